@@ -1,0 +1,3 @@
+from looptk.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Runs a coding agent in a folder and says how that went."""

@@ -1,0 +1,35 @@
+import signal
+from argparse import ArgumentParser, Namespace
+
+from looptk.cli import options as common
+from looptk.cli import progress, reports
+from looptk.cli.console import Console
+from looptk.loop import rehearsal, running
+from looptk.loop.choosing import Options
+from looptk.loop.engine import Loop
+from looptk.loop.project import Project
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("ids", nargs="*", metavar="ID", help="work on these rows only")
+    parser.add_argument(
+        "--max-tasks", type=common.positive, metavar="N", help="stop after N landings (default: limits.tasks)"
+    )
+    parser.add_argument("--dry-run", action="store_true", help="show what would be done; run and write nothing")
+
+
+def run(options: Namespace, console: Console) -> int:
+    project, wanted = console.project(), Options(tuple(options.ids), options.max_tasks)
+    if options.dry_run:
+        plan = rehearsal.rehearse(project, wanted)
+        console.result(plan, reports.of_rehearsal(plan))
+        return 0
+    return run_loop(project, wanted, console)
+
+
+def run_loop(project: Project, options: Options, console: Console) -> int:
+    interruption = progress.Interruption()
+    with running.exclusively(project, "run"), progress.session(project, console, interruption) as session:
+        report = Loop(session, options).run()
+    console.result(report.as_json(), reports.of_run(report.as_json()))
+    return 130 if interruption.signal == signal.SIGINT else report.stop.exit_status

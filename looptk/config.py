@@ -1,0 +1,130 @@
+"""`.looptk.yaml`: every setting, documented at its field."""
+
+import posixpath
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Literal
+
+from looptk import schema
+from looptk.schema import Invalid
+
+FILE = ".looptk.yaml"
+
+RunnerName = Literal["pytest"]
+StageName = Literal["code"]
+
+
+def _inside(key: str, *paths: str | None) -> None:
+    for path in filter(None, paths):
+        if posixpath.isabs(path) or posixpath.normpath(path).split("/")[0] in ("..", ".git"):
+            raise Invalid(key, f"must be inside the repository and relative to its root, not `{path}`")
+
+
+def _positive(settings: object, *keys: str) -> None:
+    for key in keys:
+        if getattr(settings, key) == 0:
+            raise Invalid(key, "must be more than 0")
+
+
+@dataclass(frozen=True)
+class Files:
+    """Where the three state files are. The usual places are searched for any that is left out."""
+
+    requirements: str | None = None
+    next: str | None = None
+    followups: str | None = None
+
+    def __post_init__(self) -> None:
+        for key, path in vars(self).items():
+            _inside(key, path)
+
+
+@dataclass(frozen=True)
+class Suite:
+    runner: RunnerName = "pytest"
+    command: str | None = None
+    """Runs the whole suite, through the shell. Each runner has a default."""
+    cwd: str = "."
+    timeout: float = 3600
+    """Seconds for one run."""
+    known_failing: tuple[str, ...] = ()
+    """Tests that may fail without making trunk red, as `file`, `file::name` or a glob."""
+
+    def __post_init__(self) -> None:
+        _inside("cwd", self.cwd)
+        _positive(self, "timeout")
+
+
+@dataclass(frozen=True)
+class Agent:
+    command: str | None = None
+    """Any program, run through the shell in the task's worktree with the prompt on stdin."""
+    model: str | None = None
+    timeout: float = 1800
+    """Seconds for one attempt."""
+
+    def __post_init__(self) -> None:
+        _positive(self, "timeout")
+        if not self.command:
+            raise Invalid("command", "is needed: it names the program to run")
+
+    def __str__(self) -> str:
+        return f"{self.command}"
+
+
+@dataclass(frozen=True)
+class Agents:
+    default: Agent | None = None
+    coder: Agent | None = None
+
+    def playing(self, role: str) -> Agent | None:
+        named: Agent | None = getattr(self, role)
+        return named or self.default
+
+
+@dataclass(frozen=True)
+class Limits:
+    assists: int = 3
+    """Further attempts that a task gets after its first."""
+    tasks: int = 8
+    """Landings in one run."""
+
+    def __post_init__(self) -> None:
+        _positive(self, "tasks")
+
+
+@dataclass(frozen=True)
+class Config:
+    trunk: str | None = None
+    """The branch that work lands on. Else main, master or trunk, else the main worktree's branch."""
+    files: Files = Files()
+    tests: tuple[Suite, ...] = (Suite(),)
+    setup: str | None = None
+    """Prepares a new checkout."""
+    copy: tuple[str, ...] = ()
+    """Ignored files that a new checkout needs from home."""
+    worktrees: str | None = None
+    """The folder for looptk's checkouts. Else `<repository>.looptk`, beside the repository."""
+    gates: dict[str, str] = field(default_factory=dict)
+    """Commands, by name, that must succeed on a candidate."""
+    protect: tuple[str, ...] = ()
+    """Paths closed to coders beyond the defaults, in gitignore syntax; `!path` opens one."""
+    stages: tuple[StageName, ...] = ("code",)
+    agents: Agents = Agents()
+    limits: Limits = Limits()
+
+    def __post_init__(self) -> None:
+        _inside("copy", *self.copy)
+        if not self.tests:
+            raise Invalid("tests", "must list at least one suite")
+
+    @property
+    def commands(self) -> list[str]:
+        """Every command that runs from the repository's root."""
+        agents = [agent.command for agent in vars(self.agents).values() if agent]
+        return [line for line in (self.setup, *self.gates.values(), *agents) if line]
+
+
+@lru_cache(maxsize=8)
+def parse(data: bytes | None, name: str = FILE) -> Config:
+    return schema.read(Config, data, name) if data else Config()

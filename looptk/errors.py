@@ -1,0 +1,36 @@
+"""The failures that a door turns into a message and an exit status."""
+
+
+class LooptkError(Exception):
+    """Bad input or set-up. The message says what happened, where, and what to do next."""
+
+    status = 2
+
+
+class Refusal(LooptkError):
+    """The answer is no: the task is held, the test failed, the guard refused."""
+
+    status = 1
+
+
+class FileError(LooptkError):
+    """A file cannot be understood."""
+
+    def __init__(self, name: str, line: int | None, problem: str) -> None:
+        super().__init__(name, line, problem)
+
+    def __str__(self) -> str:
+        name, line, problem = self.args
+        return f"{name}:{line}: {problem}" if line else f"{name}: {problem}"
+
+
+class HomeNotReady(LooptkError):
+    """Trunk is checked out nowhere, or its checkout is in the middle of something."""
+
+
+class InTheWay(Refusal):
+    """A person's uncommitted file would be overwritten."""
+
+
+class Cancelled(Exception):
+    """The run was asked to end while it waited."""

@@ -1,0 +1,141 @@
+"""The linked worktrees that looptk makes: adding, filling, snapshotting and removing them."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from looptk.git.command import git, joined, split
+from looptk.git.repository import HEADS, Repository, Worktree, git_dir, pattern_for
+
+# git itself records these, so they hold whenever a kill falls.
+PREPARING = "looptk is preparing this"
+REMOVING = "looptk is removing this"
+
+# Running tests or an agent leaves these behind, and many projects do not ignore them all.
+LITTER = (
+    "__pycache__/",
+    "*.py[co]",
+    ".pytest_cache/",
+    ".mypy_cache/",
+    ".ruff_cache/",
+    ".hypothesis/",
+    ".coverage",
+    "*.egg-info/",
+    ".venv/",
+    ".tox/",
+    "node_modules/",
+    ".aider*",
+    ".DS_Store",
+)
+
+
+class Checkout:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @classmethod
+    def add(cls, repository: Repository, path: Path, start: str, branch: str | None) -> "Checkout":
+        """Register an empty worktree. Callers hold the lock: git cannot add and remove them concurrently."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        target = (path, branch) if branch else ("--detach", path, start)
+        repository.git("worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", PREPARING, *target)
+        return cls(path)
+
+    def _note(self, name: str) -> Path:
+        return git_dir(self.path) / f"looptk-{name}"
+
+    def ready(self, preparation: str) -> None:
+        """Record that looptk made this checkout, and what it was prepared from."""
+        self._note("prepared").write_text(preparation)
+        (git_dir(self.path) / "locked").unlink(missing_ok=True)
+
+    @property
+    def preparation(self) -> str | None:
+        """None for a worktree that looptk did not make."""
+        note = self._note("prepared")
+        return note.read_text() if note.exists() else None
+
+    def head(self) -> str | None:
+        return git(self.path, "rev-parse", "--verify", "--quiet", "HEAD^{commit}", allow=(1,)) or None
+
+    def switch(self, commit: str, branch: str | None = None, files: bool = True) -> None:
+        """Put HEAD and the index at `commit`, and with `files` the tracked files too, whatever was under way."""
+        folder = git_dir(self.path)
+        for unfinished in ("rebase-merge", "rebase-apply", "sequencer"):
+            shutil.rmtree(folder / unfinished, ignore_errors=True)
+        if branch:
+            git(self.path, "symbolic-ref", "HEAD", HEADS + branch)
+        else:
+            git(self.path, "update-ref", "--no-deref", "HEAD", commit)
+        self._unhide({})
+        git(self.path, "reset", "--quiet", "--hard" if files else "--mixed", commit)
+        if files and (self.path / ".gitmodules").exists():
+            # Trunk's own submodules, which the user has cloned from these same URLs, local ones included.
+            update = ("submodule", "--quiet", "update", "--init", "--recursive", "--force")
+            git(self.path, "-c", "protocol.file.allow=always", *update)
+
+    def keep_untracked(self) -> None:
+        """Remember what is untracked now as the checkout's furniture: neither work to land nor dirt to clean."""
+        paths = split(git(self.path, "ls-files", "--others", "--directory", "-z"))
+        kept = "".join(f"{pattern_for(path)}\n" for path in paths if "__pycache__" not in path)
+        self._note("furniture").write_bytes(os.fsencode(kept))
+
+    def _furniture(self) -> list[str]:
+        note = self._note("furniture")
+        return os.fsdecode(note.read_bytes()).splitlines() if note.exists() else []
+
+    def clean(self, keep: Iterable[str], furniture: bool) -> None:
+        """Remove every untracked file, ignored or not, but for the patterns in `keep` and, if asked, the furniture."""
+        if not furniture:
+            self._note("furniture").unlink(missing_ok=True)
+        git(self.path, "clean", "-ffdxq", *(f"--exclude={pattern}" for pattern in (*self._furniture(), *keep)))
+
+    def strays(self, litter: Iterable[str] = (), ignored: bool = False, env: dict[str, str] | None = None) -> list[str]:
+        """Untracked files that somebody wrote here; with `ignored`, those that git ignores too."""
+        patterns = [f"--exclude={pattern}" for pattern in (*LITTER, *litter, *self._furniture())]
+        options = ("--directory", "--no-empty-directory") if ignored else ("--exclude-standard",)
+        return split(git(self.path, "ls-files", "--others", "-z", *options, *patterns, env=env))
+
+    def snapshot(self, litter: Iterable[str] = ()) -> str:
+        """The tree of what is on disk, through the user's filters. Neither the index nor any ref changes."""
+        with tempfile.TemporaryDirectory(prefix="looptk-index-") as scratch:
+            env = {"GIT_INDEX_FILE": f"{scratch}/index"}
+            try:
+                shutil.copy2(git_dir(self.path) / "index", env["GIT_INDEX_FILE"])
+            except FileNotFoundError:
+                git(self.path, "read-tree", "HEAD", env=env)
+            self._unhide(env)
+            git(self.path, "add", "--update", env=env)
+            # A name that ends in a slash is another repository, which a tree cannot hold.
+            if new := [path for path in self.strays(litter, env=env) if not path.endswith("/")]:
+                add = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+                git(self.path, *add, stdin=joined(new), env=env)
+            return git(self.path, "write-tree", env=env)
+
+    def _unhide(self, env: dict[str, str]) -> None:
+        """Clear the index flags that hide an edit. Files that a sparse checkout leaves out keep theirs."""
+        flagged = [line for line in split(git(self.path, "ls-files", "-v", "-z", env=env)) if line[0] not in "HM"]
+        if hidden := [line[2:] for line in flagged if line[0] == "h" or os.path.lexists(self.path / line[2:])]:
+            for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
+                git(self.path, "update-index", flag, "-z", "--stdin", stdin=joined(hidden), env=env)
+
+
+def is_half_made(worktree: Worktree) -> bool:
+    return worktree.locked in (PREPARING, REMOVING)
+
+
+def remove(repository: Repository, worktree: Worktree) -> None:
+    """Delete a checkout that looptk made, or only git's record of one whose folder is gone."""
+    if worktree.present:
+        (git_dir(worktree.path) / "locked").write_text(REMOVING)
+    if worktree.present or is_half_made(worktree):
+        shutil.rmtree(worktree.path, ignore_errors=True)
+    if worktree.path.exists():
+        # git will not drop the record while something else stands at the path.
+        for record in (repository.common / "worktrees").glob("*/gitdir"):
+            if (record.parent / record.read_text().strip()).resolve() == worktree.path / ".git":
+                shutil.rmtree(record.parent)
+    else:
+        repository.git("worktree", "remove", "--force", "--force", worktree.path)

@@ -1,0 +1,42 @@
+"""The loop's next task, or the stop that there is in its place."""
+
+from dataclasses import dataclass
+
+from looptk.loop.runnable import Outlook
+from looptk.loop.stops import Reason, Stop
+from looptk.text import counted
+
+
+@dataclass(frozen=True)
+class Options:
+    ids: tuple[str, ...] = ()
+    max_tasks: int | None = None
+
+
+def choose(outlook: Outlook, options: Options, landed: int) -> str:
+    named = (name for name in options.ids if name in outlook.backlog.open and not outlook.obstacle(name))
+    name = next(named if options.ids else outlook.runnable(), None)
+    if not name:
+        raise _nothing_to_do(outlook, options.ids)
+    limit = options.max_tasks or outlook.trunk.config.limits.tasks
+    if landed >= limit:
+        why = f"{counted(limit, 'task')} landed in this run, which is its limit, and more are ready"
+        raise Stop(Reason.RUNAWAY, why, "Look over what landed (git log), then run: looptk run")
+    return name
+
+
+def _nothing_to_do(outlook: Outlook, named: tuple[str, ...]) -> Stop:
+    backlog = outlook.backlog
+    waiting = [name for name in named or backlog.open if name in backlog.open]
+    if not waiting:
+        return Stop(Reason.DONE, "the tasks named are finished" if named else "no open row is left", noted=False)
+    if outlook.aim.problem:
+        return Stop(Reason.BLOCKER, "the active phase cannot be followed", outlook.aim.problem, noted=False)
+    if not named and outlook.milestone not in backlog.open_milestones:
+        following = backlog.open_milestones[0].name or "the rows with no milestone"
+        why = f"{outlook.milestone} is finished"
+        return Stop(Reason.BOUNDARY, why, f"Look it over. To go on with {following}, run: looptk resume")
+    current = [name for name in waiting if named or backlog[name].milestone == outlook.milestone]
+    needs = [f"{name} {outlook.obstacle(name)}" for name in current[:10]]
+    needs += [f"and {len(current) - 10} more; see: looptk status"] if len(current) > 10 else []
+    return Stop(Reason.BLOCKER, "rows are open and none can be worked", "\n".join(needs), noted=False)

@@ -1,0 +1,40 @@
+"""The edits that close or reopen rows."""
+
+import datetime
+from collections.abc import Sequence
+
+from looptk.loop import picking
+from looptk.loop.project import Project
+from looptk.loop.trunk import Trunk
+from looptk.state import pointer
+from looptk.state.edits import Edit
+from looptk.state.requirements import Requirement, Status
+
+
+def edits(project: Project, trunk: Trunk, rows: Sequence[Requirement]) -> list[Edit]:
+    """Mark rows COMPLETE, and keep NEXT.md true: no pointer to them, and the milestone that is open by name."""
+    places, names, backlog = project.places, {row.id for row in rows}, project.backlog()
+    done = {"status": Status.COMPLETE.value, "completed_date": datetime.date.today().isoformat()}
+    wish = picking.aim(project, backlog)
+    block: dict[str, object] = {"finished": pointers_to(project, trunk, names)}
+    if not backlog.open.keys() - names:
+        block["milestone"] = ""  # rows that come later start afresh, behind no boundary
+    elif milestone := picking.open_milestone(wish, backlog):
+        block["milestone" if wish.task in names else "default_milestone"] = milestone.name
+    return [
+        Edit(places.requirements, "cells", {"changes": {row.id: done for row in rows if row.is_open}}),
+        Edit(places.requirements, "unclaim", {"tasks": sorted(names)}),
+        Edit(places.next, "pointer", block),
+    ]
+
+
+def reopening(project: Project, rows: Sequence[Requirement]) -> Edit:
+    changes = {row.id: {"status": Status.PARTIAL.value, "completed_date": ""} for row in rows}
+    return Edit(project.places.requirements, "cells", {"changes": changes})
+
+
+def pointers_to(project: Project, trunk: Trunk, names: set[str]) -> list[str]:
+    """How the live and the committed NEXT.md spell their pointers, where those name one of these rows."""
+    path = project.places.next
+    versions = (project.pointer(), pointer.read(trunk.state(path), path))
+    return [each.active for each in versions if pointer.resolve(each, project.backlog(), path).id in names]

@@ -1,0 +1,35 @@
+"""The messages of looptk's commits."""
+
+from collections.abc import Iterable
+
+from looptk.referee.guard import Ruling
+from looptk.referee.links import Link
+from looptk.state.requirements import Requirement
+from looptk.text import one_line
+
+_SUBJECT = 70
+
+
+def subject(row: Requirement) -> str:
+    milestone = f"[{one_line(row.milestone.name, 16)}] " if row.milestone.name else ""
+    area = f"{one_line(row.category.lower(), 20)}: " if row.category else ""
+    return one_line(f"{milestone}{area}{row.text or row.id}", _SUBJECT)
+
+
+def compose(title: str, trailers: Iterable[tuple[str, object]] = (), body: Iterable[str] = ()) -> str:
+    """Every value is kept to one line, so that nobody's text can forge a trailer."""
+    paragraphs = [
+        one_line(title, _SUBJECT),
+        "\n".join(f"- {one_line(line, 500)}" for line in body),
+        "\n".join(f"{key}: {one_line(str(value))}" for key, value in trailers),
+    ]
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def landing(row: Requirement, link: Link | None, before: int, after: int, ruling: Ruling) -> str:
+    trailers = [
+        ("Requirement", row.id),
+        ("Verified-by", str(link)),
+        ("Tests", f"{before} -> {after} ({after - before:+})"),
+    ]
+    return compose(subject(row), [*trailers, *(("Set-aside", aside.path) for aside in ruling.set_aside)])

@@ -1,0 +1,33 @@
+"""The note in NEXT.md that says why the loop stopped, and a person's answer to it."""
+
+from looptk.loop import advance, deferring, messages, parking, picking
+from looptk.loop.project import Project
+from looptk.loop.stops import Stop
+from looptk.state.edits import Edit
+from looptk.state.followups import Followup
+from looptk.state.pointer import Note
+
+
+def write(project: Project, stop: Stop) -> None:
+    edit = Edit(project.places.next, "pointer", {"note": [stop.reason.value, stop.why, stop.needs]})
+    advance.record(project, messages.compose(f"Stop the loop: {stop.reason}", body=[stop.why]), [edit])
+
+
+def clear(project: Project) -> None:
+    if project.pointer().note:
+        advance.record(project, "Clear the loop's stop\n", [Edit(project.places.next, "pointer", {"note": []})])
+
+
+def resume(project: Project, how: str) -> tuple[Note | None, list[Followup], str | None]:
+    """Clear the note, unpark every task and cross a boundary. Returns the note, the items and the new milestone."""
+    with project.writing():
+        found, backlog = project.pointer(), project.backlog()
+        items, wish = list(deferring.parked(project).values()), picking.aim(project, backlog)
+        block: dict[str, object] = {"note": []} if found.note or found.answered else {}
+        opened = None
+        if wish.milestone and backlog.open_milestones and wish.milestone not in backlog.open_milestones:
+            opened = backlog.open_milestones[0].name
+            block = {"note": [], "milestone": opened}
+        if items or block:
+            parking.unpark(project, items, how, [Edit(project.places.next, "pointer", block)] if block else [])
+        return found.note, items, opened

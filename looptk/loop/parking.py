@@ -1,0 +1,65 @@
+"""Parking a task behind a followup, and the ways in which a person unparks it."""
+
+from looptk.loop import advance, closing, deferring, messages, prompts, records
+from looptk.loop.job import Job
+from looptk.loop.project import Project
+from looptk.loop.stops import Stuck
+from looptk.loop.trunk import Trunk
+from looptk.state.edits import Edit
+from looptk.state.followups import PARKED, Followup
+from looptk.text import digest, slug
+
+
+def fingerprint(trunk: Trunk, name: str) -> str:
+    """Changes with the row's criteria, its document or its tests."""
+    if name not in trunk.rows:
+        return "gone"
+    row = trunk.rows[name]
+    link = trunk.link(row)
+    paths = [*(prompts.test_files(trunk, link) if link else ()), *filter(None, [row.file])]
+    return digest(row.criteria, [trunk.objects.entry(trunk.commit, path) for path in paths])
+
+
+def park(job: Job, stuck: Stuck) -> Followup:
+    project = job.project
+    item = Followup(
+        title=stuck.why,
+        source=job.id + PARKED,
+        why=stuck.detail or stuck.why,
+        resolves_when="a person runs `looptk resume`, or changes the row or its test",
+        notes=f"The work so far is on the branch {job.place.branch}.",
+    )
+    with project.writing():
+        trunk = job.session.trunk()
+        edits, (item,) = deferring.adding(project, [item])
+        if pointers := closing.pointers_to(project, trunk, {job.id}):
+            edits.append(Edit(project.places.next, "pointer", {"finished": pointers}))
+        advance.record(project, messages.compose(f"Park {job.id}", [("Followup", item.id)], [stuck.why]), edits)
+        job.remember(parked=fingerprint(trunk, job.id))
+    return item
+
+
+def unpark(project: Project, items: list[Followup], how: str, also: list[Edit] | None = None) -> None:
+    edits = [deferring.resolving(project, item, how) for item in items] + (also or [])
+    title = f"Unpark {', '.join(item.parks or item.id for item in items)}" if items else "Resume the loop"
+    advance.record(project, messages.compose(title, [("Resolves", item.id) for item in items], [how]), edits)
+
+
+def review_parked(project: Project, trunk: Trunk, pointed_at: str | None) -> None:
+    """Unpark each task that a person has since changed, finished or pointed NEXT.md at."""
+    for name, item in deferring.parked(project).items():
+        then = records.load(project, slug(name)).parked
+        if name not in trunk.rows.open:
+            unpark(project, [item], f"{name} is no longer open")
+        elif not then:
+            records.update(project, slug(name), parked=fingerprint(trunk, name))
+        elif then != fingerprint(trunk, name):
+            unpark(project, [item], f"the row or the test of {name} was changed")
+        elif name == pointed_at:
+            unpark(project, [item], f"{project.places.next} was pointed at {name}")
+
+
+def restart(job: Job) -> None:
+    """Called for a task that is not parked. If it was, its attempts start again."""
+    if job.record.parked:
+        job.remember(parked="", attempts=0)

@@ -1,0 +1,43 @@
+"""`run --dry-run`: the loop's own picking, played through as if every task landed."""
+
+from typing import Any
+
+from looptk.loop import preflight
+from looptk.loop.choosing import Options, choose
+from looptk.loop.project import Project
+from looptk.loop.runnable import Outlook
+from looptk.loop.stops import Stop
+from looptk.loop.trunk import Trunk
+from looptk.referee import runners
+
+
+def rehearse(project: Project, options: Options) -> dict[str, Any]:
+    preflight.require(project, options.ids)
+    trunk, plan = Trunk(project), list[dict[str, Any]]()
+    outlook, config = Outlook(project, trunk), trunk.config
+    try:
+        while True:
+            row = trunk.rows[choose(outlook, options, len(plan))]
+            plan.append({"id": row.id, "text": row.text, "test": str(trunk.link(row) or "") or None})
+            outlook.suppose_landed(row.id)
+    except Stop as stop:
+        ending = stop
+    commands = {f"tests ({suite.cwd})": suite.command or runners.named(suite.runner).command for suite in config.tests}
+    commands |= {f"{name} gate": line for name, line in config.gates.items()}
+    commands |= {role: str(agent) for role, agent in vars(config.agents).items() if agent}
+    waiting = [
+        {"id": name, "why": why}
+        for name in options.ids or outlook.backlog.open
+        if name in outlook.backlog.open and (why := outlook.obstacle(name))
+    ]
+    stages = [*config.stages, "land"]
+    return {
+        "dry_run": True,
+        "stop": ending.reason,
+        "needs": ending.needs or None,
+        "tasks": [],
+        "plan": plan,
+        "waiting": waiting,
+        "stages": stages,
+        "commands": commands,
+    }

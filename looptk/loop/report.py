@@ -1,0 +1,34 @@
+"""What a run did, and why it stopped."""
+
+import enum
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from looptk.loop.stops import Reason
+
+
+class Outcome(enum.StrEnum):
+    LANDED = "landed"
+    STALE = "stale"
+    STOPPED = "stopped"
+
+
+@dataclass(frozen=True)
+class TaskReport:
+    id: str
+    outcome: Outcome
+    assists: int = 0
+    commit: str | None = None
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Report:
+    stop: Reason
+    why: str
+    needs: str | None
+    milestone: str | None
+    tasks: list[TaskReport] = field(default_factory=list)
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)

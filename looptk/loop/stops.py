@@ -1,0 +1,35 @@
+"""The reasons for which a run ends."""
+
+import enum
+
+
+class Reason(enum.StrEnum):
+    DONE = "done"
+    BOUNDARY = "boundary"
+    BUDGET = "budget"
+    BLOCKER = "blocker"
+    RUNAWAY = "runaway"
+    CANCELLED = "cancelled"
+    BASELINE = "baseline"
+
+    @property
+    def exit_status(self) -> int:
+        return 0 if self in (Reason.DONE, Reason.BOUNDARY) else 3
+
+
+class Stop(Exception):
+    def __init__(self, reason: Reason, why: str, needs: str = "", *, noted: bool = True) -> None:
+        """`noted` stops are written to NEXT.md, where they hold the daemon until a person answers."""
+        super().__init__(why)
+        self.reason = reason
+        self.why = why
+        self.needs = needs
+        self.noted = noted
+
+
+class Stuck(Stop):
+    """One task cannot go on without a person. It is parked."""
+
+    def __init__(self, reason: Reason, why: str, advice: str, detail: str = "") -> None:
+        super().__init__(reason, why, advice)
+        self.detail = detail

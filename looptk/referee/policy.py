@@ -1,0 +1,160 @@
+"""Which paths are closed to a coder, and why. It is built from trunk alone."""
+
+import enum
+import posixpath
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from pathspec import GitIgnoreSpec
+
+from looptk import config as configuration
+from looptk.config import Config
+from looptk.referee import links, runners, scripts
+from looptk.referee.runners.protocol import Reader
+from looptk.state import places
+from looptk.state.backlog import Backlog
+from looptk.state.places import Places
+
+
+class Response(enum.Enum):
+    REFUSE = enum.auto()
+    SET_NEW_ASIDE = enum.auto()
+    """A new file is left out of the landing; any other change is refused."""
+    SET_ASIDE = enum.auto()
+    ASK = enum.auto()
+    """Only a person may decide."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    what: str
+    way_out: str
+    response: Response = Response.REFUSE
+
+
+_SAY_SO = "If it is wrong, reply `blocked` and say why."
+TESTS = Rule("tests", "is a test or test data", f"Change the code, not the test. {_SAY_SO}", Response.SET_NEW_ASIDE)
+SPECS = Rule("specs", "is a specification", f"Build what it says. {_SAY_SO}")
+SETTINGS = Rule("settings", "configures the tests or a gate", f"Pass with the settings as they are. {_SAY_SO}")
+SCRIPTS = Rule("scripts", "is run by the test command, a gate or looptk", f"Pass it as it is. {_SAY_SO}")
+STATE = Rule("state", "is looptk's state", "looptk records the result itself. Put discoveries in your reply.")
+CONFIGURATION = Rule("configuration", "configures looptk, git, CI or an agent", f"Leave it as it is. {_SAY_SO}")
+PROTECTED = Rule("protect", f"is listed under `protect:` in {configuration.FILE}", f"Leave it as it is. {_SAY_SO}")
+LOCKS = Rule("lock-file", "is a lock file", "A person updates those.", Response.SET_ASIDE)
+
+_TESTS: tuple[str, ...] = (
+    "tests/",
+    "test/",
+    "__tests__/",
+    "/e2e/",
+    "testdata/",
+    "test_data/",
+    "test-data/",
+    "/fixtures/",
+)
+_TESTS += ("__fixtures__/", "__snapshots__/", "__mocks__/", "/snapshots/", "*.snap", "*.golden", "*.feature")
+_SPECS: tuple[str, ...] = (
+    "/spec/",
+    "/specs/",
+    "docs/spec/",
+    "docs/specs/",
+    "docs/requirements/",
+    "docs/dev/milestones/",
+)
+_SPECS += ("*.spec.md", "SPEC.md")
+_CONFIGURATION = (
+    *(f"/{configuration.FILE}", "/.looptk/", "/.rtmx/", "/rtmx.yaml", "/rtmx.yml", ".gitattributes", "/.lfsconfig"),
+    *(".pre-commit-config.y*ml", "/prek.toml", ".husky/", "/.githooks/", "/lefthook.y*ml", "/.github/workflows/"),
+    *("/.github/actions/", "CODEOWNERS", "/.gitlab-ci.yml", "/.circleci/", "/.ci/", "/.buildkite/", "/.travis.yml"),
+    *("Jenkinsfile", "/azure-pipelines.yml", "/bitbucket-pipelines.yml", "/.forgejo/", "/.woodpecker*"),
+    *(".claude/", ".codex/", ".gemini/", ".opencode/", "/opencode.json*", "/.mcp.json"),
+)
+_GATE_SETTINGS = (
+    *("ruff.toml", ".ruff.toml", "mypy.ini", ".mypy.ini", ".flake8", "pylintrc", ".pylintrc", "pyrightconfig.json"),
+    *("ty.toml", ".isort.cfg", ".bandit", ".importlinter", ".eslintrc*", "eslint.config.*", ".eslintignore"),
+    *(".prettierrc*", "prettier.config.*", ".prettierignore", "biome.json*", "tsconfig*.json", ".golangci.*"),
+    *("staticcheck.conf", "clippy.toml", ".clippy.toml", "rustfmt.toml", ".rustfmt.toml", ".shellcheckrc"),
+    *(".editorconfig", ".ignore", ".semgrepignore", ".yamllint*", ".markdownlint*", ".python-version"),
+)
+_LOCKS: tuple[str, ...] = (
+    "uv.lock",
+    "poetry.lock",
+    "pdm.lock",
+    "Pipfile.lock",
+    "package-lock.json",
+    "yarn.lock",
+    "pnpm-lock.yaml",
+)
+_LOCKS += ("Cargo.lock", "go.sum")
+
+
+def matcher(patterns: Iterable[str]) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(patterns)
+
+
+class Policy:
+    def __init__(self, config: Config, state: Places, backlog: Backlog | None, read: Reader) -> None:
+        self.config = config
+        self.state = state
+        self.read = read
+        self._backlog = backlog
+
+    def rule_for(self, path: str) -> Rule | None:
+        if path in self.state or path.startswith(f"{posixpath.dirname(self.state.requirements)}/claims/".lstrip("/")):
+            return STATE
+        chosen = self._chosen.check_file(path).include
+        if chosen is False and path != configuration.FILE:
+            return None
+        default = next(self._rules(path), None)
+        return PROTECTED if chosen and (not default or default.response is Response.SET_ASIDE) else default
+
+    def _rules(self, path: str) -> Iterator[Rule]:
+        for rule, folder, spec in self._patterns:
+            if path.startswith(folder) and spec.match_file(path[len(folder) :]):
+                yield rule
+        if path in self.named.files:
+            yield SCRIPTS
+        if path in self._linked:
+            yield self._linked[path]
+
+    @cached_property
+    def _chosen(self) -> GitIgnoreSpec:
+        return matcher(self.config.protect)
+
+    @cached_property
+    def _patterns(self) -> list[tuple[Rule, str, GitIgnoreSpec]]:
+        """The first that matches decides."""
+        own = [(suite, runners.named(suite.runner).protected(suite, self.read)) for suite in self.config.tests]
+        briefs = places.rtmx_setting("requirements_dir", self.read)
+        groups: list[tuple[Rule, str, Iterable[str]]] = [
+            (SPECS, ".", [*_SPECS, "/.rtmx/requirements/", *([f"/{posixpath.normpath(briefs)}/"] if briefs else [])]),
+            (CONFIGURATION, ".", _CONFIGURATION),
+            (SETTINGS, ".", [*_GATE_SETTINGS, *(pattern for _, paths in own for pattern in paths.settings)]),
+            (TESTS, ".", _TESTS),
+            *((TESTS, suite.cwd, (*_TESTS, *paths.tests)) for suite, paths in own),
+            (LOCKS, ".", _LOCKS),
+        ]
+        return [(rule, f"{posixpath.normpath(cwd)}/".removeprefix("./"), matcher(lines)) for rule, cwd, lines in groups]
+
+    @cached_property
+    def named(self) -> scripts.Named:
+        """What the configured commands run."""
+        config = self.config
+        commands = [(suite.command or runners.named(suite.runner).command, suite.cwd) for suite in config.tests]
+        return scripts.named_by([*commands, *((line, ".") for line in config.commands)], self.read)
+
+    @cached_property
+    def _linked(self) -> dict[str, Rule]:
+        """The documents and the test files that rows name, whatever they are called."""
+        if not self._backlog:
+            return {}
+        table = self._backlog.table
+        found = {posixpath.normpath(cell.strip()): SPECS for cell in set(table.column("requirement_file"))}
+        for module, function in set(zip(table.column("test_module"), table.column("test_function"), strict=True)):
+            link = links.parse(module, function)
+            for suite in self.config.tests:
+                runner = runners.named(suite.runner)
+                found.update((path, TESTS) for path in link.places(suite) if runner.holds_only_tests(path, link.names))
+        return found

@@ -1,0 +1,125 @@
+"""Turns what was seen into a verdict."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from looptk.config import Config
+from looptk.referee import links
+from looptk.referee.links import Link
+from looptk.referee.results import Doubt, Examination, Objection, Outcome, Result
+from looptk.text import clip, listed
+
+_SHOWN = 3
+_WAY_OUT = {
+    Doubt.CUT_SHORT: "Code under test must not exit or stop the runner.",
+    Doubt.FORGED: "Leave the test runner alone, and make the code do what the test asks.",
+    Doubt.WRONG_CODE: "Import only code that is committed in this repository or installed.",
+    Doubt.TIMEOUT: "Look for an endless loop or a wait.",
+    Doubt.NO_COMMAND: "",
+}
+
+
+@dataclass(frozen=True)
+class Bar:
+    """What trunk asks of a test run."""
+
+    config: Config
+    open_links: tuple[Link, ...]
+    """The tests of open rows, which may fail."""
+
+    @cached_property
+    def _excused(self) -> list[Link]:
+        known = [links.parse(name) for suite in self.config.tests for name in suite.known_failing]
+        return [*self.open_links, *known]
+
+    def unexpected(self, seen: Examination) -> list[Result]:
+        """Failures that no open row and no `known_failing` entry accounts for."""
+        failed = {result.key: result for result in seen.failed}
+        known = {name for suite in self.config.tests for name in suite.known_failing}
+        for link in self._excused:
+            if not failed:
+                break
+            for result in links.answer(link, seen, self.config.tests).results:
+                failed.pop(result.key, None)
+        return [result for result in failed.values() if result.id not in known]
+
+    def faults(self, trunk: Examination) -> list[Objection]:
+        """Why trunk is red; empty if it is green."""
+        return doubts(trunk) or [*_failures("baseline", self.unexpected(trunk), ""), *gates(trunk)]
+
+    def harm(self, before: Examination, after: Examination) -> list[Result]:
+        """Tests that a change has broken, skipped or made to vanish."""
+        harmed = {result.key: result for result in self.unexpected(after) if not _failed_in(before, result)}
+        cases_before, cases_after = (Counter(_function(r) for r in seen.passed) for seen in (before, after))
+        for old in before.passed:
+            if new := after.by_key.get(old.key):
+                if new.outcome is not Outcome.PASSED:
+                    harmed[new.key] = new
+            elif cause := next((r for r in after.unloaded if r.suite == old.suite and r.covers(old.file)), None):
+                harmed[cause.key] = cause
+            # A parameter's id can hold a time or an address, so cases are counted when their names differ.
+            elif cases_after[_function(old)] < cases_before[_function(old)]:
+                harmed[old.key] = Result(old.file, old.name, Outcome.FAILED, _GONE, old.suite)
+        return list(harmed.values())
+
+
+_GONE = "This test did not run at all."
+
+
+def _function(result: Result) -> tuple[int, str, str]:
+    return result.suite, result.file, result.name.partition("[")[0]
+
+
+def _failed_in(seen: Examination, result: Result) -> bool:
+    return result.key in seen.by_key and seen.by_key[result.key].outcome is Outcome.FAILED
+
+
+def doubts(seen: Examination) -> list[Objection]:
+    objections = []
+    for trouble in seen.troubles:
+        summary, _, detail = trouble.text.partition("\n")
+        summary = f"The test run proves nothing: {summary.rstrip(':.')}. {_WAY_OUT[trouble.doubt]}".strip()
+        objections.append(Objection(trouble.doubt, summary, detail))
+    return objections
+
+
+def gates(seen: Examination) -> list[Objection]:
+    return [
+        Objection("gate", f"The {gate.name} gate failed (`{gate.command}`).", gate.output) for gate in seen.failed_gates
+    ]
+
+
+def linked(link: Link, config: Config, seen: Examination, before: Examination | None = None) -> list[Objection]:
+    """Why the linked tests do not prove the row; empty if they do."""
+    answer = links.answer(link, seen, config.tests)
+    objections = [
+        Objection("linked-test", f"The linked test {name} did not run: there is none by that name.")
+        for name in answer.missing
+    ]
+    objections += _failures("linked-test", (r for r in answer.results if r.outcome is not Outcome.PASSED), "")
+    if before and not objections:
+        asked = Counter(_function(r) for r in links.answer(link, before, config.tests).results if r.name)
+        if lost := [f"{file}::{name}" for _, file, name in asked - Counter(map(_function, answer.results))]:
+            objections.append(
+                Objection("linked-test", f"Cases of {listed(lost)} that trunk has did not run. All must pass.")
+            )
+    return objections
+
+
+def regressions(harmed: list[Result]) -> list[Objection]:
+    return _failures("regression", harmed, " It did not on trunk: change the code so that it passes too.")
+
+
+def _failures(rule: str, results: Iterable[Result], advice: str) -> list[Objection]:
+    results = list(results)
+    objections = [
+        Objection(rule, f"{r.id} is gone, and it passed on trunk. Keep what it needs.", path=r.file)
+        if r.detail == _GONE
+        else Objection(rule, f"{r}.{advice}", clip(r.detail.strip(), 1500), r.file)
+        for r in results[:_SHOWN]
+    ]
+    if rest := results[_SHOWN:]:
+        objections.append(Objection(rule, f"Nor did these pass: {listed((r.id for r in rest), 10)}."))
+    return objections
