@@ -14,9 +14,13 @@ RunnerName = Literal["pytest"]
 StageName = Literal["code"]
 
 
+def is_inside(path: str) -> bool:
+    return not posixpath.isabs(path) and posixpath.normpath(path).split("/")[0] not in ("..", ".git")
+
+
 def _inside(key: str, *paths: str | None) -> None:
     for path in filter(None, paths):
-        if posixpath.isabs(path) or posixpath.normpath(path).split("/")[0] in ("..", ".git"):
+        if not is_inside(path):
             raise Invalid(key, f"must be inside the repository and relative to its root, not `{path}`")
 
 

@@ -1,6 +1,7 @@
 """Reads YAML into frozen dataclasses, with a line number for every mistake."""
 
 import dataclasses
+import re
 import types
 import typing
 from typing import Any, Literal, NoReturn, TypeVar
@@ -33,14 +34,27 @@ def load_yaml(data: bytes, name: str) -> Any:
         if start := getattr(error, "context_mark", None):
             problem += f" ({getattr(error, 'context', '')}, from line {start.line + 1})"
         raise FileError(name, mark and mark.line + 1, f"not valid YAML: {problem}. Mend it and try again.") from None
-    except (ValueError, TypeError, KeyError, IndexError, AssertionError, RecursionError) as error:
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, AssertionError, RecursionError) as error:
         # ruamel.yaml lets these out for an impossible date, an odd key or a bad directive.
         raise FileError(name, None, f"not valid YAML: {error}. Mend it and try again.") from None
 
 
 def read(shape: type[T], data: bytes, name: str) -> T:
     document = load_yaml(data, name)
+    if b"!" in data:
+        _refuse_tags(data, name)
     return typing.cast(T, _Place(name, 1, "").convert(shape, {} if document is None else document))
+
+
+def _refuse_tags(data: bytes, name: str) -> None:
+    """YAML drops the `!` of `! grep TODO` without a word, which would turn a gate into its opposite."""
+    from ruamel.yaml import YAML
+    from ruamel.yaml.tokens import TagToken
+
+    for token in YAML().scan(data):
+        if isinstance(token, TagToken):
+            problem = "YAML reads a leading `!` as a tag. Put the whole value in quotes."
+            raise FileError(name, token.start_mark.line + 1, problem)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -106,9 +120,11 @@ class _Place:
                 self.expected("true or false", value)
             return bool(value) if is_switch else _SWITCHES[str(value).lower()]
         if shape is str:
-            if not isinstance(value, str) or "\0" in value:
+            if not isinstance(value, str) or re.search("[\0\ud800-\udfff]", value):
                 self.expected("text (put it in quotes)", "empty" if value is None else value)
             return str(value)
+        if isinstance(value, str) and re.fullmatch(r"\d+(?:\.\d+)?", value):
+            self.fail(f"`{self.key}` must be a number: write {value} without quotes.")
         if is_switch or not isinstance(value, int if shape is int else int | float) or not 0 <= value < 1e15:
             self.expected("a whole number, 0 or more" if shape is int else "a number, 0 or more", value)
         return shape(value)

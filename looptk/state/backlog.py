@@ -4,6 +4,7 @@ It works on columns and builds a Requirement only on request, which keeps `next`
 """
 
 import copy
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import cached_property
@@ -13,6 +14,9 @@ from looptk.state import requirements
 from looptk.state.requirements import Milestone, Requirement, Status, ids_in, milestone_of, status_of
 from looptk.state.table import KEY, Table, from_text
 from looptk.text import did_you_mean, listed
+
+_FOOTER = r"(?i)(?:grand |sub-?)?totals?:?|sum:?|`{3,}|~{3,}"
+_FOOTER_LINES = 10
 
 
 class Backlog:
@@ -27,6 +31,10 @@ class Backlog:
         """Each id's position in the table."""
         if len(self.rows) < len(self._ids) or "" in self.rows:
             self._check_ids()
+        # A spreadsheet's total, or the fence round a pasted table, would otherwise be handed to an agent as a task.
+        for last in self._ids[-_FOOTER_LINES:]:
+            if re.fullmatch(_FOOTER, last) and not table.cell(self.rows[last], "requirement_text").strip():
+                del self.rows[last]
 
     def _check_ids(self) -> None:
         table, places = self.table, dict[str, list[int]]()

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Callable
 from typing import NamedTuple
 
-from looptk.config import Files
+from looptk.config import Files, is_inside
 from looptk.errors import FileError
 
 _RTMX_CONFIGS = (".rtmx/config.yaml", "rtmx.yaml", "rtmx.yml")
@@ -44,5 +44,8 @@ def rtmx_setting(key: str, read: Callable[[str], bytes | None]) -> str | None:
             value = section.get(key) if isinstance(section, dict) else None
             if value is not None and not isinstance(value, str):
                 raise FileError(name, None, f"`rtmx.{key}` must be a path, not `{value}`.")
+            if key == "database" and value and not is_inside(value):
+                problem = f"`rtmx.database` must be inside the repository and relative to its root, not `{value}`."
+                raise FileError(name, None, problem)
             return value
     return None

@@ -179,6 +179,10 @@ def _by_document(value: str, head: str, pointer: Pointer, backlog: Backlog, fold
         spellings = {posixpath.normpath(posixpath.join(base, path[0].lstrip("/"))) for base in ("", folder, "docs/dev")}
         if linked := [task for task, document in documents.items() if document in spellings]:
             return linked
+        if parts := re.search(r"(?:^|/)(M\d+)(?:-[^/]*)?/(phase-\d+[a-z]?)[-.]", path[0]):
+            # A row that has a document of its own, and not this one, is another phase.
+            if documents.get(task := f"{parts[1]}-{parts[2]}") == ".":
+                return [task]
     if not phase:
         return []
     return [

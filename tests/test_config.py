@@ -1,0 +1,46 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from looptk import config
+from looptk.errors import FileError
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16"])
+def test_settings_are_read_as_editors_save_them(codec):
+    found = config.parse("copy: .env\r\ntests:\r\n  timeout: 5\r\ngates:\r\n  clean: '! grep é'\r\n".encode(codec))
+    assert (found.copy, found.tests[0].timeout, found.gates) == ((".env",), 5, {"clean": "! grep é"})
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "words"),
+    [
+        ("trunk: main\nlimits:\n  asists: 2", 3, "Did you mean assists?"),
+        ("tests:\n  - cwd: a\n  - runner: pytset", 3, "Did you mean pytest?"),
+        ("limits:\n  tasks: 0", 2, "more than 0"),
+        ("limits:\n  tasks: true", 2, "whole number"),
+        ("limits:\n  tasks: '4'", 2, "write 4 without quotes"),
+        ("\ncopy: [../secret]", 2, "inside the repository"),
+        ("trunk: a\ntrunk: b", 2, "duplicate key"),
+        ("limits:\n\ttasks: 1", 2, "not valid YAML"),
+        ("gates:\n  clean: ! grep -r TODO", 2, "in quotes"),
+        ("protect:\n  - !tests/data", 2, "leading `!`"),
+        ('setup: "\\ud800"', 1, "must be text"),
+        ("- a", 1, "must be a mapping"),
+    ],
+)
+def test_a_mistake_is_named_with_its_line(text, line, words):
+    with pytest.raises(FileError) as caught:
+        config.parse(text.encode())
+    assert str(caught.value).startswith(f".looptk.yaml:{line}: ") and words in str(caught.value)
+
+
+PARTS = ["tests: ", "gates: ", "\n", "  ", "- ", "[", "]", "? ", "&a ", "*a", "<<: ", "!!set ", "2030-13-01", ".nan"]
+
+
+@given(st.lists(st.sampled_from(PARTS), max_size=8))
+def test_any_yaml_gives_settings_or_a_clear_error(parts):
+    try:
+        assert config.parse("".join(parts).encode()).tests
+    except FileError as error:
+        assert str(error).startswith(".looptk.yaml")
