@@ -40,15 +40,27 @@ class Interruption(threading.Event):
 
 
 @contextlib.contextmanager
-def session(project: Project, console: Console, cancel: Interruption | None = None) -> Iterator[Session]:
+def interruptible() -> Iterator[None]:
+    """Within a session, let Ctrl-C raise again, for a wait that cannot look at the event."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+@contextlib.contextmanager
+def session(
+    project: Project, console: Console, cancel: Interruption | None = None, live: bool = True
+) -> Iterator[Session]:
     cancel = cancel or Interruption()
-    with cancel.listening(), observer(console) as observe:
+    with cancel.listening(), observer(console, live) as observe:
         yield Session(project, observe, cancel)
 
 
 @contextlib.contextmanager
-def observer(console: Console) -> Iterator[Callable[[Event], None]]:
-    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+def observer(console: Console, live: bool = True) -> Iterator[Callable[[Event], None]]:
+    if not live or not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
         yield lambda event: console.tell(line(event)) if event.text else None
         return
     from rich.console import Console as Terminal
@@ -57,18 +69,18 @@ def observer(console: Console) -> Iterator[Callable[[Event], None]]:
 
     columns = (SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
     rows: dict[str, TaskID] = {}
-    with Progress(*columns, console=Terminal(stderr=True), transient=True, redirect_stdout=False) as live:
+    with Progress(*columns, console=Terminal(stderr=True), transient=True, redirect_stdout=False) as display:
 
         def observe(event: Event) -> None:
             if event.stage is not None and event.task in rows:
-                live.remove_task(rows.pop(event.task))
+                display.remove_task(rows.pop(event.task))
             if event.stage:
-                rows[event.task] = live.add_task(one_line(f"{event.task} {event.stage}: {event.text}", 100))
+                rows[event.task] = display.add_task(one_line(f"{event.task} {event.stage}: {event.text}", 100))
             if event.text and event.stage in (None, "claim"):
                 style = (
                     "yellow" if event.text.startswith("refused") else "green" if event.text.startswith("landed") else ""
                 )
-                live.console.print(Text(line(event), style), soft_wrap=True)
+                display.console.print(Text(line(event), style), soft_wrap=True)
 
         yield observe
 

@@ -27,7 +27,7 @@ _USUAL_TRUNKS = ("main", "master", "trunk")
 
 
 class Project:
-    def __init__(self, folder: Path, warn: Callable[[str], None]) -> None:
+    def __init__(self, folder: Path, warn: Callable[[str], None], trunk: str | None = None) -> None:
         self.repository = Repository.around(folder)
         self.runtime = self.repository.common / "looptk"
         self._warn = warn
@@ -35,7 +35,7 @@ class Project:
         self._backlogs: dict[str, tuple[bytes, Backlog]] = {}
         self.worktrees = self.repository.worktrees()
         """As they were when the command started."""
-        self.trunk = self._find_trunk()
+        self.trunk = trunk or self._find_trunk()
         self._home = next((tree for tree in self.worktrees if tree.branch == self.trunk and tree.present), None)
         if not (self._home.head.strip("0") if self._home else self.repository.resolve(self.trunk_ref)):
             raise LooptkError(self._why_no_trunk())

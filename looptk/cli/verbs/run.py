@@ -27,9 +27,9 @@ def run(options: Namespace, console: Console) -> int:
     return run_loop(project, wanted, console)
 
 
-def run_loop(project: Project, options: Options, console: Console) -> int:
+def run_loop(project: Project, options: Options, console: Console, extra: dict[str, str] | None = None) -> int:
     interruption = progress.Interruption()
     with running.exclusively(project, "run"), progress.session(project, console, interruption) as session:
         report = Loop(session, options).run()
-    console.result(report.as_json(), reports.of_run(report.as_json()))
+    console.result(report.as_json() | (extra or {}), reports.of_run(report.as_json()))
     return 130 if interruption.signal == signal.SIGINT else report.stop.exit_status

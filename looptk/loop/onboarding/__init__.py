@@ -1,0 +1,1 @@
+"""`init` and `demo`: getting a repository ready for the loop."""
