@@ -4,6 +4,7 @@ It is copied beside its orders and runs in the project's own interpreter, so it 
 and keeps to syntax that old Pythons have.
 """
 
+import contextlib
 import fnmatch
 import json
 import os
@@ -43,6 +44,17 @@ def ours(path):
     return CHECKOUT + path[len(HOME) :]
 
 
+def import_root(name, path):
+    """A folder from which a child process imports `path` as `name`, even if the package's folder has another name."""
+    if "." in name or os.path.basename(path) == name or not os.path.isdir(path):
+        return os.path.dirname(path)
+    root = os.path.join(os.path.dirname(__file__), "renamed")
+    os.makedirs(root, exist_ok=True)
+    with contextlib.suppress(FileExistsError):
+        os.symlink(path, os.path.join(root, name))
+    return root
+
+
 def redirect_editable_installs():
     roots = [ours(entry) for entry in sys.path if entry]
     sys.path[:] = [(entry and ours(entry)) or entry for entry in sys.path]
@@ -51,7 +63,7 @@ def redirect_editable_installs():
         for name, path in mapping.items():
             if ours(path):
                 mapping[name] = ours(path)
-                roots.append(os.path.dirname(re.sub(r"/__init__\.py$", "", ours(path))))
+                roots.append(import_root(name, re.sub(r"/__init__\.py$", "", ours(path))))
     inherited = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [ours(e) or e for e in inherited if e] + roots))
 
@@ -193,11 +205,16 @@ class Narrow:
         return True if collection_path.is_file() and not wanted_file(str(collection_path)) else None
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config):
+    # Set before any plugin is configured: xdist keeps its own copy of maxfail.
+    config.option.maxfail = 0
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_configure(config):
     # A test written ahead of its code cannot be imported yet, and the others must still run.
     config.option.continue_on_collection_errors = True
-    config.option.maxfail = 0
     config.pluginmanager.register(Probe(config))
     if ONLY and int(pytest.__version__.split(".")[0]) >= 7:
         config.pluginmanager.register(Narrow())

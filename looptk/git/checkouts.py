@@ -3,9 +3,10 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from looptk.git.changes import SUBMODULE
 from looptk.git.command import git, joined, split
 from looptk.git.repository import HEADS, Repository, Worktree, git_dir, pattern_for
 
@@ -81,22 +82,42 @@ class Checkout:
         paths = split(git(self.path, "ls-files", "--others", "--directory", "-z"))
         kept = "".join(f"{pattern_for(path)}\n" for path in paths if "__pycache__" not in path)
         self._note("furniture").write_bytes(os.fsencode(kept))
+        for submodule in self._submodules():
+            submodule.keep_untracked()
+
+    def _submodules(self) -> list["Checkout"]:
+        if not (self.path / ".gitmodules").exists():
+            return []
+        entries = split(git(self.path, "ls-files", "--stage", "-z"))
+        paths = (self.path / entry.partition("\t")[2] for entry in entries if entry.startswith(f"{SUBMODULE:o} "))
+        return [Checkout(path) for path in paths if (path / ".git").exists()]
 
     def _furniture(self) -> list[str]:
         note = self._note("furniture")
         return os.fsdecode(note.read_bytes()).splitlines() if note.exists() else []
 
-    def clean(self, keep: Iterable[str], furniture: bool) -> None:
+    def clean(self, keep: Collection[str], furniture: bool) -> None:
         """Remove every untracked file, ignored or not, but for the patterns in `keep` and, if asked, the furniture."""
         if not furniture:
             self._note("furniture").unlink(missing_ok=True)
         git(self.path, "clean", "-ffdxq", *(f"--exclude={pattern}" for pattern in (*self._furniture(), *keep)))
+        for submodule in self._submodules():
+            submodule.clean(keep, furniture)
 
     def strays(self, litter: Iterable[str] = (), ignored: bool = False, env: dict[str, str] | None = None) -> list[str]:
         """Untracked files that somebody wrote here; with `ignored`, those that git ignores too."""
         patterns = [f"--exclude={pattern}" for pattern in (*LITTER, *litter, *self._furniture())]
         options = ("--directory", "--no-empty-directory") if ignored else ("--exclude-standard",)
         return split(git(self.path, "ls-files", "--others", "-z", *options, *patterns, env=env))
+
+    def has_work_in_submodules(self) -> bool:
+        """A snapshot cannot hold this work, and a submodule's own repository goes with the checkout."""
+        return any(
+            git(each.path, "status", "--porcelain", "--untracked-files=no")
+            or each.strays(ignored=True)
+            or each.has_work_in_submodules()
+            for each in self._submodules()
+        )
 
     def snapshot(self, litter: Iterable[str] = ()) -> str:
         """The tree of what is on disk, through the user's filters. Neither the index nor any ref changes."""

@@ -130,6 +130,8 @@ class Workplace:
     def close_if_unused(self) -> None:
         """After a release by hand: a worktree in which somebody has written anything stays."""
         checkout = self.checkout()
+        if checkout and checkout.has_work_in_submodules():
+            return
         caches = preparation.caches(self.project.config())
         if not checkout or (self.work(checkout) == self.tip() and not checkout.strays(caches, ignored=True)):
             if (tip := self.tip()) and self._objects.contains(self.project.tip(), tip):

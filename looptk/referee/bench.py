@@ -79,7 +79,7 @@ class Bench:
         runner, cwd = runners.named(suite.runner), checkout / suite.cwd
         selection = None
         if only is not None:
-            if not (links := [link for link in only if link.places(suite)]):
+            if not (links := [part for link in only for part in link.parts or (link,) if part.places(suite)]):
                 return Report()
             names = [name for link in links for name in link.names] if all(link.names for link in links) else []
             selection = Selection(tuple(place for link in links for place in link.places(suite)), tuple(names))

@@ -20,8 +20,12 @@ class Link:
     """Files, folders or globs, from the repository's root or from a suite's folder."""
     names: tuple[str, ...] = ()
     """With none, every test in the files."""
+    parts: tuple["Link", ...] = ()
+    """For a list such as `a.py::one|b.py`, in which a name holds only for the file before it."""
 
     def __str__(self) -> str:
+        if self.parts:
+            return "|".join(map(str, self.parts))
         return "::".join(filter(None, ("|".join(self.files), "|".join(self.names))))
 
     def places(self, suite: Suite) -> list[str]:
@@ -30,18 +34,19 @@ class Link:
 
 
 def parse(module: str, function: str = "") -> Link:
-    files, names = [], _parts(function)
+    parts, inner = [], _parts(function)
     for part in _parts(module):
-        file, _, name = part.partition("::")
-        files.append(posixpath.normpath(file.replace("\\", "/")))
-        if name:
-            names = [f"{name}::{inner}" for inner in names] if function.strip() else [*names, name]
-    return Link(tuple(dict.fromkeys(files)), tuple(names))
+        file, _, outer = part.partition("::")
+        own = ([f"{outer}::{name}" for name in inner] or [outer]) if outer else inner
+        parts.append(Link((posixpath.normpath(file.replace("\\", "/")),), tuple(own)))
+    files = tuple(dict.fromkeys(file for part in parts for file in part.files))
+    names = tuple(dict.fromkeys(name for part in parts for name in part.names))
+    return Link(files, names, tuple(parts) if len({part.names for part in parts}) > 1 else ())
 
 
 def _parts(cell: str) -> list[str]:
     # A parameter, in brackets, may hold a pipe of its own.
-    parts = (part.strip() for part in re.findall(r"(?:\[[^\]]*\]|[^|])+", cell))
+    parts = (part.strip() for part in re.findall(r"(?:(?<=[\w*])\[.*?\](?=\s*(?:\||$))|[^|])+", cell))
     return [part for part in parts if part.lower() not in _NO_TEST]
 
 
@@ -83,6 +88,10 @@ class Answer:
 
 
 def answer(link: Link, seen: Examination, suites: tuple[Suite, ...]) -> Answer:
+    if link.parts:
+        answers = [answer(part, seen, suites) for part in link.parts]
+        results = dict.fromkeys(result for each in answers for result in each.results)
+        return Answer(tuple(results), tuple(name for each in answers for name in each.missing))
     pools = {file: _in_file(file, seen, suites) for file in link.files}
     pool = list(dict.fromkeys(result for results in pools.values() for result in results))
     unloaded = [result for result in pool if not result.name]

@@ -1,0 +1,61 @@
+import shutil
+
+import pytest
+
+from workshop import CSV, task
+
+
+def refusal(shop):
+    """What `run` says, having changed neither a file nor a branch."""
+
+    def state():
+        files = (path for path in shop.root.rglob("*") if path.is_file() and ".git" not in path.parts)
+        return {path: path.read_bytes() for path in files}, shop.sh("git", "show-ref", "--heads").stdout
+
+    before = state()
+    done = shop.looptk("run", status=2)
+    assert state() == before
+    return done.stderr
+
+
+def test_no_commits_and_no_repository(shop):
+    assert "no commits yet" in refusal(shop)
+    shutil.rmtree(shop.root / ".git")
+    assert "git init" in refusal(shop)
+
+
+def test_home_is_detached_or_in_a_merge(shop):
+    shop.project([task(1)])
+    shop.git("switch", "--detach")
+    assert "git switch main" in refusal(shop)
+    shop.write("other", "")
+    shop.commit()
+    other = shop.git("rev-parse", "HEAD")
+    shop.git("switch", "main")
+    shop.git("merge", "--no-ff", "--no-commit", other)
+    assert "middle of a merge" in refusal(shop)
+
+
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [(".looptk.yaml", "stages: [code]\nsetup: a: b\n"), (CSV, 'req_id,requirement_text\nW-1,"never closed\n')],
+)
+def test_a_broken_file_is_named_with_its_line(shop, path, content):
+    shop.project([task(1)])
+    shop.write(path, content)
+    assert f"{path}:2" in refusal(shop)
+
+
+@pytest.mark.parametrize(
+    ("suite", "advice"),
+    [
+        ({"command": "no-such-runner"}, "tests.command"),
+        ({"command": "tail -f /dev/null", "timeout": 0.2}, "tests.timeout"),
+        ({"cwd": "nowhere"}, "nowhere"),
+    ],
+)
+def test_a_test_command_that_cannot_run_or_hangs(shop, suite, advice):
+    shop.project([task(1)], tests=[suite])
+    message = refusal(shop)
+    assert ".looptk.yaml:" in message and advice in message
+    assert shop.calls() == []

@@ -1,0 +1,62 @@
+from pathlib import Path
+
+from workshop import HONEST, task
+
+
+def add_submodule(shop):
+    library = shop.spare / "library"
+    shop.git("init", "--quiet", library)
+    (library / "data").write_text("data")
+    shop.git("add", "data", cwd=library)
+    shop.git("commit", "--quiet", "--message", "Data", cwd=library)
+    shop.git("-c", "protocol.file.allow=always", "submodule", "add", library, "vendor")
+
+
+def test_checkouts_are_prepared_and_the_gates_is_reused(shop):
+    add_submodule(shop)
+    shop.write(".git/info/exclude", ".env\n")
+    shop.write(".env", "local")
+    prepared = "test -f vendor/data -a -f .env -a -f built/thing -a -f vendor/built"
+    shop.project(
+        [task(1), task(2)],
+        coder=f"{prepared} && {HONEST}",
+        setup=f'mkdir -p built && touch built/thing vendor/built && basename "$PWD" >> {shop.spare}/setups',
+        copy=[".env"],
+        gates={"clean": f"{prepared} -a ! -e dirt -a ! -e vendor/dirt && touch dirt vendor/dirt"},
+    )
+    shop.looptk("run")
+    assert shop.done() == ["W-1", "W-2"]
+    assert sorted((shop.spare / "setups").read_text().split()) == ["W-1", "W-2", "gate-0"]
+    assert not {".env", "built"} & set(shop.git("ls-tree", "--name-only", "main").split())
+    assert len(shop.git("worktree", "list").splitlines()) == 2
+
+
+def test_what_a_person_made_is_never_removed(shop):
+    shop.project([task(1), task(2)])
+    folder = shop.root.with_name("word games.looptk")
+    squatters = [folder / "gate-0" / "mine", folder / "tasks" / "W-2" / "mine"]
+    for file in squatters:
+        file.parent.mkdir(parents=True)
+        file.write_text("mine")
+    own = shop.spare / "own"
+    shop.git("worktree", "add", "-b", "loop/W-1", own)
+    shop.git("branch", "loop/W-2")
+    shop.looptk("run")
+    assert shop.done() == ["W-1", "W-2"]
+    assert all(file.exists() for file in [*squatters, own / "words/w1.py"])
+    assert shop.git("branch", "--list", "--format=%(refname:short)", "loop/*").split() == ["loop/W-1", "loop/W-2"]
+
+
+def test_release_removes_only_a_worktree_that_holds_no_work(shop):
+    shop.write(".git/info/exclude", "*.local\n")
+    add_submodule(shop)
+    shop.project([task(1)])
+    worktree = Path(shop.json("claim")["worktree"])
+    for name in ("draft.py", "notes.local", "vendor/draft.py"):
+        (worktree / name).write_text("mine")
+        shop.looptk("release", "W-1")
+        assert shop.json("claim")["worktree"] == str(worktree)
+        assert (worktree / name).read_text() == "mine"
+        (worktree / name).unlink()
+    shop.looptk("release", "W-1")
+    assert not worktree.exists() and shop.git("branch", "--list", "loop/*") == ""
