@@ -10,7 +10,7 @@ from looptk.schema import Invalid
 
 FILE = ".looptk.yaml"
 
-RunnerName = Literal["pytest"]
+RunnerName = Literal["pytest", "go", "cargo", "node", "junit"]
 StageName = Literal["code"]
 
 
@@ -53,9 +53,12 @@ class Suite:
     """Seconds for one run."""
     known_failing: tuple[str, ...] = ()
     """Tests that may fail without making trunk red, as `file`, `file::name` or a glob."""
+    report: str | None = None
+    """For `junit`: a glob, from `cwd`, of the XML files that the command writes. Else it writes $LOOPTK_JUNIT."""
 
     def __post_init__(self) -> None:
         _inside("cwd", self.cwd)
+        _inside("report", self.report)
         _positive(self, "timeout")
 
 
@@ -92,6 +95,8 @@ class Limits:
     """Further attempts that a task gets after its first."""
     tasks: int = 8
     """Landings in one run."""
+    diff_lines: int | None = None
+    """Lines added and removed by one task."""
 
     def __post_init__(self) -> None:
         _positive(self, "tasks")
@@ -113,6 +118,16 @@ class Config:
     """Commands, by name, that must succeed on a candidate."""
     protect: tuple[str, ...] = ()
     """Paths closed to coders beyond the defaults, in gitignore syntax; `!path` opens one."""
+    contracts: tuple[str, ...] = ("STANDARDS.md", "WORKFLOW.md", "docs/architecture.md", "CLAUDE.md", "AGENTS.md")
+    """Documents that only a person may change."""
+    immutable: tuple[str, ...] = ()
+    """Evidence folders: they may gain files, and on no branch lose or change one."""
+    holdout: tuple[str, ...] = ()
+    """Tests that are kept out of the coder's worktree, and of which it learns only that they failed."""
+    allow: tuple[str, ...] = ()
+    """Rules on added code to switch off, by name, or single suppressions to permit, such as `noqa: E501`."""
+    coder_branches: tuple[str, ...] = ("loop/*",)
+    """Branches on which the hooks treat a commit as a coder's."""
     stages: tuple[StageName, ...] = ("code",)
     agents: Agents = Agents()
     limits: Limits = Limits()

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from looptk.config import Config
 from looptk.git.changes import Change, Entry
 from looptk.referee import manifests
-from looptk.referee.policy import SETTINGS, Policy, Response
+from looptk.referee.policy import SETTINGS, Policy, Response, matcher
 from looptk.referee.results import Objection
 from looptk.text import listed
 
@@ -36,6 +37,17 @@ def judge(changes: list[Change], policy: Policy, blobs: Blobs) -> Ruling:
             ruling.objections.extend(found)
             ruling.put_back.add(change.path)
     return ruling
+
+
+def evidence(changes: list[Change], config: Config) -> list[Objection]:
+    """The one rule that holds on a person's branches too."""
+    kept = matcher(config.immutable)
+    advice = "Evidence is only ever added to: put it back, and write a new file."
+    return [
+        Objection("immutable", f"{c.path} was {c.verb}, and it is evidence (rule: immutable). {advice}", path=c.path)
+        for c in changes
+        if c.old and kept.match_file(c.path)
+    ]
 
 
 def content(entry: Entry | None, blobs: Blobs) -> bytes:

@@ -55,7 +55,12 @@ def test_a_blocked_coder_is_unparked_by_a_changed_test(shop):
 
 
 def test_rows_that_cannot_be_worked_each_say_why(shop):
-    rows = [task(1), task(2, test_module="tests/test_shout.py", test_function="test_later"), task(3, test_module="manual"), task(4, dependencies="W-1")]
+    rows = [
+        task(1),
+        task(2, test_module="tests/test_shout.py", test_function="test_later"),
+        task(3, test_module="manual"),
+        task(4, dependencies="W-1"),
+    ]
     shop.project(rows)
     shop.write(CSV, table([*rows, task(5)]).encode())
     shop.looptk("claim", "W-1", "--owner", "night-shift", "--no-worktree")

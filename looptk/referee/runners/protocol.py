@@ -73,6 +73,9 @@ class Runner(Protocol):
     def holds_only_tests(self, path: str, names: tuple[str, ...]) -> bool:
         """Whether a linked file is a test file whatever it is called, and not source with tests inside."""
 
+    def embedded(self, path: str, source: str) -> list[str]:
+        """The tests inside a source file, such as doctests, one normalised piece each. A coder must keep them all."""
+
     def fit(self, name: str, result: Result) -> int:
         """How well a `test_function` names a test: 0 not at all, and only the best fits count."""
 
