@@ -21,6 +21,7 @@ VERBS = {
     "claim": "claim a task and make its worktree",
     "check": "run the guard and the linked test on a task's work; writes nothing",
     "verify": "land a task's work through every gate, or test trunk and correct the CSV",
+    "guard": "judge what is staged, or a range of commits, as the hooks do",
     "release": "give a claim up; unlanded work is kept",
     "log": "what a task's agent printed",
 }

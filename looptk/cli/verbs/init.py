@@ -19,6 +19,9 @@ def arguments(parser: ArgumentParser) -> None:
         action=BooleanOptionalAction,
         help="make a row for each failing test (default: if there is no CSV)",
     )
+    parser.add_argument(
+        "--no-hooks", action="store_true", help="leave pre-commit's configuration and git's hooks alone"
+    )
 
 
 def run(options: Namespace, console: Console) -> int:
@@ -27,7 +30,9 @@ def run(options: Namespace, console: Console) -> int:
         initialise.separate_trunk(project, options.trunk)
         project = Project(console.cwd(), console.warn, trunk=options.trunk)
     with progress.session(project, console, live=False) as session:
-        done = initialise.initialise(session, Wishes(options.command, options.from_tests), _ask)
+        done = initialise.initialise(
+            session, Wishes(options.command, options.from_tests, hooks=not options.no_hooks), _ask
+        )
     console.result(
         {**dataclasses.asdict(done), "home": str(done.home), "trunk": project.trunk}, _text(done, project, options)
     )

@@ -15,11 +15,11 @@ from looptk.errors import FileError, LooptkError
 from looptk.git.checkouts import Checkout
 from looptk.git.command import git
 from looptk.git.repository import HEADS
-from looptk.loop.onboarding import detection, seeding
+from looptk.loop.onboarding import detection, hooking, seeding
 from looptk.loop.project import BRANCHES, Project
 from looptk.loop.session import Event, Session
 from looptk.loop.workplaces import AGENT
-from looptk.referee import links, preparation
+from looptk.referee import commit_hooks, links, preparation
 from looptk.referee.bench import Order
 from looptk.referee.results import Examination, Result
 from looptk.referee.verify import Bar
@@ -36,6 +36,7 @@ class Wishes:
     """The agent's command line."""
     from_tests: bool | None = None
     """None: ask, or with nobody to ask, do it if there is no CSV yet."""
+    hooks: bool = True
 
 
 @dataclass
@@ -95,11 +96,21 @@ def initialise(session: Session, wishes: Wishes, ask: Callable[[str, bool], bool
         timeout = 60 * max(2, math.ceil(_HEADROOM * seconds / 60))
         config = dataclasses.replace(config, tests=tuple(dataclasses.replace(s, timeout=timeout) for s in config.tests))
     _write(project, done, _settings(project, config, wishes, existing), rows)
+    if wishes.hooks:
+        _hook(done)
     if not configuration.parse(project.read(FILE)).agents.playing("coder"):
         done.todo.append(f"Name your agent under `agents:` in {FILE}.")
     if not project.backlog().rows:
         done.todo.append("Write a failing test, then run `looptk init --from-tests` to give it a row.")
     return done
+
+
+def _hook(done: Done) -> None:
+    try:
+        (done.written if hooking.configure(done.home) else done.kept).append(commit_hooks.CONFIG)
+        hooking.install(done.home)
+    except LooptkError as error:
+        done.notes.append(f"The hooks are not installed, and the gate holds without them. {error}")
 
 
 def _measure(session: Session, config: Config, done: Done) -> tuple[Examination, float | None]:
