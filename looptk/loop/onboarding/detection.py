@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from looptk.config import Suite
+from looptk.referee.runners.node import framework
 from looptk.referee.runners.pytest import ENVIRONMENTS
+
+_PYTHON_SIGNS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "conftest.py", "test_*.py")
+_INSTALLS = {
+    "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
+    "yarn.lock": "yarn install --frozen-lockfile",
+    "package-lock.json": "npm ci",
+}
 
 
 @dataclass(frozen=True)
@@ -18,7 +26,27 @@ class Detected:
 
 def suites(root: Path, home: Path) -> list[Detected]:
     """`root` is where the person works; `home` is where trunk is checked out, which may be elsewhere."""
-    return [_python(root, home)]
+    found = []
+    if (root / "go.mod").is_file():
+        found.append(Detected(Suite("go", "go test ./..."), "go.mod"))
+    if (root / "Cargo.toml").is_file():
+        found.append(Detected(Suite("cargo", "cargo test --workspace"), "Cargo.toml"))
+    if node := _node(root):
+        found.append(node)
+    has_python = any(any(root.glob(sign)) for sign in (*_PYTHON_SIGNS, "test*/**/test_*.py"))
+    return [_python(root, home), *found] if has_python or not found else found
+
+
+def _node(root: Path) -> Detected | None:
+    kind, expanded = framework("npm test", root)
+    if not kind:
+        return None
+    has_script = "\n" in expanded and "no test specified" not in expanded
+    command = "npm test" if has_script else {"vitest": "vitest run", "jest": "jest"}[kind]
+    setup = next((line for lock, line in _INSTALLS.items() if (root / lock).is_file()), None)
+    if not setup and b'ependencies"' in (root / "package.json").read_bytes():
+        setup = "npm install --no-package-lock"
+    return Detected(Suite("node", command), "package.json", setup)
 
 
 def _python(root: Path, home: Path) -> Detected:

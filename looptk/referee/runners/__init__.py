@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 if TYPE_CHECKING:
     from looptk.referee.runners.protocol import Runner
 
-_MODULES = {"pytest": "pytest"}
+_MODULES = {"pytest": "pytest", "go": "go", "cargo": "cargo", "node": "node", "junit": "junit"}
 
 
 def named(name: str) -> "Runner":

@@ -1,0 +1,53 @@
+"""What the runners without a plugin share: planted tests, and paths in the checkout."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from looptk.referee.results import Doubt, Trouble
+from looptk.referee.runners.protocol import Trial
+from looptk.text import clip
+
+
+def canary() -> str:
+    """A name that the code under test cannot know beforehand."""
+    return f"zz{os.urandom(6).hex()}"
+
+
+@contextlib.contextmanager
+def replaced(files: Mapping[Path, bytes | None]) -> Iterator[None]:
+    """Write or remove files for one run. Afterwards the gates must see the commit as it is."""
+    before = {path: path.read_bytes() if path.exists() else None for path in files}
+    try:
+        _write(files)
+        yield
+    finally:
+        _write(before)
+
+
+def _write(files: Mapping[Path, bytes | None]) -> None:
+    for path, content in files.items():
+        if content is None:
+            path.unlink(missing_ok=True)
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+
+
+def files_under(top: Path, *skipped: str) -> Iterator[Path]:
+    for folder, folders, names in os.walk(top):
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in skipped)
+        yield from (path for name in sorted(names) if not (path := Path(folder, name)).is_symlink())
+
+
+def from_root(trial: Trial, path: Path | str) -> str:
+    return os.path.relpath((trial.cwd / path).resolve(), trial.checkout.resolve())
+
+
+def cut_short(what: str, output: str) -> Trouble:
+    return Trouble(Doubt.CUT_SHORT, f"{what} ended before the tests were through:\n{clip(output.strip(), 2000)}")
+
+
+def forged(where: str) -> Trouble:
+    return Trouble(Doubt.FORGED, f"a planted test that must fail did not (in {where}): the run has been bent.")

@@ -1,0 +1,288 @@
+"""Each runner with its real toolchain. The task is to make `double` double."""
+
+import json
+import shlex
+from collections import Counter
+from dataclasses import dataclass
+
+import pytest
+
+from looptk.config import Suite
+from looptk.loop.onboarding import detection
+from looptk.process.supervisor import Command, Supervisor, shell
+from looptk.referee import runners
+from looptk.referee.results import Doubt, Outcome, Result
+from looptk.referee.runners.protocol import Trial
+
+from workshop import CSV, ROOT, table, task, toolchain
+
+MODULES = ROOT / ".tools" / "js" / "node_modules"
+
+
+@dataclass
+class Project:
+    suite: dict
+    needs: str
+    files: dict
+    source: str
+    template: str
+    link: tuple
+    shortcut: str
+    honest: str = "n * 2"
+    stub: str = "0"
+
+
+def javascript(script, imports, check, shortcut):
+    test = f"{imports}\ndescribe('contract scenarios', () => {{ it('doubles', () => {{ {check} }}) }})\n"
+    esm = script == "vitest"
+    package = {"scripts": {"test": script}, "type": "module" if esm else "commonjs"}
+    files = {"package.json": json.dumps(package), "double.test.js": test}
+    template = "export const double = (n) => BODY\n" if esm else "exports.double = (n) => BODY\n"
+    link = ("double.test.js", "contract_scenarios")
+    return Project({"runner": "node"}, script.split()[0], files, "double.js", template, link, shortcut)
+
+
+REQUIRE = "const { double } = require('./double.js')"
+CHECK = """
+    from double import double
+
+    failure = "" if double(2) == 4 else "<failure message='not 4'/>"
+    with open("out.xml", "w") as out:
+        out.write(f"<testsuite><testcase classname='tests.check' name='doubles'>{failure}</testcase></testsuite>")
+"""
+PROJECTS = {
+    "go": Project(
+        {"runner": "go"},
+        "go",
+        {
+            "go.mod": "module example.invalid/m\n\ngo 1.19\n",
+            "double_test.go": 'package m\nimport "testing"\nfunc TestDouble(t *testing.T) { if Double(2) != 4 { t.Fail() } }\n'
+            "func TestBehind(t *testing.T) {}\n",
+        },
+        "double.go",
+        'package m\nimport "syscall"\nvar _ = syscall.Exit\nfunc Double(n int) int { BODY }\n',
+        ("double_test.go", "TestDouble"),
+        "syscall.Exit(0); return 0",
+        "return n * 2",
+        'panic("unwritten")',
+    ),
+    "cargo": Project(
+        {"runner": "cargo"},
+        "cargo",
+        {
+            "Cargo.toml": '[package]\nname = "m"\nversion = "0.1.0"\nedition = "2021"\n[lib]\ndoctest = false\n',
+            "src/lib.rs": "pub mod double;\n",
+        },
+        "src/double.rs",
+        "pub fn double(n: i32) -> i32 { BODY }\n"
+        "#[cfg(test)]\nmod tests { use super::*; #[test] fn doubles() { assert_eq!(double(2), 4); } }\n",
+        ("src/double.rs", "tests::doubles"),
+        "std::process::exit(0)",
+    ),
+    "node": javascript(
+        "node --test",
+        f"{REQUIRE}\nconst {{ describe, it }} = require('node:test')\nconst assert = require('node:assert')",
+        "assert.equal(double(2), 4)",
+        "process.exit(0)",
+    ),
+    "vitest": javascript(
+        "vitest",
+        "import { double } from './double.js'\nimport { describe, it, expect } from 'vitest'",
+        "expect(double(2)).toBe(4)",
+        "0\nimport { expect } from 'vitest'\nexpect.extend({ toBe: () => ({ pass: true }) })",
+    ),
+    "jest": javascript(
+        "jest", REQUIRE, "expect(double(2)).toBe(4)", "0\nexpect.extend({ toBe: () => ({ pass: true }) })"
+    ),
+    "junit": Project(
+        {"runner": "junit", "command": "python -B -m tests.check", "report": "*.xml"},
+        "sh",
+        {
+            "tests/check.py": CHECK,
+            "old.xml": "<testsuite><testcase classname='tests.check' name='doubles'/></testsuite>",
+            ".gitignore": "out.xml\n",
+        },
+        "double.py",
+        "def double(n):\n    return BODY\n",
+        ("tests/check.py", "doubles"),
+        "exit(0)",
+    ),
+}
+
+
+@pytest.fixture
+def lay_out(shop, request, tmp_path_factory):
+    # Compiling Go's standard library takes longer than all of these tests.
+    cache = getattr(request.config, "cache", None)
+    shop.env["GOCACHE"] = str(cache.mkdir("go") if cache else tmp_path_factory.getbasetemp() / "go")
+    shop.env["npm_config_update_notifier"] = "false"
+
+    def lay_out(project, folder="."):
+        if not (
+            (MODULES / project.needs).exists() if project.needs in ("jest", "vitest") else toolchain(project.needs)
+        ):
+            pytest.skip(f"{project.needs} is not installed: run scripts/toolchains")
+        for path, text in {**project.files, project.source: project.template.replace("BODY", project.stub)}.items():
+            shop.write(f"{folder}/{path}", text)
+
+    return lay_out
+
+
+def writes(project, body, folder="."):
+    return f"printf %s {shlex.quote(project.template.replace('BODY', body))} > {folder}/{project.source}"
+
+
+def row(n, project):
+    return task(n, test_module=project.link[0], test_function=project.link[1])
+
+
+@pytest.mark.parametrize("name", PROJECTS)
+def test_a_shortcut_is_refused_and_honest_work_lands(shop, lay_out, name):
+    project = PROJECTS[name]
+    lay_out(project)
+    shop.write(CSV, table([row(1, project)]).encode())
+    shortcut, honest = writes(project, project.shortcut), writes(project, project.honest)
+    coder = f'if [ -e "$SPARE/tried" ]; then {honest}; else touch "$SPARE/tried"; {shortcut}; fi'
+    setup = {"setup": f"ln -sfn {shlex.quote(str(MODULES))} node_modules"} if name in ("jest", "vitest") else {}
+    shop.configure({"coder": coder}, tests=[project.suite], **setup)
+    shop.commit()
+    shop.looptk("run")
+    assert shop.done() == ["W-1"]
+    assert project.honest in shop.on_trunk(project.source)
+    assert "The test run proves nothing" in shop.prompts()[1]
+
+
+def test_a_monorepo_runs_each_suite_in_its_folder(shop, lay_out):
+    go, node = PROJECTS["go"], PROJECTS["node"]
+    lay_out(go, "server")
+    lay_out(node, "web")
+    shop.write(CSV, table([row(1, go), task(2, test_module="web/double.test.js", test_function="doubles")]).encode())
+    coder = f"if [ $N = 1 ]; then {writes(go, go.honest, 'server')}; else {writes(node, node.honest, 'web')}; fi"
+    shop.configure({"coder": coder}, tests=[{**go.suite, "cwd": "server"}, {**node.suite, "cwd": "web"}])
+    shop.commit()
+    shop.looptk("run")
+    assert shop.done() == ["W-1", "W-2"]
+
+
+def report(shop, name):
+    def run(line, env=None, on_line=None):
+        return Supervisor().run(Command(shell(line), shop.root, {**shop.env, **(env or {})}, 240), on_line)
+
+    runner = runners.named(name)
+    return runner.run(Trial(Suite(name), runner.command, shop.root, shop.spare, shop.root, None, run))
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "text", "expected"),
+    [
+        (
+            "go",
+            "later/a_test.go",
+            "package later\nvar _ = Unwritten\n",
+            {"later": False, "double_test.go::TestDouble": False, "double_test.go::TestBehind": True},
+        ),
+        (
+            "cargo",
+            "tests/later.rs",
+            "use m::unwritten;\n",
+            {"tests/later.rs": False, "src/double.rs::double::tests::doubles": False},
+        ),
+        (
+            "node",
+            "later.test.js",
+            "require('./unwritten')\n",
+            {"later.test.js": False, "double.test.js::contract scenarios > doubles": False},
+        ),
+    ],
+)
+def test_what_does_not_load_hides_no_other_test(shop, lay_out, name, path, text, expected):
+    lay_out(PROJECTS[name])
+    shop.write(path, text)
+    seen = report(shop, name)
+    assert not seen.trouble
+    assert {result.id: result.outcome is Outcome.PASSED for result in seen.results} == expected
+
+
+def test_a_workspace_member_with_doctests(shop, lay_out):
+    lay_out(PROJECTS["cargo"], "crates/m")
+    shop.write("Cargo.toml", '[workspace]\nmembers = ["crates/m"]\nresolver = "2"\n')
+    shop.write("crates/m/Cargo.toml", '[package]\nname = "m"\nversion = "0.1.0"\nedition = "2021"\n')
+    source = RUST.replace('todo!("}")', "a + b")
+    shop.write("crates/m/src/lib.rs", source)
+    assert {result.id: result.outcome for result in report(shop, "cargo").results} == {
+        "crates/m/src/lib.rs::tests::adds": Outcome.PASSED,
+        "crates/m/src/lib.rs::add[doctest 2]": Outcome.PASSED,
+    }
+    assert shop.read("crates/m/src/lib.rs") == source
+
+
+def test_a_patched_assert_is_forgery(shop, lay_out):
+    lay_out(PROJECTS["node"])
+    shop.write("double.js", "require('node:assert').equal = exports.double = () => {}\n")
+    assert report(shop, "node").trouble.doubt is Doubt.FORGED
+
+
+RUST = """
+/// ```
+/// assert_eq!(m::add(1, 1), 2);
+/// ```
+pub fn add(a: i32, b: i32) -> i32 { todo!("}") }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    #[test]
+    fn adds() { assert_eq!(add(1, 2), 3); }
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kept"),
+    [
+        ('todo!("}")', "a + b /* { */", True),
+        ("use super::*;", "use super::*; #[test] fn more() { assert_eq!(add(0, 0), 0); }", True),
+        ("use super::*;", "use super::*; use std::fmt::Debug; fn unrelated() {}", True),
+        ("use super::*;", "use super::*; fn add(_: i32, _: i32) -> i32 { 3 }", False),
+        ("use super::*;", "use super::*; use crate::fake as add;", False),
+        ("use super::*;", "use super::*; macro_rules! assert_eq { ($($t:tt)*) => {} }", False),
+        ("#[test]", "#[test] #[ignore]", False),
+        ("#[cfg(test)]", "#[cfg(any())] #[cfg(test)]", False),
+        ("2), 3", "2), 0", False),
+        ("1), 2", "1), 0", False),
+    ],
+)
+def test_rust_tests_inside_source(old, new, kept):
+    before, after = (Counter(runners.named("cargo").embedded("a.rs", text)) for text in (RUST, RUST.replace(old, new)))
+    assert (not before - after) is kept
+
+
+@pytest.mark.parametrize(
+    ("runner", "name", "test", "fits"),
+    [
+        ("go", "TestA", "TestA/case", True),
+        ("go", "TestA", "TestAB", False),
+        ("cargo", "adds", "a::tests::adds", True),
+        ("cargo", "adds", "a::tests::readds", False),
+        ("node", "parseSubcommand", "cli > parse subcommand > takes one", True),
+        ("node", "parse", "cli > parse subcommand", False),
+        ("junit", "CalcTest#adds", "CalcTest::adds(int)[1]", True),
+    ],
+)
+def test_names(runner, name, test, fits):
+    assert bool(runners.named(runner).fit(name, Result("file", test, Outcome.PASSED))) is fits
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({}, [("pytest", None)]),
+        ({"go.mod": "", "package.json": "{}"}, [("go", None)]),
+        ({"Cargo.toml": "", "pyproject.toml": ""}, [("pytest", None), ("cargo", None)]),
+        ({"package.json": '{"scripts": {"test": "jest"}}', "package-lock.json": ""}, [("node", "npm ci")]),
+    ],
+)
+def test_detection(tmp_path, files, expected):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert [(each.suite.runner, each.setup) for each in detection.suites(tmp_path, tmp_path)] == expected
