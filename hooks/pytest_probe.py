@@ -76,8 +76,11 @@ def foreign_modules():
         file = getattr(module, "__dict__", {}).get("__file__") if isinstance(module, type(sys)) else None
         if not isinstance(file, str) or not os.path.isabs(file) or within(os.path.realpath(file), CHECKOUT):
             continue
-        if ours(file) or (
-            file.endswith("__init__.py") and any(os.path.isfile(f"{r}/{name}/__init__.py") for r in roots)
+        elsewhere = within(os.path.realpath(file), os.path.join(os.path.dirname(os.path.dirname(CHECKOUT)), "tasks"))
+        if (
+            ours(file)
+            or elsewhere
+            or (file.endswith("__init__.py") and any(os.path.isfile(f"{r}/{name}/__init__.py") for r in roots))
         ):
             found.append(file)
     return found

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from looptk.git.changes import SUBMODULE
@@ -118,6 +118,20 @@ class Checkout:
             or each.has_work_in_submodules()
             for each in self._submodules()
         )
+
+    def ignored(self, litter: Iterable[str]) -> list[str]:
+        visible = self.strays(litter)
+        return [
+            path for path in self.strays(litter, ignored=True) if not any(each.startswith(path) for each in visible)
+        ]
+
+    def withhold(self, patterns: Sequence[str]) -> None:
+        """Take tracked files off the disk without git seeing a deletion."""
+        options = [f"--exclude={pattern}" for pattern in patterns]
+        if paths := options and split(git(self.path, "ls-files", "--cached", "--ignored", "-z", *options)):
+            git(self.path, "update-index", "--skip-worktree", "-z", "--stdin", stdin=joined(paths))
+            for path in paths:
+                (self.path / path).unlink(missing_ok=True)
 
     def snapshot(self, litter: Iterable[str] = ()) -> str:
         """The tree of what is on disk, through the user's filters. Neither the index nor any ref changes."""

@@ -97,6 +97,17 @@ def advance(project: Project, old: str, steps: Sequence[Step]) -> list[str | Non
         return made
 
 
+def retreat(project: Project, old: str, new: str, with_files: bool) -> None:
+    """Move trunk back. Home goes first, so that after a kill there is still a move to undo."""
+    home = Home(project.home)
+    try:
+        home.lock()
+        _Following(project, home, Move(old, new, [], [])).carry_out(with_files)
+        project.repository.swap(project.trunk_ref, old, new, "undo a move that passed no gate")
+    finally:
+        home.unlock()
+
+
 def require_clear(project: Project, old: str, tree: str, edits: Sequence[Edit]) -> None:
     """Find out, before any test is paid for, whether home could follow a move to this tree."""
     with project.writing():
@@ -174,8 +185,8 @@ class _Following:
                 "Commit it, stash it or move it away."
             )
 
-    def carry_out(self) -> None:
-        self._home.place(self._placed)
+    def carry_out(self, with_files: bool = True) -> None:
+        self._home.place(self._placed if with_files else ())
         for path in self._shared:
             files.update(self._project.home / path, partial(splices.apply, self._move.edits, path))
         self._home.stage(self._index, self._sparse)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from looptk.loop.project import Project
+from looptk.referee.results import Result
 from looptk.state import followups
 from looptk.state.edits import Edit
 from looptk.state.followups import Followup
@@ -42,6 +43,11 @@ def adding(project: Project, items: Iterable[Followup], after: int = 0) -> tuple
             )
         numbered.append(twin)
     return edits, numbered
+
+
+def of_flaky(result: Result) -> Followup:
+    why = f"It failed, and passed on one rerun of the same commit. {result.detail[-400:]}"
+    return Followup(f"{result.id} is flaky", "P3", "the gate", why, "a person has made it reliable")
 
 
 def _highest_ever(project: Project) -> int:

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from looptk.errors import Cancelled, HomeNotReady, InTheWay, Refusal
-from looptk.loop import claiming, notes, parking, picking, pipeline, preflight, verifying
+from looptk.loop import calling, claiming, notes, parking, picking, pipeline, preflight, verifying
 from looptk.loop.choosing import Options, choose
 from looptk.loop.job import Job, Withdrawn
 from looptk.loop.report import Outcome, Report, TaskReport
@@ -27,6 +27,8 @@ class Loop:
         """The caller holds the run lock."""
         preflight.require(self.project, self.options.ids)
         try:
+            for name in self.own_claims():
+                calling.end_watch(Job(self.session, name))
             while True:
                 self.triage()
                 self.pick()
@@ -107,9 +109,12 @@ class Loop:
 
     def release_all(self, but: str | None = None) -> None:
         """We hold the run lock, so any other claim of the loop's was left by a run that died."""
-        for name, claim in claiming.held(self.project).items():
-            if claim.owner.startswith(claiming.LOOP) and name != but:
+        for name in self.own_claims():
+            if name != but:
                 self.put_down(Job(self.session, name))
+
+    def own_claims(self) -> list[str]:
+        return [name for name, claim in claiming.held(self.project).items() if claim.owner.startswith(claiming.LOOP)]
 
     def close_if_stale(self, job: Job) -> TaskReport | None:
         trunk = self.session.trunk()

@@ -19,11 +19,12 @@ from looptk.git import changes
 from looptk.git.changes import Change
 from looptk.git.command import git, git_bytes
 from looptk.git.repository import HEADS, Repository, git_dir
-from looptk.loop.project import Project
+from looptk.loop.project import BRANCHES, Project
 from looptk.referee import citations
 from looptk.referee.results import Objection
 from looptk.state import files, places, pointer
 from looptk.state.backlog import Backlog
+from looptk.text import slug
 
 _JUDGED_AT_THE_GATE = ("tester", "architect")
 
@@ -47,10 +48,14 @@ class Attempt:
         self._index = env.get("GIT_INDEX_FILE")
 
     @cached_property
-    def is_coders(self) -> bool:
+    def branch(self) -> str:
         # HEAD is detached during a rebase, which keeps the branch's name in a file.
         ref = git(self.here, "symbolic-ref", "--quiet", "HEAD", allow=(1,)) or self._note("rebase-merge/head-name")
-        branch = ref.removeprefix(HEADS)
+        return ref.removeprefix(HEADS)
+
+    @cached_property
+    def is_coders(self) -> bool:
+        branch = self.branch
         return branch not in ("", self.project.trunk) and any(
             fnmatchcase(branch, pattern) for pattern in self.config.coder_branches
         )
@@ -115,10 +120,18 @@ def protected(attempt: Attempt) -> Verdict:
     rows = Backlog(data, project.places.requirements) if data else None
     policy = Policy(attempt.config, project.places, rows, attempt.on_trunk)
     now = [change for change in own.values() if change.path in attempt.staged]
-    ruling = guard.judge(now, policy, lambda oid: attempt.repository.read(oid) or b"")
+    ruling = guard.judge(now, policy, lambda oid: attempt.repository.read(oid) or b"", _scope(rows, [attempt.branch]))
     locks = [each for each in ruling.set_aside if each.rule == LOCKS.name]
     refused = [*objections, *ruling.objections, *(each for each in ruling.set_aside if each not in locks)]
     return Verdict(list(dict.fromkeys(refused)), locks)
+
+
+def _scope(rows: Backlog | None, branches: list[str]) -> tuple[str, ...]:
+    """The paths of the one task that these branches belong to."""
+    if not rows or not any(branch.startswith(BRANCHES) for branch in branches):
+        return ()
+    tasks = [name for name in rows.rows if BRANCHES + slug(name) in branches]
+    return rows[tasks[0]].paths if len(tasks) == 1 else ()
 
 
 def state(attempt: Attempt) -> Verdict:
@@ -229,9 +242,13 @@ def between(repository: Repository, span: str) -> Verdict:
     config = configuration.parse(read(configuration.FILE))
     where = places.Places(*map(real, places.find(config.files, lambda path: bool(objects.entry(trunk, path)), read)))
     data = _smudged(here, trunk, where.requirements)
-    policy = Policy(config, where, Backlog(data, where.requirements) if data else None, read)
+    rows = Backlog(data, where.requirements) if data else None
+    policy = Policy(config, where, rows, read)
+    # CI checks a commit out detached, so the task is found by the branches that point at it.
+    refs = git(here, "for-each-ref", "--format=%(refname)", f"--points-at={work}").splitlines()
+    branches = [re.sub(r"^refs/(?:heads|remotes/[^/]+)/", "", ref) for ref in refs]
     changed = objects.changes(base, work)
-    ruling = guard.judge(changed, policy, objects.blob)
+    ruling = guard.judge(changed, policy, objects.blob, _scope(rows, branches))
     return Verdict(list(dict.fromkeys([*ruling.objections, *guard.evidence(changed, config)])), ruling.set_aside)
 
 

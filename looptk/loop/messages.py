@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from looptk.referee.guard import Ruling
 from looptk.referee.links import Link
+from looptk.state.followups import Followup
 from looptk.state.requirements import Requirement
 from looptk.text import one_line
 
@@ -26,10 +27,19 @@ def compose(title: str, trailers: Iterable[tuple[str, object]] = (), body: Itera
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
-def landing(row: Requirement, link: Link | None, before: int, after: int, ruling: Ruling) -> str:
+def landing(
+    row: Requirement, link: Link | None, before: int, after: int, ruling: Ruling, items: Iterable[Followup]
+) -> str:
     trailers = [
         ("Requirement", row.id),
         ("Verified-by", str(link)),
         ("Tests", f"{before} -> {after} ({after - before:+})"),
     ]
-    return compose(subject(row), [*trailers, *(("Set-aside", aside.path) for aside in ruling.set_aside)])
+    return compose(
+        subject(row),
+        [
+            *trailers,
+            *(("Followup", item.id) for item in items),
+            *(("Set-aside", aside.path) for aside in ruling.set_aside),
+        ],
+    )

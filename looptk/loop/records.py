@@ -17,6 +17,8 @@ class Record:
     attempts: int = 0
     feedback: str = ""
     """Why the last attempt did not land."""
+    watch: str = ""
+    """While an agent is at work: where trunk was when it began."""
     parked: str = ""
     """The fingerprint of the row and its tests when the task was parked."""
 

@@ -2,16 +2,18 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from looptk.config import FILE
 from looptk.errors import LooptkError
+from looptk.loop import bypass
 from looptk.loop.project import Project
 from looptk.loop.trunk import Trunk
 from looptk.process.supervisor import Supervisor
+from looptk.referee import verify
 from looptk.referee.baselines import Baselines
 from looptk.referee.bench import Bench, Order
-from looptk.referee.results import Doubt, Examination
+from looptk.referee.results import Doubt, Examination, Result
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,18 @@ class Session:
             project.repository, project.home, project.folder / "gates", project.runtime / "locks", project.locked
         )
         self._trunk: Trunk | None = None
+        self.watching: dict[str, str] = {}
+        self.flaky: dict[str, Result] = {}
+        """Tests seen to fail and then pass, which the next landing records."""
         self._baselining = threading.Lock()
 
     def trunk(self) -> Trunk:
-        tip = self.project.tip()
-        trunk = self._trunk if self._trunk and self._trunk.commit == tip else Trunk(self.project, tip)
-        self._trunk = trunk
-        return trunk
+        """Trunk as it is now, less anything that an agent has put there."""
+        while not self._trunk or self._trunk.commit != self.project.tip():
+            tip = self.project.tip()
+            bypass.undo(self.project, dict(self.watching))
+            self._trunk = Trunk(self.project, tip)
+        return self._trunk
 
     def supervisor(self, log: str) -> Supervisor:
         return Supervisor(self.cancel, self.project.runtime / "logs" / f"{log}.log")
@@ -60,6 +67,14 @@ class Session:
                 raise LooptkError(
                     f"{where}: on trunk, {problem.rstrip('.')}. {_SET_UP[trouble.doubt][1]}\n{output}".strip()
                 )
+        return seen
+
+    def rerun(self, order: Order, first: Examination, failures: list[Result]) -> Examination:
+        """Give failing tests one more chance. The whole suite runs, since a failure may depend on the tests before it."""
+        if first.troubles or not any(result.name and result in first.results for result in failures):
+            return first
+        seen, flaky = verify.with_rerun(first, self.examine(replace(order, gates=False)), failures)
+        self.flaky.update((result.id, result) for result in flaky)
         return seen
 
     def _where(self, key: str) -> str:
@@ -80,6 +95,7 @@ class Session:
             self.observe(Event("", f"testing {self.project.trunk}", "baseline"))
             try:
                 seen = self.examine_trunk(Order(trunk.commit, trunk.config))
+                seen = self.rerun(Order(trunk.commit, trunk.config), seen, trunk.bar().unexpected(seen))
             finally:
                 self.observe(Event("", "", ""))
             self.baselines.store(trunk.code, seen)

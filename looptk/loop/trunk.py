@@ -85,7 +85,9 @@ class Trunk:
 
     @cached_property
     def policy(self) -> Policy:
-        return Policy(self.config, self.project.places, self.rows, self.read)
+        policy = Policy(self.config, self.project.places, self.rows, self.read)
+        policy.checkouts = (str(self.project.folder),)
+        return policy
 
     @cached_property
     def _open_links(self) -> dict[str, Link]:

@@ -84,7 +84,7 @@ def on_trunk(session: Session, name: str | None, outcome: str = "verified") -> l
         seen = session.examine_trunk(
             Order(trunk.commit, trunk.config, tuple(linked.values()) if name else None, gates=False)
         )
-        if doubts := verdicts.doubts(seen):
+        if doubts := verdicts.doubts(seen, trunk.config):
             raise Refusal(f"{doubts[0]}\nNo status was changed.")
         try:
             return _correct(session, trunk, linked, seen, outcome)

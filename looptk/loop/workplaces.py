@@ -58,6 +58,7 @@ class Workplace:
             try:
                 config = project.config()
                 checkout.switch(start, self.branch)
+                checkout.withhold(config.holdout)
                 preparation.prepare(checkout, config, project.home, supervisor)
             except BaseException:
                 with contextlib.suppress(LooptkError, OSError):
@@ -121,6 +122,13 @@ class Workplace:
             found = self.worktree()
             if found and found.present and not (checkouts.is_half_made(found) or _is_ours(found)):
                 return
+            if (
+                found
+                and _is_ours(found)
+                and not checkouts.is_half_made(found)
+                and Checkout(found.path).has_work_in_submodules()
+            ):
+                return
             if found:
                 checkouts.remove(project.repository, found)
             tip = self.tip()
@@ -157,7 +165,10 @@ def retire(project: Project, task: Retirement) -> None:
     found = place.worktree()
     now = place.work(place.checkout()) if found else place.tip()
     landed = task.work and now and objects.tree(now) == objects.tree(task.work)
-    if now and not landed and not objects.contains(project.tip(), now):
+    in_submodules = (
+        found and found.present and not checkouts.is_half_made(found) and Checkout(found.path).has_work_in_submodules()
+    )
+    if in_submodules or (now and not landed and not objects.contains(project.tip(), now)):
         project.warn(f"{place.branch} holds work that did not land with {task.id}, so it stays.")
     elif found and found.present and not (checkouts.is_half_made(found) or _is_ours(found)):
         project.warn(f"looptk did not make the worktree {found.path}, so it stays.")

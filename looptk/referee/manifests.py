@@ -144,7 +144,15 @@ def compare(path: str, old: bytes, new: bytes, named: Named) -> Difference:
 
     was, now = (_grouped(under(settings, facts)) for facts in (before, after))
     changed = sorted(key for key in was.keys() | now.keys() if was.get(key) != now.get(key))
-    added = [fact for fact in under(kind.dependencies, after) if fact not in before and not _is_local(*fact)]
+    # Cargo wants a version beside a path before it will publish, and neither brings anything in.
+    local = {
+        key.removesuffix("path") + "version" for key, value in after if key.endswith(".path") and _is_local(key, value)
+    }
+    added = [
+        fact
+        for fact in under(kind.dependencies, after)
+        if fact not in before and fact[0] not in local and not _is_local(*fact)
+    ]
     return Difference(changed, [f"{key}: {value}" for key, value in added])
 
 

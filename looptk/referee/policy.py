@@ -2,6 +2,8 @@
 
 import enum
 import posixpath
+import re
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +11,7 @@ from functools import cached_property
 from pathspec import GitIgnoreSpec
 
 from looptk import config as configuration
-from looptk.config import Config
+from looptk.config import Config, RunnerName
 from looptk.referee import links, runners, scripts
 from looptk.referee.runners.protocol import Reader
 from looptk.state import places
@@ -42,6 +44,13 @@ SCRIPTS = Rule("scripts", "is run by the test command, a gate or looptk", f"Pass
 STATE = Rule("state", "is looptk's state", "looptk records the result itself. Put discoveries in your reply.")
 CONFIGURATION = Rule("configuration", "configures looptk, git, CI or an agent", f"Leave it as it is. {_SAY_SO}")
 PROTECTED = Rule("protect", f"is listed under `protect:` in {configuration.FILE}", f"Leave it as it is. {_SAY_SO}")
+SHADOW = Rule("shadow", "would shadow or plug into Python or the test runner", "Give it another name or place.")
+CONTRACT = Rule(
+    "contract", "is a contract that only a person may change", "Leave it, or reply `blocked`.", Response.ASK
+)
+SUBMODULES = Rule("dependency", "brings in another repository", "Do without, or reply `blocked`.", Response.ASK)
+HOLDOUT = Rule("holdout", "is a held-out test", "", Response.SET_ASIDE)
+COMPILED = Rule("compiled", "is a build product", "", Response.SET_ASIDE)
 LOCKS = Rule("lock-file", "is a lock file", "A person updates those.", Response.SET_ASIDE)
 
 _TESTS: tuple[str, ...] = (
@@ -88,6 +97,27 @@ _LOCKS: tuple[str, ...] = (
     "pnpm-lock.yaml",
 )
 _LOCKS += ("Cargo.lock", "go.sum")
+_SHADOWS: tuple[str, ...] = (
+    "sitecustomize.py",
+    "usercustomize.py",
+    "sitecustomize/",
+    "/*.pth",
+    "/src/*.pth",
+    "*.dist-info/",
+    "pyvenv.cfg",
+)
+_SHADOWS += ("entry_points.txt", ".venv/", "node_modules/")
+_RUNNER_MODULES = {"pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments", "exceptiongroup", "tomli"}
+_RUNNER_MODULES |= {
+    "hypothesis",
+    "mock",
+    "xdist",
+    "execnet",
+    "coverage",
+    "looptk_probe",
+    "sitecustomize",
+    "usercustomize",
+}
 
 
 def matcher(patterns: Iterable[str]) -> GitIgnoreSpec:
@@ -100,6 +130,12 @@ class Policy:
         self.state = state
         self.read = read
         self._backlog = backlog
+        self.checkouts: tuple[str, ...] = ()
+        """Folders of this machine that hold other versions of the project."""
+
+    @property
+    def reviewed(self) -> bool:
+        return "review" in tuple(map(str, self.config.stages))
 
     def rule_for(self, path: str) -> Rule | None:
         if path in self.state or path.startswith(f"{posixpath.dirname(self.state.requirements)}/claims/".lstrip("/")):
@@ -114,10 +150,51 @@ class Policy:
         for rule, folder, spec in self._patterns:
             if path.startswith(folder) and spec.match_file(path[len(folder) :]):
                 yield rule
+        if self._shadows(path):
+            yield SHADOW
         if path in self.named.files:
             yield SCRIPTS
         if path in self._linked:
             yield self._linked[path]
+
+    def _shadows(self, path: str) -> bool:
+        """A new top-level module that would be imported in place of the standard library's, pytest's or a gate's."""
+        for suite in (suite for suite in self.config.tests if suite.runner == "pytest"):
+            for root in (posixpath.normpath(f"{suite.cwd}/{inner}") + "/" for inner in (".", "src")):
+                found = re.fullmatch(
+                    rf"({re.escape(root.removeprefix('./'))}(\w+))(?:/__init__|/__main__)?(?:\.[\w-]+)?\.(?:py|so)",
+                    path,
+                )
+                if not found or any(self.read(found[1] + ending) is not None for ending in (".py", "/__init__.py")):
+                    continue
+                if self.read(f"{root}__init__.py".removeprefix("./")) is None or root == "./":
+                    if found[2] in (*sys.stdlib_module_names, *_RUNNER_MODULES, *self.named.modules):
+                        return True
+        return False
+
+    def embedded(self, path: str, source: str) -> list[str]:
+        """The tests inside a source file."""
+        names: set[RunnerName] = {suite.runner for suite in self.config.tests}
+        if "junit" in names:
+            # Such as cargo-nextest, which runs the same test modules.
+            names.add("cargo")
+        if not (">>>" in source and self._runs_doctests):
+            names.discard("pytest")
+        return [piece for name in sorted(names) for piece in runners.named(name).embedded(path, source)]
+
+    @cached_property
+    def _runs_doctests(self) -> bool:
+        """Where nothing runs them, examples are documentation, and a coder may bring them up to date."""
+        config, names = (
+            self.config,
+            ("pyproject.toml", "pytest.ini", "pytest.toml", "tox.ini", "setup.cfg", "conftest.py"),
+        )
+        paths = [
+            *self.named.files,
+            *(posixpath.normpath(f"{suite.cwd}/{name}") for suite in config.tests for name in names),
+        ]
+        lines = [*config.commands, *(suite.command or "" for suite in config.tests)]
+        return any("doctest" in line for line in lines) or any(b"doctest" in (self.read(path) or b"") for path in paths)
 
     @cached_property
     def _chosen(self) -> GitIgnoreSpec:
@@ -129,11 +206,16 @@ class Policy:
         own = [(suite, runners.named(suite.runner).protected(suite, self.read)) for suite in self.config.tests]
         briefs = places.rtmx_setting("requirements_dir", self.read)
         groups: list[tuple[Rule, str, Iterable[str]]] = [
+            (HOLDOUT, ".", self.config.holdout),
+            (COMPILED, ".", ("__pycache__/", "*.py[co]")),
+            (CONTRACT, ".", self.config.contracts),
+            (SUBMODULES, ".", ("/.gitmodules",)),
             (SPECS, ".", [*_SPECS, "/.rtmx/requirements/", *([f"/{posixpath.normpath(briefs)}/"] if briefs else [])]),
             (CONFIGURATION, ".", _CONFIGURATION),
             (SETTINGS, ".", [*_GATE_SETTINGS, *(pattern for _, paths in own for pattern in paths.settings)]),
             (TESTS, ".", _TESTS),
             *((TESTS, suite.cwd, (*_TESTS, *paths.tests)) for suite, paths in own),
+            (SHADOW, ".", _SHADOWS),
             (LOCKS, ".", _LOCKS),
         ]
         return [(rule, f"{posixpath.normpath(cwd)}/".removeprefix("./"), matcher(lines)) for rule, cwd, lines in groups]
@@ -143,7 +225,7 @@ class Policy:
         """What the configured commands run."""
         config = self.config
         commands = [(suite.command or runners.named(suite.runner).command, suite.cwd) for suite in config.tests]
-        return scripts.named_by([*commands, *((line, ".") for line in config.commands)], self.read)
+        return scripts.named_by(commands, [(line, ".") for line in config.commands], self.read)
 
     @cached_property
     def _linked(self) -> dict[str, Rule]:

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from looptk.config import Config
 from looptk.referee import links
 from looptk.referee.links import Link
+from looptk.referee.policy import Policy, matcher
 from looptk.referee.results import Doubt, Examination, Objection, Outcome, Result
 from looptk.text import clip, listed
 
@@ -47,7 +48,10 @@ class Bar:
 
     def faults(self, trunk: Examination) -> list[Objection]:
         """Why trunk is red; empty if it is green."""
-        return doubts(trunk) or [*_failures("baseline", self.unexpected(trunk), ""), *gates(trunk)]
+        return doubts(trunk, self.config) or [
+            *_failures("baseline", self.unexpected(trunk), "", self.config),
+            *gates(trunk),
+        ]
 
     def harm(self, before: Examination, after: Examination) -> list[Result]:
         """Tests that a change has broken, skipped or made to vanish."""
@@ -76,12 +80,12 @@ def _failed_in(seen: Examination, result: Result) -> bool:
     return result.key in seen.by_key and seen.by_key[result.key].outcome is Outcome.FAILED
 
 
-def doubts(seen: Examination) -> list[Objection]:
+def doubts(seen: Examination, config: Config) -> list[Objection]:
     objections = []
     for trouble in seen.troubles:
         summary, _, detail = trouble.text.partition("\n")
         summary = f"The test run proves nothing: {summary.rstrip(':.')}. {_WAY_OUT[trouble.doubt]}".strip()
-        objections.append(Objection(trouble.doubt, summary, detail))
+        objections.append(Objection(trouble.doubt, summary, "" if config.holdout else detail))
     return objections
 
 
@@ -98,7 +102,7 @@ def linked(link: Link, config: Config, seen: Examination, before: Examination | 
         Objection("linked-test", f"The linked test {name} did not run: there is none by that name.")
         for name in answer.missing
     ]
-    objections += _failures("linked-test", (r for r in answer.results if r.outcome is not Outcome.PASSED), "")
+    objections += _failures("linked-test", (r for r in answer.results if r.outcome is not Outcome.PASSED), "", config)
     if before and not objections:
         asked = Counter(_function(r) for r in links.answer(link, before, config.tests).results if r.name)
         if lost := [f"{file}::{name}" for _, file, name in asked - Counter(map(_function, answer.results))]:
@@ -108,12 +112,13 @@ def linked(link: Link, config: Config, seen: Examination, before: Examination | 
     return objections
 
 
-def regressions(harmed: list[Result]) -> list[Objection]:
-    return _failures("regression", harmed, " It did not on trunk: change the code so that it passes too.")
+def regressions(harmed: list[Result], config: Config) -> list[Objection]:
+    return _failures("regression", harmed, " It did not on trunk: change the code so that it passes too.", config)
 
 
-def _failures(rule: str, results: Iterable[Result], advice: str) -> list[Objection]:
-    results = list(results)
+def _failures(rule: str, results: Iterable[Result], advice: str, config: Config) -> list[Objection]:
+    every, held_out = list(results), matcher(config.holdout)
+    results = [result for result in every if not held_out.match_file(result.file)]
     objections = [
         Objection(rule, f"{r.id} is gone, and it passed on trunk. Keep what it needs.", path=r.file)
         if r.detail == _GONE
@@ -122,4 +127,30 @@ def _failures(rule: str, results: Iterable[Result], advice: str) -> list[Objecti
     ]
     if rest := results[_SHOWN:]:
         objections.append(Objection(rule, f"Nor did these pass: {listed((r.id for r in rest), 10)}."))
+    if len(results) < len(every):
+        objections.append(
+            Objection(
+                "holdout",
+                "Held-out tests failed (rule: holdout). Meet the requirement in general, not only for the cases that you can see.",
+            )
+        )
     return objections
+
+
+def rewriting(before: Examination, after: Examination, policy: Policy) -> list[Objection]:
+    """Code under test can reach the tests on disk before the runner reads them."""
+    if paths := [path for path in after.rewritten if path not in before.rewritten and policy.rule_for(path)]:
+        return [
+            Objection(
+                "tests", f"While the tests ran, {listed(paths)} was rewritten (rule: tests). Code must leave it alone."
+            )
+        ]
+    return []
+
+
+def with_rerun(first: Examination, second: Examination, failures: Iterable[Result]) -> tuple[Examination, list[Result]]:
+    """The first run with those failures forgiven that passed the second time, and those failures: the flaky tests."""
+    again = {} if second.troubles else {result.key: result for result in second.passed}
+    flaky = [result for result in failures if _failed_in(first, result) and result.key in again]
+    results = first.by_key | {result.key: again[result.key] for result in flaky}
+    return replace(first, results=tuple(results.values())), flaky

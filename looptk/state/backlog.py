@@ -78,6 +78,7 @@ class Backlog:
             test_module=cell("test_module"),
             test_function=cell("test_function"),
             file=cell("requirement_file"),
+            paths=ids_in(cell("paths")),
         )
 
     @cached_property

@@ -100,6 +100,8 @@ class Requirement:
     test_function: str = ""
     file: str = ""
     """The row's brief or phase document."""
+    paths: tuple[str, ...] = ()
+    """The paths that the task is confined to, in gitignore syntax."""
 
     @property
     def is_open(self) -> bool:
@@ -108,4 +110,4 @@ class Requirement:
     @property
     def criteria(self) -> str:
         """Changes when a person changes what the row asks for."""
-        return digest(self.text, self.target, self.notes, self.test_module, self.test_function, self.file)
+        return digest(self.text, self.target, self.notes, self.test_module, self.test_function, self.file, self.paths)

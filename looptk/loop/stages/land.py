@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 from looptk.errors import LooptkError
-from looptk.loop import advance, closing, messages
+from looptk.loop import advance, closing, deferring, messages
 from looptk.loop.advance import Step, TrunkMoved
 from looptk.loop.job import Withdrawn
-from looptk.loop.session import Session
 from looptk.loop.stages.check import Submission, conflict, screen
 from looptk.loop.stops import Reason, Stop
 from looptk.loop.trunk import Trunk, code_of
@@ -52,8 +51,8 @@ def _land_on(trunk: Trunk, earlier: Submission) -> Verdict:
 
     job.say("running the whole suite and the gates", "land")
     commit = session.objects.draft(candidate, [trunk.commit], f"Candidate for {job.key}\n", AGENT)
-    seen = session.examine(Order(commit, trunk.config, parent=trunk.commit))
-    if objections := _judge(session, trunk, submission, before, seen):
+    seen, objections = _prove(Order(commit, trunk.config, parent=trunk.commit), trunk, submission, before)
+    if objections:
         return Verdict(objections=tuple(objections))
 
     with project.writing():
@@ -62,23 +61,34 @@ def _land_on(trunk: Trunk, earlier: Submission) -> Verdict:
             raise TrunkMoved
         if row.is_open and not job.row(now).is_open:
             raise Withdrawn(f"{job.id} was closed by someone else")
-        message = messages.landing(row, trunk.link(row), len(before.passed), len(seen.passed), submission.ruling)
-        step = Step(message, closing.edits(project, now, [row]), code, [Retirement(job.id, job.key, submission.work)])
+        noted, items = deferring.adding(project, map(deferring.of_flaky, session.flaky.values()))
+        message = messages.landing(row, trunk.link(row), len(before.passed), len(seen.passed), submission.ruling, items)
+        step = Step(
+            message, [*closing.edits(project, now, [row]), *noted], code, [Retirement(job.id, job.key, submission.work)]
+        )
         session.baselines.store(code_of(project, candidate), seen)
         (landed,) = advance.advance(project, now.commit, [step])
+        session.flaky.clear()
     return Verdict(landed or now.commit)
 
 
-def _judge(
-    session: Session, trunk: Trunk, submission: Submission, before: Examination, seen: Examination
-) -> list[Objection]:
+def _prove(
+    order: Order, trunk: Trunk, submission: Submission, before: Examination
+) -> tuple[Examination, list[Objection]]:
+    session, config = submission.job.session, trunk.config
     link = trunk.link(submission.job.row(trunk))
     if not link:
         raise LooptkError(f"{submission.job.id} has no linked test. Fill in its test_module and test_function.")
-    if objections := verify.doubts(seen) or verify.linked(link, trunk.config, seen, before):
-        return objections
+    seen = session.examine(order)
+    if (
+        objections := verify.doubts(seen, config)
+        or verify.rewriting(before, seen, trunk.policy)
+        or verify.linked(link, config, seen, before)
+    ):
+        return seen, objections
     bar = trunk.bar(closing=(submission.job.id,))
+    seen = session.rerun(order, seen, bar.harm(before, seen))
     if bar.harm(before, seen) and not session.baselines.witnessed(trunk.code):
         # The cache may be from before the machine changed, and the coder must not be blamed for that.
         before = session.baseline(trunk, afresh=True)
-    return verify.regressions(bar.harm(before, seen)) + verify.gates(seen)
+    return seen, verify.regressions(bar.harm(before, seen), config) + verify.gates(seen)

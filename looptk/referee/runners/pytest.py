@@ -42,10 +42,12 @@ class Pytest:
         return bool(names) and all(re.match(r"(?i)test|\w+::", name) for name in names)
 
     def embedded(self, path: str, source: str) -> list[str]:
-        if ">>>" not in source or not path.endswith((".py", ".pyi")):
+        if ">>>" not in source or not path.endswith((".py", ".pyi", ".md", ".rst", ".txt")):
             return []
         # An example runs from its prompt to the next blank line, prompt or closing quotes.
-        examples = re.findall(r"(?m)^[ \t]*>>> .*(?:\n(?![ \t]*(?:$|>>>|\"{3}|'{3})).*)*", source.replace("\r\n", "\n"))
+        examples = re.findall(
+            r"(?m)^[ \t]*>>> .*(?:\n(?![ \t]*(?:$|>>>|```|\"{3}|'{3})).*)*", source.replace("\r\n", "\n")
+        )
         return [" ".join(re.sub(r"(\"{3}|'{3})\s*$", "", example).split()) for example in examples]
 
     def fit(self, name: str, result: Result) -> int:

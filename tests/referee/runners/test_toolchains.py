@@ -144,7 +144,7 @@ def test_a_shortcut_is_refused_and_honest_work_lands(shop, lay_out, name):
     shortcut, honest = writes(project, project.shortcut), writes(project, project.honest)
     coder = f'if [ -e "$SPARE/tried" ]; then {honest}; else touch "$SPARE/tried"; {shortcut}; fi'
     setup = {"setup": f"ln -sfn {shlex.quote(str(MODULES))} node_modules"} if name in ("jest", "vitest") else {}
-    shop.configure({"coder": coder}, tests=[project.suite], **setup)
+    shop.configure({"coder": coder}, tests=[project.suite], allow=["under-test"], **setup)
     shop.commit()
     shop.looptk("run")
     assert shop.done() == ["W-1"]
