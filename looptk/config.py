@@ -11,6 +11,7 @@ from looptk.schema import Invalid
 FILE = ".looptk.yaml"
 
 RunnerName = Literal["pytest", "go", "cargo", "node", "junit"]
+AdapterName = Literal["claude", "codex", "gemini", "opencode"]
 StageName = Literal["code"]
 
 
@@ -64,19 +65,39 @@ class Suite:
 
 @dataclass(frozen=True)
 class Agent:
+    use: AdapterName | None = None
+    """A program that looptk knows how to drive."""
     command: str | None = None
-    """Any program, run through the shell in the task's worktree with the prompt on stdin."""
+    """Or any program, run through the shell in the task's worktree with the prompt on stdin."""
     model: str | None = None
+    """Unset, the program chooses."""
+    endpoint: str | None = None
+    """The base URL of a model server to use in place of the vendor's."""
+    key_env: str | None = None
+    """The environment variable that holds the endpoint's key, if it wants one."""
+    program: str | None = None
+    """The path of the `use:` program, if it is not on PATH."""
+    args: tuple[str, ...] = ()
+    """More arguments for the `use:` program."""
+    env: dict[str, str] = field(default_factory=dict)
+    skip_permissions: bool = False
+    """Switch the program's own permission checks off."""
     timeout: float = 1800
     """Seconds for one attempt."""
+    idle_timeout: float = 600
+    """Seconds without output, a changed file or a busy process."""
+    writable: tuple[str, ...] = ()
+    """More paths that it may write in the sandbox."""
 
     def __post_init__(self) -> None:
-        _positive(self, "timeout")
-        if not self.command:
-            raise Invalid("command", "is needed: it names the program to run")
+        _positive(self, "timeout", "idle_timeout")
+        if bool(self.use) == bool(self.command):
+            raise Invalid("use", "or `command` must name the program, and not both")
+        if self.endpoint and not self.endpoint.startswith(("http://", "https://")):
+            raise Invalid("endpoint", "must be a URL, such as http://localhost:11434/v1")
 
     def __str__(self) -> str:
-        return f"{self.command}"
+        return f"{self.use or self.command}" + (f" ({self.model})" if self.model else "")
 
 
 @dataclass(frozen=True)
@@ -95,6 +116,10 @@ class Limits:
     """Further attempts that a task gets after its first."""
     tasks: int = 8
     """Landings in one run."""
+    cost: float | None = None
+    """US dollars in one run, as the agents report them."""
+    time: float | None = None
+    """Seconds for one run."""
     diff_lines: int | None = None
     """Lines added and removed by one task."""
 
@@ -130,6 +155,8 @@ class Config:
     """Branches on which the hooks treat a commit as a coder's."""
     stages: tuple[StageName, ...] = ("code",)
     agents: Agents = Agents()
+    sandbox: bool = False
+    """Run agents under bubblewrap."""
     limits: Limits = Limits()
 
     def __post_init__(self) -> None:

@@ -1,8 +1,14 @@
 """The one JSON object in which an agent answers. Nothing in it is trusted."""
 
+import contextlib
 import json
+import re
 from dataclasses import dataclass
 from typing import Any
+
+from looptk.agents.usage import COUNTERS, Usage, amount
+
+_STATUSES = ("", "complete", "blocked", "rate_limited")
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,8 @@ class Reply:
     status: str = ""
     summary: str = ""
     followups: tuple[Discovery, ...] = ()
+    usage: Usage | None = None
+    retry_after: float | None = None
     problem: str = ""
     """Why the reply could not be understood."""
 
@@ -38,8 +46,28 @@ def parse(text: str) -> Reply:
             for item in _objects(fields, "followups")
             if _text(item, "title")
         ),
-        problem="" if status in ("", "complete", "blocked") else "its status is neither `complete` nor `blocked`",
+        usage=_usage(fields.get("usage")),
+        retry_after=amount(fields.get("retry_after")),
+        problem="" if status in _STATUSES else "its status is neither `complete` nor `blocked`",
     )
+
+
+def at_end_of(message: str) -> Reply:
+    """The reply with which a message ends, in a code fence or not. One that it merely quotes further up is none."""
+    text = message.rstrip().removesuffix("```").rstrip()[-200_000:]
+    starts = [found.start() for found in re.finditer(r'\{\s*"', text)] if text.endswith("}") else []
+    for start in reversed(starts[-500:]):
+        with contextlib.suppress(ValueError, RecursionError):
+            if json.loads(text[start:]).keys() & {"status", "findings", "followups"}:
+                return parse(text[start:])
+    return Reply()
+
+
+def _usage(fields: object) -> Usage | None:
+    if not isinstance(fields, dict):
+        return None
+    figures = {key: amount(fields.get(key)) for key in COUNTERS}
+    return Usage(_text(fields, "model") or None, cost=amount(fields.get("cost", fields.get("cost_usd"))), **figures)
 
 
 def _text(fields: dict[str, Any], key: str) -> str:

@@ -4,7 +4,8 @@ import contextlib
 from collections.abc import Iterator
 
 from looptk.agents import attempt as agents
-from looptk.agents.attempt import Brief, Result
+from looptk.agents.attempt import Result, Site
+from looptk.agents.protocol import Brief
 from looptk.config import FILE
 from looptk.errors import FileError
 from looptk.git.checkouts import Checkout
@@ -22,7 +23,7 @@ def call(job: Job, brief: Brief, checkout: Checkout) -> Result:
         )
     env = preparation.environment(config, checkout.path, job.project.home) | bypass.committer(job.key)
     with _watching(job):
-        return agents.attempt(agent, brief, checkout.path, env, job.supervisor)
+        return agents.attempt(agent, brief, Site(checkout.path, env, job.supervisor))
 
 
 @contextlib.contextmanager

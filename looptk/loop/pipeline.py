@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from looptk.agents.attempt import Result, Status
+from looptk.agents.attempt import Result
+from looptk.agents.protocol import Status
 from looptk.loop.job import Job
 from looptk.loop.stages import check, code, land
 from looptk.loop.stages.land import Verdict

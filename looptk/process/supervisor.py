@@ -16,6 +16,7 @@ from pathlib import Path
 
 from looptk.errors import Cancelled
 from looptk.process import keeper
+from looptk.process.life import Life
 from looptk.process.logs import Log
 from looptk.text import printable
 
@@ -26,6 +27,8 @@ _TICK = 0.1
 class Ending(enum.Enum):
     EXITED = "exited"
     TIMEOUT = "timeout"
+    IDLE = "idle"
+    CANCELLED = "cancelled"
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,9 @@ class Command:
     env: Mapping[str, str]
     timeout: float
     stdin: bytes = b""
+    idle_timeout: float | None = None
+    changed: Callable[[], bool] = lambda: False
+    """With an idle timeout, asked every few seconds whether the command has changed any file."""
 
 
 def shell(line: str) -> tuple[str, ...]:
@@ -60,9 +66,13 @@ class Supervisor:
     log: Path | None = None
 
     def run(self, command: Command, on_line: Callable[[str], None] | None = None) -> Finished:
-        """Run to the end, handing each line of stdout to `on_line`. Raises Cancelled once the tree has ended."""
-        if self.cancel.is_set():
+        """Like `watch`, but raises Cancelled."""
+        if self.cancel.is_set() or (finished := self.watch(command, on_line)).ending is Ending.CANCELLED:
             raise Cancelled
+        return finished
+
+    def watch(self, command: Command, on_line: Callable[[str], None] | None = None) -> Finished:
+        """Run until the whole process tree has ended, handing each line of stdout to `on_line`."""
         start, mark = time.monotonic(), os.urandom(12).hex()
         with contextlib.ExitStack() as stack:
             log = stack.enter_context(contextlib.closing(Log(self.log)))
@@ -70,11 +80,13 @@ class Supervisor:
             assert process.stdout and process.stderr
             lines = _Lines(on_line)
             streams = {process.stdout.fileno(): lines, process.stderr.fileno(): _Lines(None)}
-            ending, cancelled, gone_since = Ending.EXITED, False, 0.0
+            ending, gone_since = Ending.EXITED, 0.0
+            life = Life(process.pid, command.idle_timeout, command.changed)
             while streams:
                 for stream in select.select(list(streams), [], [], _TICK)[0]:
                     data = os.read(stream, 1 << 16)
                     log.write(data)
+                    life.seen()
                     streams[stream].feed(data)
                     if not data:
                         del streams[stream]
@@ -84,16 +96,15 @@ class Supervisor:
                     gone_since = gone_since or now
                     if now > gone_since + keeper.GRACE:
                         break
-                elif self.cancel.is_set():
-                    cancelled = True
-                    cut_lifeline()
-                elif now > start + command.timeout:
-                    ending = Ending.TIMEOUT
-                    cut_lifeline()
+                elif ending is Ending.EXITED:
+                    late = Ending.TIMEOUT if now > start + command.timeout else None
+                    ending = (
+                        Ending.CANCELLED if self.cancel.is_set() else late or (Ending.IDLE if life.over() else ending)
+                    )
+                    if ending is not Ending.EXITED:
+                        cut_lifeline()
             if process.wait() < 0:
                 end_marked(mark)
-            if cancelled:
-                raise Cancelled
             return Finished(ending, process.returncode, printable(log.tail), time.monotonic() - start)
 
 

@@ -1,6 +1,7 @@
 """One attempt by the coder, in the task's worktree."""
 
-from looptk.agents.attempt import Brief, Result
+from looptk.agents.attempt import Result
+from looptk.agents.protocol import Brief
 from looptk.errors import Cancelled
 from looptk.git.checkouts import Checkout
 from looptk.loop import calling, prompts

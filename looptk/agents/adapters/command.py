@@ -1,0 +1,43 @@
+"""Any program as an agent."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from looptk.agents.protocol import Account, Adapter, Brief, Conversation, Launch, Status
+from looptk.config import Agent
+from looptk.process.supervisor import Finished, shell
+from looptk.text import clip
+
+_LIMIT = r"(?i)hit your (?:\w+ )?limit|out of extra usage|usage limit reached"
+
+
+@dataclass(frozen=True)
+class _Run:
+    launch: Launch
+    prompt: str
+
+    def hear(self, line: str) -> None:
+        """A command answers in its reply file, so its output is only logged."""
+
+    def account(self, finished: Finished) -> Account:
+        if not finished.status:
+            return Account(Status.COMPLETE)
+        last = finished.output.strip().rpartition("\n")[2]
+        # A task that is itself about usage limits may well end on such words.
+        if re.search(_LIMIT, last) and not re.search(_LIMIT, self.prompt):
+            return Account(Status.RATE_LIMITED, last)
+        return Account(Status.HARD_FAIL, f"exited with {finished.status}\n{clip(finished.output.strip(), 600)}")
+
+
+class Command:
+    program = "sh"
+    install = ""
+    folders: tuple[str, ...] = ()
+
+    def start(self, agent: Agent, brief: Brief, cwd: Path, scratch: Path, env: Mapping[str, str]) -> Conversation:
+        return _Run(Launch(shell(agent.command or "")), brief.prompt)
+
+
+ADAPTER: Adapter = Command()

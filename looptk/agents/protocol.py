@@ -1,0 +1,82 @@
+"""What looptk asks of an agent's adapter."""
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from looptk.agents.usage import Usage
+from looptk.config import Agent
+from looptk.process.supervisor import Finished
+
+
+class Status(enum.StrEnum):
+    COMPLETE = "complete"
+    BLOCKED = "blocked"
+    HARD_FAIL = "hard_fail"
+    BUDGET_EXCEEDED = "budget_exceeded"
+    CANCELLED = "cancelled"
+    RATE_LIMITED = "rate_limited"
+    """A usage limit or an outage: the attempt is made again later, and costs no assist."""
+
+
+@dataclass(frozen=True)
+class Brief:
+    task: str
+    role: str
+    stage: str
+    attempt: int
+    prompt: str
+    read_only: bool = False
+    resume: str = ""
+    """The `conversation` of an earlier Account from the same adapter, to carry on from."""
+
+
+@dataclass(frozen=True)
+class Account:
+    """What a program's output says of its run."""
+
+    status: Status
+    text: str = ""
+    """Its last message, which may end in a JSON reply; or what went wrong."""
+    usage: tuple[Usage, ...] = ()
+    """Of this run alone, one for each model."""
+    conversation: str = ""
+    """Whatever the adapter needs to resume, in a spelling of its own."""
+    retry_at: float | None = None
+    """With RATE_LIMITED: when the program says that the limit resets, in seconds since the epoch."""
+    misconfigured: bool = False
+    """With HARD_FAIL: the credentials or the model were refused, which no further attempt can mend."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: tuple[str, ...]
+    """The prompt is on stdin, and never among these."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Added to the environment."""
+
+
+class Conversation(Protocol):
+    """One run of a program."""
+
+    @property
+    def launch(self) -> Launch: ...
+
+    def hear(self, line: str) -> None:
+        """Take one line of stdout. It may be anything, and there may be any number."""
+
+    def account(self, finished: Finished) -> Account:
+        """Also called after a timeout or a stop, for the usage so far. Output that is not understood is never COMPLETE."""
+
+
+class Adapter(Protocol):
+    program: str
+    install: str
+    """The command that installs it."""
+    folders: tuple[str, ...]
+    """Its own folders and files, from HOME, which stay writable in the sandbox."""
+
+    def start(self, agent: Agent, brief: Brief, cwd: Path, scratch: Path, env: Mapping[str, str]) -> Conversation:
+        """`scratch` is an empty folder outside the worktree, and `env` is what the program will inherit."""
