@@ -9,6 +9,8 @@ from looptk.referee.policy import Policy
 from looptk.state.backlog import Backlog
 from looptk.state.places import Places
 
+from workshop import CSV, task
+
 PYPROJECT = '[project]\nversion = "1"\ndependencies = ["a"]\n[tool.pytest.ini_options]\naddopts = "--doctest-modules"\n'
 DOCUMENTED = 'def one():\n    """\n    >>> one()\n    1\n    """\n    return 0  # noqa: E501\n'
 CRATE = "pub fn one() -> i32 { 0 }\n#[cfg(test)]\nmod tests {\n#[test]\nfn t() { assert_eq!(super::one(), 1); }\n}\n"
@@ -190,3 +192,18 @@ def test_scripts_are_closed_and_the_program_under_test_is_open(command, path, cl
 def test_rust_test_modules(runner, old, new, refused):
     found = ruling({"src/lib.rs": CRATE.replace(old, new)}, suites=[{"runner": runner, "command": "cargo test"}])
     assert [each.rule for each in found.objections] == ["tests"] * refused
+
+
+def test_the_hook_and_a_range_hold_a_tasks_branch_to_its_paths(shop):
+    shop.project([task(2)])
+    header, row = (shop.root / CSV).read_text().splitlines()
+    shop.write(CSV, f"{header},paths\n{row},words/\n")
+    shop.commit()
+    tree = shop.spare / "work"
+    shop.git("worktree", "add", "--quiet", "-b", "loop/W-2", str(tree))
+    for script in (
+        "touch other.py; git add other.py; looptk guard",
+        "git commit -qm x; looptk guard --range HEAD~..HEAD",
+    ):
+        done = shop.sh("sh", "-ec", script, cwd=tree)
+        assert done.returncode and "rule: scope" in done.stdout + done.stderr
