@@ -3,7 +3,7 @@
 import posixpath
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, get_args
 
 from looptk import schema
 from looptk.schema import Invalid
@@ -12,6 +12,7 @@ FILE = ".looptk.yaml"
 
 RunnerName = Literal["pytest", "go", "cargo", "node", "junit"]
 AdapterName = Literal["claude", "codex", "gemini", "opencode"]
+ADAPTERS: tuple[str, ...] = get_args(AdapterName)
 StageName = Literal["code"]
 
 
@@ -163,6 +164,11 @@ class Config:
         _inside("copy", *self.copy)
         if not self.tests:
             raise Invalid("tests", "must list at least one suite")
+
+    @property
+    def roles(self) -> list[str]:
+        """Those that the stages need."""
+        return ["coder"]
 
     @property
     def commands(self) -> list[str]:

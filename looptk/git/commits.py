@@ -7,9 +7,9 @@ from looptk.git.command import GitError, git, git_bytes, joined, split
 from looptk.text import to_bytes
 
 
-def require_identity(checkout: Path) -> None:
+def require_identity(checkout: Path) -> str:
     try:
-        git(checkout, "var", "GIT_COMMITTER_IDENT")
+        return git(checkout, "var", "GIT_COMMITTER_IDENT").rsplit(" ", 2)[0]
     except GitError:
         raise LooptkError(
             "git does not know who commits here. Run: git config user.name NAME; git config user.email ADDRESS"

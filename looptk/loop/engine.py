@@ -1,10 +1,27 @@
 """The loop: pick, claim, work, land, release, until a stop."""
 
 import contextlib
+import dataclasses
+import threading
+import time
 from collections.abc import Iterator
 
+from looptk.config import Config
 from looptk.errors import Cancelled, HomeNotReady, InTheWay, Refusal
-from looptk.loop import calling, claiming, notes, parking, picking, pipeline, preflight, verifying
+from looptk.loop import (
+    calling,
+    checkup,
+    claiming,
+    journal,
+    ledger,
+    notes,
+    parking,
+    picking,
+    pipeline,
+    preflight,
+    running,
+    verifying,
+)
 from looptk.loop.choosing import Options, choose
 from looptk.loop.job import Job, Withdrawn
 from looptk.loop.report import Outcome, Report, TaskReport
@@ -22,6 +39,8 @@ class Loop:
         self.session, self.project, self.options = session, session.project, options
         self.tasks: list[TaskReport] = []
         self.milestone: str | None = None
+        self._checked: Config | None = None
+        self._halt: Stop | None = None
 
     def run(self) -> Report:
         """The caller holds the run lock."""
@@ -29,20 +48,46 @@ class Loop:
         try:
             for name in self.own_claims():
                 calling.end_watch(Job(self.session, name))
-            while True:
-                self.triage()
-                self.pick()
-                self.require_green()
-                self.iterate(self.pick())
+            with self.listening():
+                while True:
+                    self.triage()
+                    self.pick()
+                    self.require_green()
+                    self.iterate(self.pick())
         except Stop as stop:
             return self.conclude(stop)
         except Cancelled:
             return self.conclude(
-                Stop(Reason.CANCELLED, "the run was interrupted", "To go on, run: looptk run", noted=False)
+                self._halt
+                or Stop(Reason.CANCELLED, "the run was interrupted", "To go on, run: looptk run", noted=False)
             )
         except (InTheWay, HomeNotReady) as error:
             why, _, advice = str(error).partition(". ")
             return self.conclude(Stop(Reason.BLOCKER, why, f"{advice} Then run: looptk run", noted=False))
+
+    @contextlib.contextmanager
+    def listening(self) -> Iterator[None]:
+        """Cancel whatever is under way when a person runs `stop`, or the run's time is up."""
+        over, limit, start = threading.Event(), self.project.config().limits.time, time.monotonic()
+
+        def listen() -> None:
+            while not self._halt and not over.wait(0.1):
+                if running.take_stop_request(self.project):
+                    self._halt = Stop(Reason.CANCELLED, "a person ran `looptk stop`", "To go on, run: looptk resume")
+                elif limit is not None and time.monotonic() > start + limit:
+                    self._halt = Stop(
+                        Reason.BUDGET,
+                        f"the run has used its {limit:g} s (limits.time)",
+                        "For as long again, run: looptk run",
+                    )
+            if self._halt:
+                self.session.cancel.set()
+
+        threading.Thread(target=listen, daemon=True).start()
+        try:
+            yield
+        finally:
+            over.set()
 
     def triage(self) -> None:
         project = self.project
@@ -61,7 +106,9 @@ class Loop:
         outlook = self.outlook()
         self.milestone = outlook.milestone.name or None if outlook.milestone else self.milestone
         name = choose(outlook, self.options, sum(task.outcome is Outcome.LANDED for task in self.tasks))
-        preflight.require_agents(self.project)
+        if self._checked != outlook.trunk.config:
+            checkup.require(outlook.trunk)
+            self._checked = outlook.trunk.config
         return name
 
     def require_green(self) -> None:
@@ -153,7 +200,23 @@ class Loop:
                 notes.write(self.project, stop)
             elif stop.reason is Reason.DONE:
                 notes.clear(self.project)
-        return Report(stop.reason, stop.why, stop.needs or None, self.milestone, self.tasks)
+        spends = self.session.spends
+        tasks = [dataclasses.replace(t, usage=ledger.totalled(s for s in spends if s.task == t.id)) for t in self.tasks]
+        usage = ledger.totalled(spends)
+        report = Report(
+            stop.reason,
+            stop.why,
+            stop.needs or None,
+            self.milestone,
+            tasks,
+            usage,
+            ledger.itemised(spends),
+            self.session.warnings,
+        )
+        journal.append(
+            self.project, "stop", milestone=self.milestone, outcome=stop.reason, usage=usage, report=report.as_json()
+        )
+        return report
 
 
 class _Taken(Exception):

@@ -33,6 +33,11 @@ class Job:
         return trunk.rows[self.id]
 
     @property
+    def milestone(self) -> str | None:
+        rows = self.session.trunk().rows
+        return rows[self.id].milestone.name or None if self.id in rows else None
+
+    @property
     def record(self) -> Record:
         return records.load(self.project, self.key)
 

@@ -1,7 +1,6 @@
 """What must be right before the loop claims anything."""
 
 from looptk.config import FILE
-from looptk.errors import FileError
 from looptk.git import commits
 from looptk.loop.project import Project
 
@@ -13,16 +12,6 @@ def require(project: Project, names: tuple[str, ...] = ()) -> None:
     for warning in project.backlog().warnings():
         project.warn(warning)
     warn_of_uncommitted_settings(project)
-
-
-def require_agents(project: Project) -> None:
-    if not project.config().agents.playing("coder"):
-        advice = (
-            "Commit it."
-            if project.settings.agents.playing("coder")
-            else "Run looptk init, or add `agents:` and commit it."
-        )
-        raise FileError(FILE, None, f"on {project.trunk} it names no agent to write the code. {advice}")
 
 
 def warn_of_uncommitted_settings(project: Project) -> None:

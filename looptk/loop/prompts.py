@@ -24,8 +24,15 @@ def coder(job: Job, trunk: Trunk) -> str:
         document=document(trunk, row),
         command=command if posixpath.normpath(suite.cwd) == "." else f"cd {suite.cwd} && {command}",
         gates=trunk.config.gates,
+        by_file=by_file(trunk, "coder"),
         feedback=job.record.feedback,
     )
+
+
+def by_file(trunk: Trunk, role: str) -> bool:
+    """A command replies in a file. The programs that looptk drives may not write outside the worktree."""
+    agent = trunk.config.agents.playing(role)
+    return not (agent and agent.use)
 
 
 def document(trunk: Trunk, row: Requirement) -> str:

@@ -17,6 +17,8 @@ class Record:
     attempts: int = 0
     feedback: str = ""
     """Why the last attempt did not land."""
+    conversation: str = ""
+    """How to resume the coder: the adapter's name, a space, and its own token."""
     watch: str = ""
     """While an agent is at work: where trunk was when it began."""
     parked: str = ""

@@ -20,6 +20,7 @@ class TaskReport:
     assists: int = 0
     commit: str | None = None
     note: str = ""
+    usage: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,10 @@ class Report:
     needs: str | None
     milestone: str | None
     tasks: list[TaskReport] = field(default_factory=list)
+    usage: dict[str, Any] | None = None
+    spending: list[dict[str, Any]] = field(default_factory=list)
+    """By task, role and model."""
+    notes: list[str] = field(default_factory=list)
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -57,3 +57,18 @@ def exclusively(project: Project, kind: str) -> Iterator[Run]:
         yield run
     finally:
         lock.release()
+
+
+def ask_to_stop(project: Project) -> Run | None:
+    """The request names the run that it is for, so one left over cannot cancel the next."""
+    if run := current(project):
+        (project.runtime / "stop").write_text(run.id)
+    return run
+
+
+def take_stop_request(project: Project) -> bool:
+    request = project.runtime / "stop"
+    if (named := files.read(request)) is None or named.decode(errors="replace") != _described(project).id:
+        return False
+    request.unlink(missing_ok=True)
+    return True

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from looptk.config import FILE
-from looptk.errors import LooptkError
+from looptk.errors import FileError
 from looptk.loop import bypass
+from looptk.loop.ledger import Spend
 from looptk.loop.project import Project
 from looptk.loop.trunk import Trunk
 from looptk.process.supervisor import Supervisor
@@ -38,6 +39,10 @@ class Session:
             project.repository, project.home, project.folder / "gates", project.runtime / "locks", project.locked
         )
         self._trunk: Trunk | None = None
+        self.spends: list[Spend] = []
+        self.warnings: list[str] = []
+        self.pauses: dict[str, tuple[float, str]] = {}
+        """For each agent that has met a limit or an outage: until when, and why."""
         self.watching: dict[str, str] = {}
         self.flaky: dict[str, Result] = {}
         """Tests seen to fail and then pass, which the next landing records."""
@@ -51,6 +56,12 @@ class Session:
             self._trunk = Trunk(self.project, tip)
         return self._trunk
 
+    def warn(self, text: str) -> None:
+        """Say it now, and again in the report."""
+        if text not in self.warnings:
+            self.warnings.append(text)
+            self.project.warn(text)
+
     def supervisor(self, log: str) -> Supervisor:
         return Supervisor(self.cancel, self.project.runtime / "logs" / f"{log}.log")
 
@@ -63,10 +74,9 @@ class Session:
         for trouble in seen.troubles:
             if trouble.doubt in _SET_UP:
                 problem, _, output = trouble.text.partition("\n")
-                where = self._where(_SET_UP[trouble.doubt][0])
-                raise LooptkError(
-                    f"{where}: on trunk, {problem.rstrip('.')}. {_SET_UP[trouble.doubt][1]}\n{output}".strip()
-                )
+                key, advice = _SET_UP[trouble.doubt]
+                problem = f"on trunk, {problem.rstrip('.')}. {advice}\n{output}".strip()
+                raise FileError(FILE, self.trunk().line_of("tests", key), problem)
         return seen
 
     def rerun(self, order: Order, first: Examination, failures: list[Result]) -> Examination:
@@ -76,13 +86,6 @@ class Session:
         seen, flaky = verify.with_rerun(first, self.examine(replace(order, gates=False)), failures)
         self.flaky.update((result.id, result) for result in flaky)
         return seen
-
-    def _where(self, key: str) -> str:
-        lines = (self.trunk().read(FILE) or b"").decode(errors="replace").splitlines()
-        start = next((n for n, line in enumerate(lines) if line.strip(" {\"'").startswith("tests")), None)
-        if start is None:
-            return FILE
-        return f"{FILE}:{next((n for n in range(start, len(lines)) if key in lines[n]), start) + 1}"
 
     def baseline(self, trunk: Trunk, afresh: bool = False) -> Examination:
         """The whole suite and the gates on trunk, from the cache unless that would call trunk red."""

@@ -101,6 +101,12 @@ class Trunk:
         """The tree less the state files. Two commits with the same one give the same test results."""
         return code_of(self.project, self.commit)
 
+    def line_of(self, section: str, key: str) -> int | None:
+        """Where a setting is in the configuration, for a message."""
+        lines = (self.read(configuration.FILE) or b"").decode(errors="replace").splitlines()
+        start = next((n for n, line in enumerate(lines) if line.strip(" {\"'").startswith(section)), None)
+        return None if start is None else next((n for n in range(start, len(lines)) if key in lines[n]), start) + 1
+
     def render(self, template: str, /, **values: object) -> str:
         own = self.objects.files(self.commit, OVERRIDES)
         overrides = {

@@ -1,6 +1,7 @@
 """Output kept within bounds, on disk and in memory."""
 
 import contextlib
+import os
 from pathlib import Path
 from typing import BinaryIO
 
@@ -29,6 +30,7 @@ class Log:
             if self._file.tell() > LARGEST_LOG:
                 self.close()
                 self._path.replace(self._path.with_name(self._path.name + ".1"))
+                self._path.touch()
 
     def close(self) -> None:
         if self._file:
@@ -38,3 +40,23 @@ class Log:
     @property
     def tail(self) -> str:
         return self._tail.decode(errors="replace")
+
+
+class Follower:
+    """Reads what has been added to a Log, across its rotations."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._file: BinaryIO | None = None
+
+    def read(self) -> bytes:
+        data = self._file.read() if self._file else b""
+        with contextlib.suppress(FileNotFoundError):
+            if not self._file or not os.path.samestat(os.fstat(self._file.fileno()), self._path.stat()):
+                newer = self._path.open("rb")
+                if self._file:
+                    data += self._file.read()
+                    self._file.close()
+                self._file = newer
+                data += newer.read()
+        return data

@@ -2,19 +2,23 @@ from argparse import ArgumentParser, Namespace
 
 from looptk.cli.console import Console
 from looptk.cli.verbs.run import run_loop
+from looptk.config import ADAPTERS
 from looptk.loop.choosing import Options
 from looptk.loop.onboarding import demo
 from looptk.loop.project import Project
 
 
 def arguments(parser: ArgumentParser) -> None:
-    pass
+    parser.add_argument(
+        "--agent", choices=ADAPTERS, help="use this real agent, at its usual cost, in place of the script"
+    )
 
 
 def run(options: Namespace, console: Console) -> int:
-    root = demo.create()
+    root = demo.create(options.agent)
     console.tell(f"A project with two open requirements is in {root}")
-    console.tell("Its agent is a script, not a model. It first weakens a test, and then does the work.\n")
+    scripted = "a script, not a model. It first weakens a test, and then does the work"
+    console.tell(f"Its agent is {options.agent or scripted}.\n")
     project = Project(root, console.warn)
     status = run_loop(project, Options(), console, {"project": str(root)})
     history = project.repository.git(

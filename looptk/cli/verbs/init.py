@@ -5,6 +5,7 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from looptk.cli import progress
 from looptk.cli.console import Console, write
+from looptk.config import ADAPTERS
 from looptk.loop.onboarding import initialise
 from looptk.loop.onboarding.initialise import Done, Wishes
 from looptk.loop.project import Project
@@ -13,6 +14,7 @@ from looptk.text import listed
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--trunk", metavar="BRANCH", help="land on this branch, checked out in a worktree of its own")
+    parser.add_argument("--agent", choices=ADAPTERS, help="the agent to use (default: the first found on PATH)")
     parser.add_argument("--command", metavar="LINE", help="the command line of your agent")
     parser.add_argument(
         "--from-tests",
@@ -31,7 +33,7 @@ def run(options: Namespace, console: Console) -> int:
         project = Project(console.cwd(), console.warn, trunk=options.trunk)
     with progress.session(project, console, live=False) as session:
         done = initialise.initialise(
-            session, Wishes(options.command, options.from_tests, hooks=not options.no_hooks), _ask
+            session, Wishes(options.agent, options.command, options.from_tests, hooks=not options.no_hooks), _ask
         )
     console.result(
         {**dataclasses.asdict(done), "home": str(done.home), "trunk": project.trunk}, _text(done, project, options)

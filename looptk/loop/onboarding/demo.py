@@ -12,7 +12,7 @@ from looptk.git.command import git
 from looptk.resources import shipped
 
 
-def create() -> Path:
+def create(agent: str | None) -> Path:
     """Make the repository in a new temp folder, and return its root."""
     folder = Path(tempfile.mkdtemp(prefix="looptk-demo-")).resolve()
     shutil.copytree(
@@ -28,6 +28,8 @@ def create() -> Path:
         "stages": ["code"],
         "agents": {"coder": {"command": f"{python} {shlex.quote(str(folder / 'scripted_agent.py'))}"}},
     }
+    if agent:
+        settings["agents"] = {"default": {"use": agent}}
     (root / FILE).write_text("".join(f"{key}: {json.dumps(value)}\n" for key, value in settings.items()))
     git(root, "init", "--quiet", "--template=", "--initial-branch=main")
     own = {

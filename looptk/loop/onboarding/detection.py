@@ -5,7 +5,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from looptk.config import Suite
+from looptk.config import ADAPTERS, Suite
 from looptk.referee.runners.node import framework
 from looptk.referee.runners.pytest import ENVIRONMENTS
 
@@ -60,3 +60,7 @@ def _python(root: Path, home: Path) -> Detected:
         return Detected(Suite(command="poetry run python -m pytest"), "poetry.lock", "poetry install")
     python3 = "python" if shutil.which("python") else "python3"
     return Detected(Suite(command=f"{python3} -m pytest"), f"the {python3} on PATH")
+
+
+def agent() -> str | None:
+    return next((name for name in ADAPTERS if shutil.which(name)), None)

@@ -32,6 +32,8 @@ _HEADROOM = 5
 
 @dataclass(frozen=True)
 class Wishes:
+    agent: str | None = None
+    """An adapter's name."""
     command: str | None = None
     """The agent's command line."""
     from_tests: bool | None = None
@@ -75,6 +77,9 @@ def initialise(session: Session, wishes: Wishes, ask: Callable[[str, bool], bool
     detected = detection.suites(project.repository.here or project.home, project.home)
     setup = " && ".join(each.setup for each in detected if each.setup) or None
     config = project.settings if existing else Config(tests=tuple(each.suite for each in detected), setup=setup)
+    if not existing and not wishes.command and not wishes.agent and (found := detection.agent()):
+        wishes = dataclasses.replace(wishes, agent=found)
+        done.notes.append(f"Agent: {found} (found on PATH)")
     if not existing:
         done.notes += [f"Tests: {each.suite.command} (from {each.how})" for each in detected]
 

@@ -1,12 +1,13 @@
 """One attempt by the coder, in the task's worktree."""
 
 from looptk.agents.attempt import Result
-from looptk.agents.protocol import Brief
+from looptk.agents.protocol import Brief, Status
 from looptk.errors import Cancelled
 from looptk.git.checkouts import Checkout
 from looptk.loop import calling, prompts
 from looptk.loop.job import Job
 from looptk.loop.stages.check import screen
+from looptk.loop.stops import Stop
 from looptk.loop.trunk import Trunk
 from looptk.loop.workplaces import AGENT
 
@@ -20,11 +21,18 @@ def dispatch(job: Job) -> tuple[Result, str]:
     prompt = prompts.coder(job, trunk)
     number = job.remember(attempts=job.record.attempts + 1).attempts
     job.say(f"attempt {number} of {trunk.config.limits.assists + 1}", "code")
+    use = calling.agent_for(trunk, "coder").use
+    earlier, _, conversation = job.record.conversation.partition(" ")
     try:
-        result = calling.call(job, Brief(job.id, "coder", "code", number, prompt), checkout)
-    except Cancelled:
+        result = calling.call(
+            job, Brief(job.id, "coder", "code", number, prompt, resume=conversation * (earlier == use)), checkout
+        )
+    except (Cancelled, Stop):
         job.remember(attempts=number - 1)
         raise
+    # A conversation that ended in failure may be what failed.
+    resumable = result.status is not Status.HARD_FAIL and result.account.conversation
+    job.remember(conversation=f"{use} {resumable}" if resumable else "")
     return result, job.place.save(checkout)
 
 

@@ -1,0 +1,148 @@
+"""The checks behind `doctor`, which `run` also makes before it claims anything. None spends a token."""
+
+import os
+import posixpath
+import re
+import shlex
+import shutil
+import socket
+import subprocess
+import urllib.parse
+import urllib.request
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from looptk.agents import adapters, sandbox
+from looptk.config import FILE, Agent
+from looptk.errors import LooptkError
+from looptk.git import commits
+from looptk.loop.onboarding import hooking
+from looptk.loop.project import Project
+from looptk.loop.trunk import Trunk
+from looptk.referee import preparation, runners
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    found: str
+    remedy: str | None = None
+    """None if all is well."""
+    required: bool = True
+
+
+def everything(project: Project) -> list[Check]:
+    def attempt(name: str, look: Callable[[], object]) -> Check:
+        try:
+            return Check(name, str(look()))
+        except LooptkError as error:
+            found, _, remedy = str(error).partition(". ")
+            return Check(name, found, remedy or "Mend that.")
+
+    checks = [
+        attempt("repository", lambda: f"{project.trunk} is checked out in {project.require_home()}"),
+        attempt("identity", lambda: commits.require_identity(project.worktrees[0].path)),
+        attempt("requirements", lambda: f"{len(project.backlog().open)} open in {project.places.requirements}"),
+        attempt("configuration", lambda: project.config() and f"{FILE} on {project.trunk} is valid"),
+    ]
+    if any(check.remedy for check in checks):
+        return checks
+    if project.settings != project.config():
+        checks.append(
+            Check("configuration", f"{FILE} has uncommitted changes", "Commit them to put them in force.", False)
+        )
+    installed = hooking.installed(project.home)
+    hooks = Check("hooks", "installed") if installed else Check("hooks", "not installed", "Run: looptk init", False)
+    return [*checks, *tools(Trunk(project)), hooks]
+
+
+def require(trunk: Trunk) -> None:
+    if failed := [check for check in tools(trunk) if check.remedy]:
+        raise LooptkError("\n".join(f"{FILE}: {check.name}: {check.found}. {check.remedy}" for check in failed))
+
+
+def tools(trunk: Trunk) -> Iterator[Check]:
+    config, home = trunk.config, trunk.project.home
+    path = preparation.environment(config, home, home).get("PATH", os.defpath)
+    for suite in config.tests:
+        line = suite.command or runners.named(suite.runner).command
+        yield _command(trunk, "tests.command", line, suite.cwd, path, line_number=trunk.line_of("tests", "command"))
+    for role in config.roles:
+        if agent := config.agents.playing(role):
+            yield from _agent(trunk, role, agent, agent.env.get("PATH", path))
+        else:
+            uncommitted = trunk.project.settings.agents.playing(role)
+            remedy = (
+                "Commit the file."
+                if uncommitted
+                else f"Add `agents.{role}` or `agents.default`, or change `stages`, and commit it."
+            )
+            yield Check(role, f"no agent is named on {trunk.project.trunk}", remedy)
+    if config.sandbox:
+        problem = sandbox.unavailable()
+        yield Check(
+            "sandbox",
+            problem or "bubblewrap works",
+            problem and "Install bubblewrap, on Linux, or set `sandbox: false`.",
+        )
+
+
+def _command(trunk: Trunk, name: str, line: str, cwd: str, path: str, line_number: int | None = None) -> Check:
+    name = f"{name} (line {line_number})" if line_number else name
+    try:
+        program = next(word for word in shlex.split(line) if not re.match(r"\w+=", word))
+    except (ValueError, StopIteration):
+        return Check(name, f"`{line}` is not a whole shell command", "Mend its quotes.")
+    if re.search(r"[$`~(){};&|<>*]", program):
+        return Check(name, line)  # only the shell can tell
+    if "/" in program and not program.startswith("/"):
+        inside = posixpath.normpath(f"{cwd}/{program}")
+        furnished = trunk.config.setup or trunk.config.copy or "bin/" in program
+        found = bool(trunk.objects.entry(trunk.commit, inside)) or bool(
+            furnished and (trunk.config.setup or (trunk.project.home / inside).exists())
+        )
+        return (
+            Check(name, line)
+            if found
+            else Check(name, f"{program} is not committed on trunk", "Commit it, or give its full path.")
+        )
+    known = shutil.which(program, path=path) or (trunk.config.setup and "/" not in program and name.startswith("tests"))
+    if not known and "/" not in program:  # a keyword or a built-in of the shell
+        known = not subprocess.run(
+            ["/bin/sh", "-c", 'command -v -- "$0"', program], capture_output=True, env={"PATH": path}
+        ).returncode
+    return (
+        Check(name, line)
+        if known
+        else Check(
+            name, f"`{line}` cannot be run: {program} was not found", "Install it, or mend the command and commit it."
+        )
+    )
+
+
+def _agent(trunk: Trunk, role: str, agent: Agent, path: str) -> Iterator[Check]:
+    if agent.command:
+        yield _command(trunk, role, agent.command, ".", path)
+    else:
+        adapter = adapters.named(agent.use)
+        found = shutil.which(agent.program or adapter.program, path=path)
+        yield (
+            Check(role, found)
+            if found
+            else Check(role, f"{agent.program or adapter.program} was not found", f"Run: {adapter.install}")
+        )
+    if agent.key_env and not (os.environ.get(agent.key_env) or agent.env.get(agent.key_env)):
+        yield Check(f"{role}'s key", f"${agent.key_env} is not set", "Export it.")
+    if agent.endpoint:
+        yield _endpoint(f"{role}'s endpoint", agent.endpoint)
+
+
+def _endpoint(name: str, url: str) -> Check:
+    try:
+        parts = urllib.parse.urlsplit(url)
+        if parts.scheme in urllib.request.getproxies() and not urllib.request.proxy_bypass(parts.netloc):
+            return Check(name, f"{url} is behind a proxy, and was not tried")
+        socket.create_connection((parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)), 5).close()
+    except (OSError, ValueError) as error:
+        return Check(name, f"{url} does not answer ({error})", "Start the server, or mend `endpoint`.")
+    return Check(name, f"{url} answers")
