@@ -1,0 +1,169 @@
+"""The programs that scripts/agents installs, against a scripted model."""
+
+import json
+import os
+import socket
+import time
+from dataclasses import replace
+
+import pytest
+from agents.model_server import ModelServer, Refuse, Shell
+
+from looptk.agents.attempt import Site, attempt
+from looptk.agents.protocol import Brief, Status
+from looptk.config import Agent
+from looptk.process.supervisor import Supervisor
+
+from workshop import ROOT, task
+
+TOOLS = ROOT / ".tools" / "agents"
+AIDER = (
+    "aider --model openai/$LOOPTK_MODEL --message-file /dev/stdin --yes-always --no-auto-commits --no-gitignore"
+    " --no-check-update --no-analytics --no-show-model-warnings --map-tokens 0"
+    " --chat-history-file /dev/null --input-history-file /dev/null"
+)
+QUIET = {
+    "claude": {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1", "DISABLE_TELEMETRY": "1"},
+    "opencode": {
+        f"OPENCODE_DISABLE_{what}": "1" for what in ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
+    }
+    | {"npm_config_offline": "true"},
+    "aider": {"LITELLM_LOCAL_MODEL_COST_MAP": "True"},
+}
+FILES = {
+    ".codex/config.toml": "check_for_update_on_startup = false\n[analytics]\nenabled = false\n"
+    "[features]\nplugins = false\napps = false\nshell_snapshot = false\n",
+    ".gemini/settings.json": json.dumps(
+        {"privacy": {"usageStatisticsEnabled": False}, "general": {"enableAutoUpdate": False}}
+    ),
+    # Without these aider downloads a price list.
+    ".aider/caches/model_prices_and_context_window.json": '{"scripted": {}}',
+}
+every = pytest.mark.parametrize("name", ["claude", "codex", "gemini", "opencode"])
+
+
+@pytest.fixture
+def model():
+    server = ModelServer()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def settings(name, shop, model, tmp_path):
+    if name not in ("claude", "codex") and os.environ.get("LOOPTK_TEST_ALL_AGENTS") != "1":
+        pytest.skip(f"{name} runs only with LOOPTK_TEST_ALL_AGENTS=1")
+    program = TOOLS / name / ("bin" if name == "aider" else "node_modules/.bin") / name
+    if not (TOOLS / name / "installed").exists():
+        pytest.skip(f"{name} is not in .tools: run scripts/agents {name}")
+    for path, content in FILES.items():
+        (tmp_path / "home" / path).parent.mkdir(parents=True)
+        (tmp_path / "home" / path).write_text(content)
+    shop.env.update(QUIET.get(name, {}), MODEL_KEY="dummy-key")
+    where = {"program": str(program), "endpoint": model.url, "key_env": "MODEL_KEY"}
+    return {"use": name, "model": "scripted", "timeout": 60, **where}
+
+
+@pytest.fixture
+def ask(shop, settings):
+    def ask(prompt="Do it.", *, read_only=False, resume="", supervisor=None, **changes):
+        brief = Brief("W-1", "coder", "code", 1, prompt, read_only, resume)
+        site = Site(shop.root, shop.env, supervisor or Supervisor())
+        return attempt(replace(Agent(**settings), **changes), brief, site).account
+
+    return ask
+
+
+def tokens(account):
+    return [(u.model, u.input_tokens, u.cache_read_tokens, u.output_tokens, u.cost) for u in account.usage]
+
+
+@every
+def test_a_task_lands(shop, model, settings):
+    model.script = [Shell("sed -i.bak 's/raise .*/return text/' words/w1.py && rm words/w1.py.bak"), "Done."]
+    shop.project([task(1)], coder=settings)
+    shop.looptk("run", status=None)
+    assert shop.done() == ["W-1"]
+    assert "w1 repeats a text" in json.dumps(model.requests[0])
+    assert "dummy-key" in model.headers[0]
+
+
+@every
+def test_usage_is_read_back_and_a_resumed_run_counts_only_its_own(ask, model):
+    model.script = [Shell("echo hello"), "The rate limit is fixed: HTTP 429."]
+    first = ask("Remember the walrus.")
+    assert (first.status, first.text) == (Status.COMPLETE, "The rate limit is fixed: HTTP 429.")
+    assert tokens(first) == [("scripted", 200, 40, 14, None)]
+    second = ask(resume=first.conversation)
+    assert "walrus" in json.dumps(model.requests[-1])
+    assert tokens(second) == [("scripted", 100, 20, 7, None)]
+
+
+@every
+def test_a_forgotten_conversation_is_no_misconfiguration(ask):
+    account = ask(resume=json.dumps({"id": "0199aaaa-1111-7222-8333-444455556666", "usage": []}))
+    assert (account.status, account.misconfigured, account.conversation) == (Status.HARD_FAIL, False, ""), account
+
+
+@every
+def test_a_read_only_brief_changes_nothing(ask, model, shop):
+    model.script = [Shell("touch made"), "Done."]
+    assert ask(read_only=True, skip_permissions=True).status is Status.COMPLETE
+    assert not (shop.root / "made").exists()
+
+
+@every
+@pytest.mark.parametrize("status", [400, 401, 404, 429, 500])
+def test_a_refusal(ask, model, status):
+    model.script = [Refuse(status)]
+    account = ask()
+    assert account.status is (Status.RATE_LIMITED if status >= 429 else Status.HARD_FAIL), account
+    assert (account.misconfigured, account.usage) == (status in (401, 404), ()), account
+
+
+@every
+def test_a_dead_endpoint_is_waited_for(ask):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        account = ask(endpoint=f"http://127.0.0.1:{deaf.getsockname()[1]}/v1")
+    assert account.status is Status.RATE_LIMITED, account
+
+
+@pytest.mark.parametrize("name", ["codex"])
+def test_a_usage_limit_states_its_reset(ask, model):
+    reset = int(time.time()) + 3 * 86400
+    model.script = [Shell("true"), Refuse(429, fields={"type": "usage_limit_reached", "resets_at": reset})]
+    account = ask()
+    assert (account.status, account.retry_at) == (Status.RATE_LIMITED, pytest.approx(reset, abs=60)), account
+    assert tokens(account) == [("scripted", 100, 20, 7, None)]
+
+
+@pytest.mark.parametrize("name", ["claude"])
+def test_a_stopped_run_is_harvested_and_not_counted_again(ask, model, tmp_path):
+    supervisor = Supervisor()
+
+    def stop_once_recorded():
+        files = (tmp_path / "home/.claude/projects").glob("*/*.jsonl")
+        if any(file.read_text().count('"cache_read_input_tokens"') >= 2 for file in files):
+            supervisor.cancel.set()
+        return Shell("true")
+
+    first = ask()
+    model.script = [stop_once_recorded]
+    stopped = ask(resume=first.conversation, supervisor=supervisor)
+    assert stopped.status is Status.CANCELLED
+    assert 100 <= stopped.usage[0].input_tokens <= 100 * (len(model.requests) - 1)
+    model.script = ["Done."]
+    assert tokens(ask(resume=stopped.conversation)) == [("scripted", 100, 20, 7, None)]
+
+
+@pytest.mark.parametrize("name", ["aider"])
+@pytest.mark.parametrize("works", [True, False])
+def test_aider_as_a_command(shop, model, settings, tmp_path, works):
+    (tmp_path / "bin/aider").symlink_to(settings["program"])
+    model.script = ["words/w1.py\n```\ndef repeat(text):\n    return text\n```\n" if works else Refuse(401)]
+    env = {"OPENAI_API_BASE": model.url, "OPENAI_API_KEY": "dummy-key"}
+    shop.project([task(1)], coder={"command": AIDER, "model": "scripted", "env": env}, limits={"assists": 0})
+    shop.looptk("run", status=None)
+    assert model.requests
+    assert shop.done() == ["W-1"] * works
