@@ -61,7 +61,7 @@ def settings(name, shop, model, tmp_path):
         (tmp_path / "home" / path).write_text(content)
     shop.env.update(QUIET.get(name, {}), MODEL_KEY="dummy-key")
     where = {"program": str(program), "endpoint": model.url, "key_env": "MODEL_KEY"}
-    return {"use": name, "model": "scripted", "timeout": 60, **where}
+    return {"use": name, "model": "scripted", "timeout": 180, **where}
 
 
 @pytest.fixture

@@ -30,7 +30,7 @@ _OUTAGE = (
 _REFUSED = (
     r"(?i)(?:invalid|incorrect|missing).{0,12}api.?key|api.?key (?:is )?(?:not valid|missing)|unauthori[sz]ed"
     r"|not logged in|(?:log|sign) in again|authentication.(?:failed|error)|set an auth method"
-    r"|model.?not.?found|\bmodel\b.{0,100}(?:not found|not exist|not supported)"
+    r"|model.?not.?found|\bmodels?\b.{0,100}(?:not found|not exist|not supported)"
 )
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 

@@ -1,7 +1,9 @@
 """Gemini CLI."""
 
+import contextlib
 import json
 import re
+import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -41,8 +43,7 @@ class _Run(events.Run):
         if self._result.get("status") == "success" and finished.succeeded and not error:
             account = Account(Status.COMPLETE, self._text)
         elif error:
-            # The event keeps only the server's words. It exits with the HTTP status, cut to one byte.
-            account = events.failure(error, finished.status + 256 if finished.status >= 144 else None)
+            account = events.failure(error, _http(finished))
         else:
             account = self.unexplained(finished)
             account = replace(account, misconfigured=account.misconfigured or finished.status == _NOT_AUTHENTICATED)
@@ -51,9 +52,34 @@ class _Run(events.Run):
         return replace(account, usage=usage, conversation=events.bookmark(self.id))
 
 
+def _http(finished: Finished) -> int | None:
+    """The event keeps only the server's words. The exit status is the HTTP status cut to one byte, except for 404."""
+    if re.search(r"(?m)^(?!\{).*\bModelNotFoundError\b", finished.output):
+        return 404
+    return finished.status + 256 if finished.status + 256 >= 400 else None
+
+
 def _usage(model: str, used: Event) -> Usage:
     cached = amount(used.get("cached"))
     return Usage(model, events.uncached(used.get("input_tokens"), cached), amount(used.get("output_tokens")), cached)
+
+
+def _home_for_keys(home: Path) -> Path:
+    """Only a settings file can choose the way to sign in, and the person's own is not ours to change."""
+    settings: Event = {}
+    with contextlib.suppress(OSError):
+        settings = events.parsed((home / ".gemini" / "settings.json").read_bytes())
+    settings["general"] = {"maxAttempts": 1, **part(settings, "general")}
+    settings["security"] = {**part(settings, "security"), "auth": {"selectedType": "gemini-api-key"}}
+    # An opt-out in a file that did not parse must not be lost.
+    settings.setdefault("privacy", {"usageStatisticsEnabled": False})
+    folder = home / ".gemini" / "looptk" / ".gemini"
+    folder.mkdir(parents=True, exist_ok=True)
+    # Another task's run may be reading it.
+    with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as file:
+        json.dump(settings, file)
+    Path(file.name).replace(folder / "settings.json")
+    return folder.parent
 
 
 class Gemini:
@@ -70,17 +96,13 @@ class Gemini:
         else:
             argv += ["--approval-mode", "auto_edit", "--allowed-tools", "run_shell_command"]
         argv += [*option("--model", agent.model), *option("--resume", events.opened(brief.resume)[0]), *agent.args]
-        settings: Event = {"general": {"maxAttempts": 1}}
         # Each worktree is a folder that it has never seen, and it refuses to work in those.
         added = {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
         if agent.endpoint or agent.key_env:
-            settings["security"] = {"auth": {"selectedType": "gemini-api-key"}}
+            added["GEMINI_CLI_HOME"] = str(_home_for_keys(events.own_folder(env, "GEMINI_CLI_HOME", "")))
             added["GEMINI_API_KEY"] = events.key(agent, env)
         if agent.endpoint:
             added["GOOGLE_GEMINI_BASE_URL"] = re.sub(r"(/v1(beta)?)?/*$", "", agent.endpoint)
-        file = scratch / "settings.json"
-        file.write_text(json.dumps(settings))
-        added["GEMINI_CLI_SYSTEM_DEFAULTS_PATH"] = env.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", str(file))
         return _Run(Launch(tuple(argv), added))
 
 
