@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from looptk.state import backlog, claims, followups, pointer
+from looptk.state import backlog, claims, followups, phases, pointer
 
 
 def _unclaim(data: bytes, name: str, tasks: list[str]) -> bytes:
@@ -25,6 +25,12 @@ _SPLICES: dict[str, Any] = {
     "pointer": pointer.write,
     "add-followup": followups.add,
     "resolve-followup": followups.resolve,
+    "add-rows": backlog.add_rows,
+    "phase-status": phases.set_status,
+    "phase-log": phases.log,
+    "phase-cell": phases.set_cell,
+    "file-bug": phases.file_bug,
+    "verify-bug": phases.verify_bug,
 }
 
 
