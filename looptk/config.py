@@ -13,7 +13,7 @@ FILE = ".looptk.yaml"
 RunnerName = Literal["pytest", "go", "cargo", "node", "junit"]
 AdapterName = Literal["claude", "codex", "gemini", "opencode"]
 ADAPTERS: tuple[str, ...] = get_args(AdapterName)
-StageName = Literal["code"]
+StageName = Literal["plan", "code", "review"]
 
 
 def is_inside(path: str) -> bool:
@@ -105,6 +105,8 @@ class Agent:
 class Agents:
     default: Agent | None = None
     coder: Agent | None = None
+    reviewer: Agent | None = None
+    architect: Agent | None = None
 
     def playing(self, role: str) -> Agent | None:
         named: Agent | None = getattr(self, role)
@@ -117,6 +119,11 @@ class Limits:
     """Further attempts that a task gets after its first."""
     tasks: int = 8
     """Landings in one run."""
+    review_rounds: int = 4
+    """Reviews of one artefact."""
+    open_followups: int = 10
+    idle_iterations: int = 3
+    """Iterations in a row that may land and resolve nothing."""
     cost: float | None = None
     """US dollars in one run, as the agents report them."""
     time: float | None = None
@@ -125,7 +132,7 @@ class Limits:
     """Lines added and removed by one task."""
 
     def __post_init__(self) -> None:
-        _positive(self, "tasks")
+        _positive(self, "tasks", "review_rounds", "idle_iterations")
 
 
 @dataclass(frozen=True)
@@ -154,11 +161,18 @@ class Config:
     """Rules on added code to switch off, by name, or single suppressions to permit, such as `noqa: E501`."""
     coder_branches: tuple[str, ...] = ("loop/*",)
     """Branches on which the hooks treat a commit as a coder's."""
-    stages: tuple[StageName, ...] = ("code",)
+    stages: tuple[StageName, ...] = ("code", "review")
     agents: Agents = Agents()
     sandbox: bool = False
     """Run agents under bubblewrap."""
     limits: Limits = Limits()
+    milestones: Literal["stop", "continue"] = "stop"
+    followups: Literal["list", "solve"] = "list"
+    """What becomes of a followup whose condition is met."""
+    push: bool = False
+    """Push trunk after each landing. Never forced."""
+    notify: str | None = None
+    """Gets each run's report on stdin."""
 
     def __post_init__(self) -> None:
         _inside("copy", *self.copy)
@@ -168,13 +182,19 @@ class Config:
     @property
     def roles(self) -> list[str]:
         """Those that the stages need."""
-        return ["coder"]
+        needs = {"plan": "architect", "review": "reviewer"}
+        return list(dict.fromkeys(["coder", *(needs[stage] for stage in self.stages if stage in needs)]))
+
+    @property
+    def reviews(self) -> bool:
+        """`run` refuses to start with review on and no reviewer; a person with no agents at all may still verify."""
+        return "review" in self.stages and bool(self.agents.playing("reviewer"))
 
     @property
     def commands(self) -> list[str]:
         """Every command that runs from the repository's root."""
         agents = [agent.command for agent in vars(self.agents).values() if agent]
-        return [line for line in (self.setup, *self.gates.values(), *agents) if line]
+        return [line for line in (self.setup, self.notify, *self.gates.values(), *agents) if line]
 
 
 @lru_cache(maxsize=8)

@@ -8,6 +8,7 @@ from typing import Any
 
 from looptk.agents.usage import COUNTERS, Usage, amount
 
+_SEVERITIES = ("CRITICAL", "HIGH", "MEDIUM", "LOW")
 _STATUSES = ("", "complete", "blocked", "rate_limited")
 
 
@@ -20,10 +21,36 @@ class Discovery:
 
 
 @dataclass(frozen=True)
+class Finding:
+    severity: str
+    text: str
+    path: str = ""
+    line: int = 0
+    kind: str = ""
+
+    @property
+    def is_serious(self) -> bool:
+        return self.severity in _SEVERITIES[:2]
+
+    @property
+    def is_missing_symbol(self) -> bool:
+        return re.sub(r"[^a-z]", "", self.kind.lower()) == "missingsymbol"
+
+    def __str__(self) -> str:
+        place = self.path + (f":{self.line}" if self.path and self.line else "")
+        return " ".join(filter(None, (self.severity, place and f"{place}:", self.text)))
+
+
+@dataclass(frozen=True)
 class Reply:
     status: str = ""
     summary: str = ""
     followups: tuple[Discovery, ...] = ()
+    findings: tuple[Finding, ...] | None = None
+    """None unless there is a list, and all of it is well formed."""
+    findings_problem: str = ""
+    decision: str = ""
+    brief: str = ""
     usage: Usage | None = None
     retry_after: float | None = None
     problem: str = ""
@@ -38,7 +65,12 @@ def parse(text: str) -> Reply:
     if not isinstance(fields, dict):
         return Reply(problem="it is not a JSON object")
     status = _text(fields, "status").lower()
+    findings, findings_problem = _findings(fields.get("findings"))
     return Reply(
+        findings=findings,
+        findings_problem=findings_problem,
+        decision=re.sub(r"[^a-z]", "", _text(fields, "decision").lower()),
+        brief=_text(fields, "brief"),
         status=status,
         summary=_text(fields, "summary"),
         followups=tuple(
@@ -58,9 +90,25 @@ def at_end_of(message: str) -> Reply:
     starts = [found.start() for found in re.finditer(r'\{\s*"', text)] if text.endswith("}") else []
     for start in reversed(starts[-500:]):
         with contextlib.suppress(ValueError, RecursionError):
-            if json.loads(text[start:]).keys() & {"status", "findings", "followups"}:
+            if json.loads(text[start:]).keys() & {"status", "findings", "followups", "decision"}:
                 return parse(text[start:])
     return Reply()
+
+
+def _findings(items: object) -> tuple[tuple[Finding, ...] | None, str]:
+    if not isinstance(items, list):
+        return None, ""
+    findings = []
+    for item in items:
+        if not isinstance(item, dict) or _text(item, "severity").upper() not in _SEVERITIES or not _text(item, "text"):
+            return None, f"each finding needs a text, and a severity that is one of {', '.join(_SEVERITIES)}"
+        if not (line := re.fullmatch(r"(\d{1,9})(?:-\d+)?", str(item.get("line") or 0))):
+            return None, "a finding's line must be a number"
+        path = _text(item, "path").removeprefix("./")
+        findings.append(
+            Finding(_text(item, "severity").upper(), _text(item, "text"), path, int(line[1]), _text(item, "kind"))
+        )
+    return tuple(findings), ""
 
 
 def _usage(fields: object) -> Usage | None:

@@ -21,10 +21,17 @@ VERBS = {
     "status": "progress, claims, what is ready and what needs you",
     "next": "the next ready task",
     "claim": "claim a task and make its worktree",
+    "draft": "have the architect write a task's phase document",
+    "dispatch": "make one attempt with the coder, and check it",
+    "review": "have the reviewer judge a task's work",
+    "escalate": "have the architect decide how a failed task goes on",
     "check": "run the guard and the linked test on a task's work; writes nothing",
     "verify": "land a task's work through every gate, or test trunk and correct the CSV",
     "guard": "judge what is staged, or a range of commits, as the hooks do",
     "release": "give a claim up; unlanded work is kept",
+    "import": "make rows from rexyMCP milestone folders or a Markdown checklist",
+    "followup": "add, list, resolve or promote deferred work",
+    "report": "print the last run's report again",
     "log": "what a task's agent printed",
 }
 _INTERRUPTED = 130

@@ -37,6 +37,8 @@ class Step:
     edits: Sequence[Edit] = ()
     code: Mapping[str, Entry | None] = field(default_factory=dict)
     retires: Sequence[Retirement] = ()
+    always: bool = False
+    """Commit even if nothing changes."""
 
 
 def tree_after(project: Project, revision: str, step: Step) -> str:
@@ -50,15 +52,15 @@ def tree_after(project: Project, revision: str, step: Step) -> str:
     return objects.edit(tree, spliced)
 
 
-def record(project: Project, message: str, edits: Sequence[Edit]) -> str | None:
-    """Commit edits to the state files on whatever trunk is now. None if trunk already had them."""
+def record(project: Project, message: str, edits: Sequence[Edit], always: bool = False) -> str | None:
+    """Commit edits to the state files on whatever trunk is now. None if trunk already had them, unless `always`."""
     with project.writing():
         for _ in range(4):
             try:
-                return advance(project, project.tip(), [Step(message, edits)])[0]
+                return advance(project, project.tip(), [Step(message, edits, always=always)])[0]
             except TrunkMoved:
                 continue
-        return advance(project, project.tip(), [Step(message, edits)])[0]
+        return advance(project, project.tip(), [Step(message, edits, always=always)])[0]
 
 
 def advance(project: Project, old: str, steps: Sequence[Step]) -> list[str | None]:
@@ -68,11 +70,13 @@ def advance(project: Project, old: str, steps: Sequence[Step]) -> list[str | Non
         new, made = old, list[str | None]()
         for step in steps:
             tree = tree_after(project, new, step)
-            made.append(None if tree == objects.tree(new) else commits.commit(project.home, tree, new, step.message))
+            made.append(
+                None
+                if tree == objects.tree(new) and not step.always
+                else commits.commit(project.home, tree, new, step.message)
+            )
             new = made[-1] or new
-        move = Move(
-            old, new, [edit for step in steps for edit in step.edits], [task for step in steps for task in step.retires]
-        )
+        move = Move(old, new, _shared_edits(steps), [task for step in steps for task in step.retires])
         home = Home(project.home)
         try:
             home.lock()
@@ -97,6 +101,11 @@ def advance(project: Project, old: str, steps: Sequence[Step]) -> list[str | Non
         return made
 
 
+def _shared_edits(steps: Sequence[Step]) -> list[Edit]:
+    """A file that arrives with the code, edits and all, is home's to check out and not to splice."""
+    return [edit for step in steps for edit in step.edits if not any(edit.path in other.code for other in steps)]
+
+
 def retreat(project: Project, old: str, new: str, with_files: bool) -> None:
     """Move trunk back. Home goes first, so that after a kill there is still a move to undo."""
     home = Home(project.home)
@@ -108,13 +117,13 @@ def retreat(project: Project, old: str, new: str, with_files: bool) -> None:
         home.unlock()
 
 
-def require_clear(project: Project, old: str, tree: str, edits: Sequence[Edit]) -> None:
+def require_clear(project: Project, old: str, tree: str, steps: Sequence[Step]) -> None:
     """Find out, before any test is paid for, whether home could follow a move to this tree."""
     with project.writing():
         home = Home(project.home)
         try:
             home.lock()
-            _Following(project, home, Move(old, tree, list(edits), []), unpack=False).require_clear()
+            _Following(project, home, Move(old, tree, _shared_edits(steps), []), unpack=False).require_clear()
         finally:
             home.unlock()
 

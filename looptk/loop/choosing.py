@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from looptk.config import Limits
 from looptk.loop.runnable import Outlook
 from looptk.loop.stops import Reason, Stop
 from looptk.text import counted
@@ -11,6 +12,10 @@ from looptk.text import counted
 class Options:
     ids: tuple[str, ...] = ()
     max_tasks: int | None = None
+    keep_going: bool = False
+
+    def most(self, limits: Limits) -> int:
+        return self.max_tasks or limits.tasks
 
 
 def choose(outlook: Outlook, options: Options, landed: int) -> str:
@@ -18,7 +23,7 @@ def choose(outlook: Outlook, options: Options, landed: int) -> str:
     name = next(named if options.ids else outlook.runnable(), None)
     if not name:
         raise _nothing_to_do(outlook, options.ids)
-    limit = options.max_tasks or outlook.trunk.config.limits.tasks
+    limit = options.most(outlook.trunk.config.limits)
     if landed >= limit:
         why = f"{counted(limit, 'task')} landed in this run, which is its limit, and more are ready"
         raise Stop(Reason.RUNAWAY, why, "Look over what landed (git log), then run: looptk run")

@@ -1,7 +1,7 @@
 """The edits that close or reopen rows."""
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from looptk.loop import picking
 from looptk.loop.project import Project
@@ -11,13 +11,20 @@ from looptk.state.edits import Edit
 from looptk.state.requirements import Requirement, Status
 
 
-def edits(project: Project, trunk: Trunk, rows: Sequence[Requirement]) -> list[Edit]:
-    """Mark rows COMPLETE, and keep NEXT.md true: no pointer to them, and the milestone that is open by name."""
+def edits(
+    project: Project, trunk: Trunk, rows: Sequence[Requirement], ahead: Set[str] = frozenset(), reviewed: bool = False
+) -> list[Edit]:
+    """Mark rows COMPLETE, and keep NEXT.md true: no pointer to them, and the milestone that is open by name.
+
+    `ahead` are rows that close in earlier commits of the same move.
+    """
     places, names, backlog = project.places, {row.id for row in rows}, project.backlog()
     done = {"status": Status.COMPLETE.value, "completed_date": datetime.date.today().isoformat()}
+    if reviewed and "validation_method" in trunk.rows.table.columns:
+        done["validation_method"] = "Reviewed"
     wish = picking.aim(project, backlog)
     block: dict[str, object] = {"finished": pointers_to(project, trunk, names)}
-    if not backlog.open.keys() - names:
+    if not backlog.open.keys() - names - ahead:
         block["milestone"] = ""  # rows that come later start afresh, behind no boundary
     elif milestone := picking.open_milestone(wish, backlog):
         block["milestone" if wish.task in names else "default_milestone"] = milestone.name

@@ -23,16 +23,18 @@ def parked(project: Project) -> dict[str, Followup]:
     return {item.parks: item for item in open_items(project) if item.parks}
 
 
-def adding(project: Project, items: Iterable[Followup], after: int = 0) -> tuple[list[Edit], list[Followup]]:
+def adding(
+    project: Project, items: Iterable[Followup], pending: Iterable[Followup] = ()
+) -> tuple[list[Edit], list[Followup]]:
     """The edits that add these items, and the items numbered. One that is open already is not added again.
 
     Hold the lock from here until the edits are committed.
     """
-    known, edits, numbered, highest = listing(project), [], [], None
+    known, edits, numbered, highest = [*listing(project), *pending], [], [], None
     for item in items:
         twin = next((each for each in known if each.is_open and each.repeats(item)), None)
         if not twin:
-            highest = (highest or max([after, _highest_ever(project), *(each.number for each in known)])) + 1
+            highest = (highest or max([_highest_ever(project), *(each.number for each in known)])) + 1
             known.append(twin := replace(item, number=highest))
             fields = {"Severity": item.severity, "Source": item.source, "Why deferred": item.why}
             fields |= {"Resolves when": item.resolves_when} | ({"Notes": item.notes} if item.notes else {})
@@ -48,6 +50,20 @@ def adding(project: Project, items: Iterable[Followup], after: int = 0) -> tuple
 def of_flaky(result: Result) -> Followup:
     why = f"It failed, and passed on one rerun of the same commit. {result.detail[-400:]}"
     return Followup(f"{result.id} is flaky", "P3", "the gate", why, "a person has made it reliable")
+
+
+def of_discoveries(task: str, found: list[dict[str, str]]) -> list[Followup]:
+    """Only a person makes a followup urgent."""
+    return [
+        Followup(
+            each["title"],
+            "P3" if each["severity"].upper() == "P3" else "P2",
+            f"found during {task} by an agent",
+            each["why"] or "it is outside that task",
+            each["resolves_when"] or "a person decides",
+        )
+        for each in found
+    ]
 
 
 def _highest_ever(project: Project) -> int:

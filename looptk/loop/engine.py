@@ -1,35 +1,36 @@
-"""The loop: pick, claim, work, land, release, until a stop."""
+"""The loop: triage, baseline, pick, claim, work, release, until a stop."""
 
 import contextlib
 import dataclasses
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from looptk.config import Config
-from looptk.errors import Cancelled, HomeNotReady, InTheWay, Refusal
+from looptk.errors import Cancelled, HomeNotReady, InTheWay
 from looptk.loop import (
     calling,
     checkup,
+    chores,
     claiming,
+    deferring,
+    iteration,
     journal,
     ledger,
     notes,
-    parking,
-    picking,
-    pipeline,
     preflight,
+    pushing,
     running,
-    verifying,
+    triage,
 )
 from looptk.loop.choosing import Options, choose
-from looptk.loop.job import Job, Withdrawn
+from looptk.loop.job import Job
 from looptk.loop.report import Outcome, Report, TaskReport
 from looptk.loop.runnable import Outlook
 from looptk.loop.session import Session
 from looptk.loop.stops import Reason, Stop, Stuck
-from looptk.referee import links
-from looptk.text import listed
+from looptk.state.followups import Followup
+from looptk.text import counted
 
 _OWNER = f"{claiming.LOOP}lane-1"
 
@@ -41,19 +42,17 @@ class Loop:
         self.milestone: str | None = None
         self._checked: Config | None = None
         self._halt: Stop | None = None
+        self._fruitless = 0
+        self._unpushed = False
 
     def run(self) -> Report:
         """The caller holds the run lock."""
         preflight.require(self.project, self.options.ids)
         try:
-            for name in self.own_claims():
-                calling.end_watch(Job(self.session, name))
             with self.listening():
+                self.recover()
                 while True:
-                    self.triage()
-                    self.pick()
-                    self.require_green()
-                    self.iterate(self.pick())
+                    self.step()
         except Stop as stop:
             return self.conclude(stop)
         except Cancelled:
@@ -64,6 +63,115 @@ class Loop:
         except (InTheWay, HomeNotReady) as error:
             why, _, advice = str(error).partition(". ")
             return self.conclude(Stop(Reason.BLOCKER, why, f"{advice} Then run: looptk run", noted=False))
+
+    def step(self) -> None:
+        due = self.triage()
+        if not due and not self.pick():
+            return
+        self.require_tools()
+        trunk = self.session.trunk()
+        if faults := trunk.bar().faults(self.session.baseline(trunk)):
+            self.account(lambda: chores.repair(self.session, faults))
+        elif due:
+            self.account(lambda: chores.solve(self.session, due))
+        elif name := self.pick():  # again, now that the baseline says which tests exist
+            job = Job(self.session, name)
+            self.put_down_others(name)
+            if iteration.claim(job, _OWNER):
+                self.account(lambda: iteration.iterate(job), job)
+
+    def triage(self) -> Followup | None:
+        """Returns a followup that is the coder's to solve, if there is one."""
+        session, limits = self.session, self.session.trunk().config.limits
+        if session.cancel.is_set():
+            raise Cancelled
+        met = triage.take_answers(session)
+        if self._unpushed:
+            self._unpushed = False
+            pushing.push(self.project)
+        triage.require_attention_elsewhere(session)
+        if self._fruitless >= limits.idle_iterations:
+            why = f"{counted(self._fruitless, 'iteration')} in a row landed and resolved nothing"
+            raise Stop(
+                Reason.STALLED, why, "See what they have in common (looptk followup list), then run: looptk resume"
+            )
+        solving = (
+            session.trunk().config.followups == "solve"
+            and not self.options.ids
+            and self.landed < self.options.most(limits)
+        )
+        due = next((item for item in met if solving and item.id not in deferring.parked(self.project)), None)
+        for item in met if not solving else ():
+            session.warn(f"{item.id} is due, since {item.resolves_when}: {item.title}. See: looptk followup list")
+        return due
+
+    @property
+    def landed(self) -> int:
+        return sum(task.outcome is Outcome.LANDED for task in self.tasks)
+
+    def pick(self) -> str | None:
+        """None if a milestone's end was crossed instead."""
+        trunk, baselines = self.session.trunk(), self.session.baselines
+        outlook = Outlook(self.project, trunk, baselines.witnessed(trunk.code) or baselines.recalled(trunk.code))
+        self.milestone = outlook.milestone.name or None if outlook.milestone else self.milestone
+        try:
+            return choose(outlook, self.options, self.landed)
+        except Stop as stop:
+            ends = stop.reason is Reason.BOUNDARY or (
+                stop.reason is Reason.DONE and self.tasks and not outlook.backlog.open
+            )
+            if ends and self.milestone:
+                journal.append(
+                    self.project,
+                    "boundary",
+                    task=None,
+                    milestone=self.milestone,
+                    outcome=trunk.config.milestones,
+                    model=None,
+                    duration=0,
+                    usage=ledger.totalled(self.session.spends),
+                )
+            if not (ends and self.milestone and trunk.config.milestones == "continue"):
+                raise
+            notes.close_milestone(self.project, self.milestone)
+            self._unpushed = trunk.config.push
+            if stop.reason is Reason.DONE:
+                raise
+            return None
+
+    def require_tools(self) -> None:
+        trunk = self.session.trunk()
+        if self._checked != trunk.config:
+            checkup.require(trunk)
+            self._checked = trunk.config
+
+    def account(self, work: Callable[[], TaskReport], job: Job | None = None) -> None:
+        notes.clear(self.project)
+        try:
+            self.tasks.append(work())
+        except Exception as error:
+            if job:
+                kept = f"its work is on {job.place.branch}" if job.place.tip() else ""
+                self.tasks.append(TaskReport(job.id, Outcome.STOPPED, job.assists, note=kept))
+            if not (isinstance(error, Stuck) and self.options.keep_going):
+                raise
+            self._fruitless += 1
+        else:
+            self._fruitless = self._fruitless + 1 if self.tasks[-1].outcome is Outcome.STOPPED else 0
+            self._unpushed = self.session.trunk().config.push
+
+    def own_claims(self) -> list[str]:
+        return [name for name, claim in claiming.held(self.project).items() if claim.owner.startswith(claiming.LOOP)]
+
+    def recover(self) -> None:
+        """We hold the run lock, so any claim of the loop's was left by a run that died."""
+        for name in self.own_claims():
+            calling.end_watch(Job(self.session, name))
+
+    def put_down_others(self, but: str | None = None) -> None:
+        for name in self.own_claims():
+            if name != but:
+                iteration.put_down(Job(self.session, name))
 
     @contextlib.contextmanager
     def listening(self) -> Iterator[None]:
@@ -89,117 +197,18 @@ class Loop:
         finally:
             over.set()
 
-    def triage(self) -> None:
-        project = self.project
-        if self.session.cancel.is_set():
-            raise Cancelled
-        with project.writing():
-            if project.pointer().answered:
-                notes.resume(project, f"{project.places.next} was edited")
-            parking.review_parked(project, self.session.trunk(), picking.aim(project, project.backlog()).task)
-
-    def outlook(self) -> Outlook:
-        trunk, baselines = self.session.trunk(), self.session.baselines
-        return Outlook(self.project, trunk, baselines.witnessed(trunk.code) or baselines.recalled(trunk.code))
-
-    def pick(self) -> str:
-        outlook = self.outlook()
-        self.milestone = outlook.milestone.name or None if outlook.milestone else self.milestone
-        name = choose(outlook, self.options, sum(task.outcome is Outcome.LANDED for task in self.tasks))
-        if self._checked != outlook.trunk.config:
-            checkup.require(outlook.trunk)
-            self._checked = outlook.trunk.config
-        return name
-
-    def require_green(self) -> None:
-        trunk = self.session.trunk()
-        if faults := trunk.bar().faults(self.session.baseline(trunk)):
-            why = f"{self.project.trunk} is red: {listed((fault.summary.rstrip('.') for fault in faults), 3)}"
-            raise Stop(
-                Reason.BASELINE, why, "Mend that, or list the tests as `tests.known_failing`. Then run: looptk run"
-            )
-
-    def iterate(self, name: str) -> None:
-        job = Job(self.session, name)
-        notes.clear(self.project)
-        try:
-            with self.claimed(job):
-                self.tasks.append(self.close_if_stale(job) or self.work(job))
-        except _Taken:
-            job.say("someone else claimed it first", "")
-
-    @contextlib.contextmanager
-    def claimed(self, job: Job) -> Iterator[None]:
-        project = self.project
-        self.release_all(but=job.id)
-        try:
-            reattached = claiming.claim(project, job.id, _OWNER).reattached
-        except Refusal:
-            raise _Taken from None
-        job.say("taken up again" if reattached else f"claimed: {job.row(self.session.trunk()).text}", "claim")
-        try:
-            parking.restart(job)
-            yield
-        finally:
-            with contextlib.suppress(HomeNotReady):
-                self.put_down(job)
-            job.say("", "")
-
-    def put_down(self, job: Job) -> None:
-        if checkout := job.place.checkout():
-            job.place.save(checkout)
-            job.place.close()
-        with self.project.writing():
-            holder = claiming.held(self.project).get(job.id)
-            if holder and holder.owner.startswith(claiming.LOOP):
-                claiming.release(self.project, job.id, None)
-
-    def release_all(self, but: str | None = None) -> None:
-        """We hold the run lock, so any other claim of the loop's was left by a run that died."""
-        for name in self.own_claims():
-            if name != but:
-                self.put_down(Job(self.session, name))
-
-    def own_claims(self) -> list[str]:
-        return [name for name, claim in claiming.held(self.project).items() if claim.owner.startswith(claiming.LOOP)]
-
-    def close_if_stale(self, job: Job) -> TaskReport | None:
-        trunk = self.session.trunk()
-        link = trunk.link(job.row(trunk))
-        if not link or not links.answer(link, self.session.baseline(trunk), trunk.config.tests).passed:
-            return None
-        (verified,) = verifying.on_trunk(self.session, job.id, Outcome.STALE)
-        if verified.objections:
-            return None
-        job.say("closed as stale: its test already passes")
-        return TaskReport(job.id, Outcome.STALE, commit=verified.commit)
-
-    def work(self, job: Job) -> TaskReport:
-        try:
-            commit = pipeline.work(job)
-        except Withdrawn as reason:
-            job.say(str(reason))
-            return TaskReport(job.id, Outcome.STOPPED, job.assists, note=str(reason))
-        except BaseException as error:
-            self.tasks.append(
-                TaskReport(job.id, Outcome.STOPPED, job.assists, note=f"its work is on {job.place.branch}")
-            )
-            if isinstance(error, Stuck):
-                item = parking.park(job, error)
-                error.needs = (
-                    f"Read {item.id} in {self.project.places.followups}. {error.needs}, then run: looptk resume"
-                )
-            raise
-        job.say(f"landed as {commit[:8]}")
-        return TaskReport(job.id, Outcome.LANDED, job.assists, commit)
-
     def conclude(self, stop: Stop) -> Report:
         with contextlib.suppress(HomeNotReady):
-            self.release_all()
+            self.put_down_others()
             if stop.noted:
                 notes.write(self.project, stop)
             elif stop.reason is Reason.DONE:
                 notes.clear(self.project)
+        if self.tasks and self.project.config().push and stop.reason is not Reason.CANCELLED:
+            try:
+                pushing.push(self.project)
+            except Stop as failed:
+                self.session.warn(failed.why)
         spends = self.session.spends
         tasks = [dataclasses.replace(t, usage=ledger.totalled(s for s in spends if s.task == t.id)) for t in self.tasks]
         usage = ledger.totalled(spends)
@@ -217,7 +226,3 @@ class Loop:
             self.project, "stop", milestone=self.milestone, outcome=stop.reason, usage=usage, report=report.as_json()
         )
         return report
-
-
-class _Taken(Exception):
-    pass

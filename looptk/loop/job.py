@@ -2,29 +2,65 @@
 
 from typing import Any
 
-from looptk.loop import records
+from looptk.errors import Refusal
+from looptk.loop import advance, records
+from looptk.loop.advance import Step
 from looptk.loop.records import Record
 from looptk.loop.session import Event, Session
 from looptk.loop.trunk import Trunk
-from looptk.loop.workplaces import Workplace
+from looptk.loop.workplaces import AGENT, Workplace
 from looptk.process.supervisor import Supervisor
+from looptk.state.edits import Edit
 from looptk.state.requirements import Requirement
 from looptk.text import slug
 
+BASELINE = "baseline"
 
-class Withdrawn(Exception):
+
+class Withdrawn(Refusal):
     """A person deleted or closed the row while it was being worked on."""
 
 
 class Job:
-    def __init__(self, session: Session, name: str) -> None:
+    is_row = True
+
+    def __init__(self, session: Session, name: str, key: str | None = None) -> None:
         self.session = session
         self.project = session.project
         self.id = name
-        self.key = slug(name)
+        self.key = key or slug(name)
         self.place = Workplace(session.project, self.key)
-        self.assists = 0
+        self.assists = self.record.assists
         """Outlives the record, which goes when the task lands."""
+        self._view: tuple[tuple[str, str], Trunk] | None = None
+
+    def view(self, trunk: Trunk) -> Trunk:
+        """Trunk as it would be with this task's accepted plan, spec and tests: the bar that its coder must clear."""
+        artefacts = self.record.artefacts
+        if not artefacts:
+            return trunk
+        if not self._view or self._view[0] != (trunk.commit, artefacts):
+            tree = advance.tree_after(self.project, self.start(trunk.commit), Step("", self.linking()))
+            commit = self.session.objects.draft(tree, [trunk.commit], f"The bar for {self.key}\n", AGENT)
+            self._view = (trunk.commit, artefacts), Trunk(self.project, commit)
+        return self._view[1]
+
+    def start(self, base: str) -> str:
+        """The tree of a commit of trunk with the accepted artefacts added."""
+        return self.with_artefacts(base)[0]
+
+    def with_artefacts(self, base: str) -> tuple[str, list[str]]:
+        objects, record = self.session.objects, self.record
+        return (
+            objects.merge(record.artefacts_base, base, record.artefacts)
+            if record.artefacts
+            else (objects.tree(base), [])
+        )
+
+    def linking(self) -> list[Edit]:
+        """The edit that links the row to its artefacts."""
+        cells = self.record.cells
+        return [Edit(self.project.places.requirements, "cells", {"changes": {self.id: cells}})] if cells else []
 
     def row(self, trunk: Trunk) -> Requirement:
         """The row as trunk has it now, so that changed criteria are verified afresh."""
@@ -35,7 +71,7 @@ class Job:
     @property
     def milestone(self) -> str | None:
         rows = self.session.trunk().rows
-        return rows[self.id].milestone.name or None if self.id in rows else None
+        return rows[self.id].milestone.name or None if self.is_row and self.id in rows else None
 
     @property
     def record(self) -> Record:
@@ -43,7 +79,7 @@ class Job:
 
     def remember(self, **changes: Any) -> Record:
         record = records.update(self.project, self.key, **changes)
-        self.assists = max(record.attempts - 1, 0)
+        self.assists = record.assists
         return record
 
     @property
@@ -52,3 +88,21 @@ class Job:
 
     def say(self, text: str, stage: str | None = None) -> None:
         self.session.observe(Event(self.id, text, stage))
+
+
+class Chore(Job):
+    """Work that is no row: repairing trunk, or solving a followup. It passes the same gates."""
+
+    is_row = False
+
+    def __init__(self, session: Session, what: Requirement) -> None:
+        # No slug starts with an underscore, so this cannot be a row's key.
+        super().__init__(session, what.id, f"_{what.id}")
+        self._what = what
+
+    def row(self, trunk: Trunk) -> Requirement:
+        return self._what
+
+    @property
+    def is_repair(self) -> bool:
+        return self.id == BASELINE

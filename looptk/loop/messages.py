@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 
+from looptk.loop.records import Record
 from looptk.referee.guard import Ruling
 from looptk.referee.links import Link
 from looptk.state.followups import Followup
 from looptk.state.requirements import Requirement
-from looptk.text import one_line
+from looptk.text import counted, one_line
 
 _SUBJECT = 70
 
@@ -28,18 +29,20 @@ def compose(title: str, trailers: Iterable[tuple[str, object]] = (), body: Itera
 
 
 def landing(
-    row: Requirement, link: Link | None, before: int, after: int, ruling: Ruling, items: Iterable[Followup]
+    row: Requirement,
+    is_row: bool,
+    link: Link | None,
+    counts: tuple[int, int],
+    record: Record,
+    ruling: Ruling,
+    items: Iterable[Followup],
+    batch: int,
 ) -> str:
-    trailers = [
-        ("Requirement", row.id),
-        ("Verified-by", str(link)),
-        ("Tests", f"{before} -> {after} ({after - before:+})"),
-    ]
-    return compose(
-        subject(row),
-        [
-            *trailers,
-            *(("Followup", item.id) for item in items),
-            *(("Set-aside", aside.path) for aside in ruling.set_aside),
-        ],
-    )
+    before, after = counts
+    trailers = [("Requirement" if is_row else "Solves", row.id)]
+    trailers += [("Verified-by", str(link))] if link else [("Closed-by", "review, with no test")] * is_row
+    trailers += [("Tests", f"{before} -> {after} ({after - before:+})")]
+    trailers += [("Batch", f"tested with {counted(batch - 1, 'other task')}")] * (batch > 1)
+    trailers += [("Review", "approved by a model")] * bool(record.approved)
+    trailers += [("Followup", item.id) for item in items] + [("Set-aside", aside.path) for aside in ruling.set_aside]
+    return compose(subject(row), trailers, [remark for remarks in record.remarks.values() for remark in remarks])

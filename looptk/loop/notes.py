@@ -6,6 +6,7 @@ from looptk.loop.stops import Stop
 from looptk.state.edits import Edit
 from looptk.state.followups import Followup
 from looptk.state.pointer import Note
+from looptk.text import counted
 
 
 def write(project: Project, stop: Stop) -> None:
@@ -31,3 +32,17 @@ def resume(project: Project, how: str) -> tuple[Note | None, list[Followup], str
         if items or block:
             parking.unpark(project, items, how, [Edit(project.places.next, "pointer", block)] if block else [])
         return found.note, items, opened
+
+
+def close_milestone(project: Project, name: str) -> None:
+    """`milestones: continue`: one commit that sums the milestone up and opens the next."""
+    with project.writing():
+        backlog = project.backlog()
+        rows = [row for row in backlog if row.milestone.name == name]
+        following = backlog.open_milestones[0].name if backlog.open_milestones else ""
+        title = f"[{name}-done] {counted(len(rows), 'requirement')} complete"
+        trailers = [("Followup", item.id) for item in deferring.open_items(project)]
+        message = messages.compose(title, trailers, [f"{row.id}: {row.text}" for row in rows[:100]])
+        advance.record(
+            project, message, [Edit(project.places.next, "pointer", {"note": [], "milestone": following})], always=True
+        )

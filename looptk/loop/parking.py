@@ -1,7 +1,7 @@
 """Parking a task behind a followup, and the ways in which a person unparks it."""
 
 from looptk.loop import advance, closing, deferring, messages, prompts, records
-from looptk.loop.job import Job
+from looptk.loop.job import BASELINE, Job
 from looptk.loop.project import Project
 from looptk.loop.stops import Stuck
 from looptk.loop.trunk import Trunk
@@ -13,7 +13,7 @@ from looptk.text import digest, slug
 def fingerprint(trunk: Trunk, name: str) -> str:
     """Changes with the row's criteria, its document or its tests."""
     if name not in trunk.rows:
-        return "gone"
+        return trunk.code if name == BASELINE else "no row"
     row = trunk.rows[name]
     link = trunk.link(row)
     paths = [*(prompts.test_files(trunk, link) if link else ()), *filter(None, [row.file])]
@@ -31,11 +31,17 @@ def park(job: Job, stuck: Stuck) -> Followup:
     )
     with project.writing():
         trunk = job.session.trunk()
-        edits, (item,) = deferring.adding(project, [item])
+        edits, (item, *found) = deferring.adding(
+            project, [item, *deferring.of_discoveries(job.id, job.record.discoveries)]
+        )
         if pointers := closing.pointers_to(project, trunk, {job.id}):
             edits.append(Edit(project.places.next, "pointer", {"finished": pointers}))
-        advance.record(project, messages.compose(f"Park {job.id}", [("Followup", item.id)], [stuck.why]), edits)
-        job.remember(parked=fingerprint(trunk, job.id))
+        advance.record(
+            project,
+            messages.compose(f"Park {job.id}", [("Followup", each.id) for each in (item, *found)], [stuck.why]),
+            edits,
+        )
+        job.remember(parked=fingerprint(trunk, job.id), discoveries=[])
     return item
 
 
@@ -47,14 +53,17 @@ def unpark(project: Project, items: list[Followup], how: str, also: list[Edit] |
 
 def review_parked(project: Project, trunk: Trunk, pointed_at: str | None) -> None:
     """Unpark each task that a person has since changed, finished or pointed NEXT.md at."""
+    still_open = {item.id for item in deferring.open_items(project)}
     for name, item in deferring.parked(project).items():
-        then = records.load(project, slug(name)).parked
-        if name not in trunk.rows.open:
+        is_chore = name not in trunk.rows and (name == BASELINE or name in still_open)
+        key = f"_{name}" if is_chore else slug(name)
+        then = records.load(project, key).parked
+        if not is_chore and name not in trunk.rows.open:
             unpark(project, [item], f"{name} is no longer open")
         elif not then:
-            records.update(project, slug(name), parked=fingerprint(trunk, name))
+            records.update(project, key, parked=fingerprint(trunk, name))
         elif then != fingerprint(trunk, name):
-            unpark(project, [item], f"the row or the test of {name} was changed")
+            unpark(project, [item], "trunk was changed" if is_chore else f"the row or the test of {name} was changed")
         elif name == pointed_at:
             unpark(project, [item], f"{project.places.next} was pointed at {name}")
 
@@ -62,4 +71,4 @@ def review_parked(project: Project, trunk: Trunk, pointed_at: str | None) -> Non
 def restart(job: Job) -> None:
     """Called for a task that is not parked. If it was, its attempts start again."""
     if job.record.parked:
-        job.remember(parked="", attempts=0)
+        job.remember(parked="", attempts=0, assists=0, rounds={}, refused=False, decision="")

@@ -4,40 +4,32 @@ import posixpath
 
 from looptk.loop.job import Job
 from looptk.loop.trunk import Trunk
-from looptk.referee import excerpts, runners
+from looptk.referee import excerpts
 from looptk.referee.links import Link, is_glob, path_matcher
 from looptk.referee.policy import matcher
-from looptk.state.requirements import Requirement
 from looptk.text import clip
 
 
-def coder(job: Job, trunk: Trunk) -> str:
-    row = job.row(trunk)
-    link = trunk.link(row)
-    suite = next((suite for suite in trunk.config.tests if link and link.places(suite)), trunk.config.tests[0])
-    command = suite.command or runners.named(suite.runner).command
-    return trunk.render(
-        "prompts/coder.md.j2",
+def render(template: str, job: Job, view: Trunk, role: str, **values: object) -> str:
+    row, record, agent = job.row(view), job.record, view.config.agents.playing(role)
+    link = view.link(row)
+    return view.render(
+        f"prompts/{template}.md.j2",
         row=row,
         link=link,
-        tests=test_sources(trunk, link) if link else {},
-        document=document(trunk, row),
-        command=command if posixpath.normpath(suite.cwd) == "." else f"cd {suite.cwd} && {command}",
-        gates=trunk.config.gates,
-        by_file=by_file(trunk, "coder"),
-        feedback=job.record.feedback,
+        tests=test_sources(view, link) if link else {},
+        documents=_documents(view, [row.file]),
+        # The programs that looptk drives may not write outside the worktree, so they reply in their last message.
+        by_file=not (agent and agent.use),
+        feedback=record.feedback,
+        advice=record.advice,
+        **values,
     )
 
 
-def by_file(trunk: Trunk, role: str) -> bool:
-    """A command replies in a file. The programs that looptk drives may not write outside the worktree."""
-    agent = trunk.config.agents.playing(role)
-    return not (agent and agent.use)
-
-
-def document(trunk: Trunk, row: Requirement) -> str:
-    data = trunk.read(posixpath.normpath(row.file)) if row.file else None
-    return clip((data or b"").decode(errors="replace"), 12000)
+def _documents(view: Trunk, paths: list[str]) -> dict[str, str]:
+    found = {path: view.read(posixpath.normpath(path)) for path in paths if path}
+    return {path: clip(data.decode(errors="replace"), 12000) for path, data in found.items() if data}
 
 
 def test_files(trunk: Trunk, link: Link) -> list[str]:

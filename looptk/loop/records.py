@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from looptk.loop.project import REFS, Project
@@ -15,8 +15,33 @@ class Record:
     made_branch: bool = False
     """looptk made the task's branch, and so may delete it."""
     attempts: int = 0
+    """At the current stage."""
+    assists: int = 0
+    """At every stage."""
+    refused: bool = False
+    """The last attempt ran to its end and was refused."""
     feedback: str = ""
     """Why the last attempt did not land."""
+    tried: list[str] = field(default_factory=list)
+    decision: str = ""
+    advice: str = ""
+    """The architect's, for the next attempt."""
+    rounds: dict[str, int] = field(default_factory=dict)
+    """Reviews, by stage."""
+    approved: str = ""
+    """The seal of the diff that the reviewer approved."""
+    remarks: dict[str, list[str]] = field(default_factory=dict)
+    """The reviewer's lesser findings, by stage."""
+    discoveries: list[dict[str, str]] = field(default_factory=list)
+    finished: list[str] = field(default_factory=list)
+    """The stages ahead of the code that are through."""
+    artefacts: str = ""
+    artefacts_base: str = ""
+    """A commit with what those stages wrote, and the commit of trunk under it."""
+    cells: dict[str, str] = field(default_factory=dict)
+    """The cells that link the row to those artefacts."""
+    criteria: str = ""
+    """The row's, when they were written."""
     conversation: str = ""
     """How to resume the coder: the adapter's name, a space, and its own token."""
     watch: str = ""
@@ -29,7 +54,7 @@ def load(project: Project, key: str) -> Record:
     objects = project.repository.objects
     oid = objects.ref(TASKS + key)
     stored = json.loads(objects.blob(oid)) if oid else {}
-    return Record(**{field.name: stored[field.name] for field in dataclasses.fields(Record) if field.name in stored})
+    return Record(**{each.name: stored[each.name] for each in dataclasses.fields(Record) if each.name in stored})
 
 
 def blob(project: Project, record: Record) -> str:

@@ -2,6 +2,8 @@
 
 import enum
 
+from looptk.errors import LooptkError
+
 
 class Reason(enum.StrEnum):
     DONE = "done"
@@ -11,20 +13,27 @@ class Reason(enum.StrEnum):
     RUNAWAY = "runaway"
     CANCELLED = "cancelled"
     BASELINE = "baseline"
+    DRIFT = "drift"
+    STALLED = "stalled"
 
     @property
     def exit_status(self) -> int:
         return 0 if self in (Reason.DONE, Reason.BOUNDARY) else 3
 
 
-class Stop(Exception):
+class Stop(LooptkError):
+    status = 3
+
     def __init__(self, reason: Reason, why: str, needs: str = "", *, noted: bool = True) -> None:
         """`noted` stops are written to NEXT.md, where they hold the daemon until a person answers."""
-        super().__init__(why)
+        super().__init__(reason, why, needs)
         self.reason = reason
         self.why = why
         self.needs = needs
         self.noted = noted
+
+    def __str__(self) -> str:
+        return f"{self.why}. {self.needs}".strip()
 
 
 class Stuck(Stop):

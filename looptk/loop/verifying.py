@@ -6,11 +6,12 @@ from typing import Any
 
 from looptk.errors import LooptkError, Refusal
 from looptk.git import commits
-from looptk.loop import advance, claiming, closing, messages, running
+from looptk.loop import advance, attempts, claiming, closing, deferring, messages, parking, phase_documents, running
 from looptk.loop.advance import Step, TrunkMoved
 from looptk.loop.job import Job
 from looptk.loop.session import Event, Session
-from looptk.loop.stages import check, land
+from looptk.loop.stages import check, code, land
+from looptk.loop.stages.protocol import Verdict
 from looptk.loop.trunk import Trunk
 from looptk.loop.workplaces import Retirement
 from looptk.referee import verify as verdicts
@@ -34,17 +35,18 @@ class Verified:
         return {**asdict(self), "passed": not self.objections, "set_aside": [each.path for each in self.set_aside]}
 
 
-def _linked(trunk: Trunk, name: str) -> tuple[Requirement, Link]:
-    row = trunk.row(name)
-    if link := trunk.link(row):
-        return row, link
-    where = f"{trunk.project.places.requirements}:{trunk.rows.table.line(trunk.rows.rows[name])}"
-    raise Refusal(f"{where}: {name} names no test that looptk can run. Commit its test_module and test_function.")
+def _provable(job: Job) -> Requirement:
+    trunk = job.view(job.session.trunk())
+    row = trunk.row(job.id)
+    if trunk.link(row) or (trunk.config.reviews and job.place.tip()):
+        return row
+    where = f"{trunk.project.places.requirements}:{trunk.rows.table.line(trunk.rows.rows[job.id])}"
+    raise Refusal(f"{where}: {job.id} names no test that looptk can run. Commit its test_module and test_function.")
 
 
 def check_task(session: Session, name: str) -> Verified:
     job, trunk = Job(session, name), session.trunk()
-    row, _ = _linked(trunk, name)
+    row = _provable(job)
     submission = check.screen(job, job.place.work(job.place.checkout()) or trunk.commit, trunk)
     return Verified(name, check.check(submission, trunk), row.status, set_aside=submission.ruling.set_aside)
 
@@ -57,12 +59,16 @@ def verify_task(session: Session, name: str) -> Verified:
     if holder and holder.owner.startswith(claiming.LOOP) and running.current(project):
         raise Refusal(f"The loop is working on {name}. Let it finish, or run: looptk stop")
     commits.require_identity(project.home)
-    row, _ = _linked(trunk, name)
+    row = _provable(job)
     work = job.place.work(job.place.checkout())
     submission = check.screen(job, work, trunk) if work else None
-    if not submission or (submission.is_empty and not submission.ruling.objections):
+    if not submission or (submission.is_empty and not submission.ruling.objections and trunk.link(trunk.row(name))):
         return on_trunk(session, name)[0]
-    verdict = land.land(submission)
+    if name not in deferring.parked(project):
+        parking.restart(job)
+    # A review is paid for, so it waits for the quick check. Without one, landing runs the same test anyway.
+    objections = check.check(submission, trunk) if trunk.config.reviews else []
+    verdict = Verdict(objections=tuple(objections)) if objections else attempts.conclude(code.STAGE, submission)
     aside = submission.ruling.set_aside
     if verdict.commit:
         return Verified(name, (), Status.COMPLETE, True, verdict.commit, aside)
@@ -109,6 +115,9 @@ def _correct(
             raise TrunkMoved
         if closed or reopened:
             edits = [*(closing.edits(project, trunk, closed) if closed else ()), closing.reopening(project, reopened)]
+            edits += [
+                e for row in closed for e in phase_documents.on_landing(trunk, row, f"Verified by {linked[row]}.")
+            ]
             retired = [Retirement(row.id, slug(row.id), None) for row in closed]
             step = Step(_message(closed, reopened, linked, outcome), edits, retires=retired)
             (commit,) = advance.advance(project, trunk.commit, [step])

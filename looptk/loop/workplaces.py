@@ -115,6 +115,15 @@ class Workplace:
         checkout.switch(work, self.branch, files=False)
         return work
 
+    def reset(self, commit: str) -> None:
+        """Put the branch, and its worktree if it has one, at `commit`. What was there is kept as a snapshot."""
+        if checkout := self.checkout():
+            self.save(checkout)
+            checkout.switch(commit, self.branch)
+        elif tip := self.tip():
+            self.keep(tip)
+            self.project.repository.set_refs({HEADS + self.branch: commit})
+
     def close(self) -> None:
         """Remove the worktree, whose work must be on the branch by now, and the branch too if it holds none."""
         project = self.project

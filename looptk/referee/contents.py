@@ -45,7 +45,7 @@ def judge(files: Sequence[Edited], policy: Policy) -> tuple[list[Objection], lis
         if known[sign] < 0 and not allowed:
             what, way_out = MEANINGS[sign.rule]
             summary = f"{file.path}:{sign.line}: `{one_line(sign.text, 80)}` {what} (rule: {sign.rule}). {way_out}"
-            weak = sign.rule == HINT or (sign.rule == SUPPRESSION and policy.reviewed)
+            weak = sign.rule == HINT or (sign.rule == SUPPRESSION and config.reviews)
             (notes if weak else objections).append(Objection(sign.rule, summary.strip(), path=file.path))
     most, size = config.limits.diff_lines, sum(file.size for file in files) if config.limits.diff_lines else 0
     if most and size > most:

@@ -133,10 +133,6 @@ class Policy:
         self.checkouts: tuple[str, ...] = ()
         """Folders of this machine that hold other versions of the project."""
 
-    @property
-    def reviewed(self) -> bool:
-        return "review" in tuple(map(str, self.config.stages))
-
     def rule_for(self, path: str) -> Rule | None:
         if path in self.state or path.startswith(f"{posixpath.dirname(self.state.requirements)}/claims/".lstrip("/")):
             return STATE

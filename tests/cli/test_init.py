@@ -2,7 +2,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from workshop import CSV, HONEST
+from workshop import CSV, HONEST, answer
 
 
 def existing_project(shop):
@@ -11,7 +11,7 @@ def existing_project(shop):
     shop.pose(2)
     shop.write("tests/test_fine.py", "def test_fine():\n    assert 'a' * 2 == 'aa'\n")
     shop.commit()
-    return shop.agent("coder", HONEST.replace("$N", "2"))
+    return shop.agent("coder", HONEST.replace("$N", "2") + answer(findings=[]))
 
 
 def test_from_failing_tests_to_a_landing_in_the_projects_own_environment(shop):
@@ -49,3 +49,9 @@ def test_a_trunk_of_its_own_leaves_the_persons_branch_alone(shop):
     assert "COMPLETE" in shop.git("show", f"nightly:{CSV}")
     assert shop.git("rev-parse", "main") == shop.git("rev-parse", "feature")
     assert shop.git("status", "--porcelain") == ""
+
+
+def test_todays_failures_can_be_recorded_as_known(shop):
+    existing_project(shop)
+    assert shop.json("init", "--known-failing", "--no-hooks")["rows"] == []
+    assert '- "tests/test_w2.py::test_repeat"' in shop.read(".looptk.yaml")

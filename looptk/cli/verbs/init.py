@@ -15,6 +15,9 @@ from looptk.text import listed
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--trunk", metavar="BRANCH", help="land on this branch, checked out in a worktree of its own")
     parser.add_argument("--agent", choices=ADAPTERS, help="the agent to use (default: the first found on PATH)")
+    parser.add_argument(
+        "--known-failing", action="store_true", help="record today's failing tests as known, not as rows"
+    )
     parser.add_argument("--command", metavar="LINE", help="the command line of your agent")
     parser.add_argument(
         "--from-tests",
@@ -33,7 +36,11 @@ def run(options: Namespace, console: Console) -> int:
         project = Project(console.cwd(), console.warn, trunk=options.trunk)
     with progress.session(project, console, live=False) as session:
         done = initialise.initialise(
-            session, Wishes(options.agent, options.command, options.from_tests, hooks=not options.no_hooks), _ask
+            session,
+            Wishes(
+                options.agent, options.command, options.from_tests, options.known_failing, hooks=not options.no_hooks
+            ),
+            _ask,
         )
     console.result(
         {**dataclasses.asdict(done), "home": str(done.home), "trunk": project.trunk}, _text(done, project, options)

@@ -1,8 +1,8 @@
 import signal
 from argparse import ArgumentParser, Namespace
 
+from looptk.cli import notify, progress, reports
 from looptk.cli import options as common
-from looptk.cli import progress, reports
 from looptk.cli.console import Console
 from looptk.loop import rehearsal, running
 from looptk.loop.choosing import Options
@@ -15,11 +15,12 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--max-tasks", type=common.positive, metavar="N", help="stop after N landings (default: limits.tasks)"
     )
+    parser.add_argument("--keep-going", action="store_true", help="park a stuck task and go on with the others")
     parser.add_argument("--dry-run", action="store_true", help="show what would be done; run and write nothing")
 
 
 def run(options: Namespace, console: Console) -> int:
-    project, wanted = console.project(), Options(tuple(options.ids), options.max_tasks)
+    project, wanted = console.project(), Options(tuple(options.ids), options.max_tasks, options.keep_going)
     if options.dry_run:
         plan = rehearsal.rehearse(project, wanted)
         console.result(plan, reports.of_rehearsal(plan))
@@ -32,4 +33,5 @@ def run_loop(project: Project, options: Options, console: Console, extra: dict[s
     with running.exclusively(project, "run"), progress.session(project, console, interruption) as session:
         report = Loop(session, options).run()
     console.result(report.as_json() | (extra or {}), reports.of_run(report.as_json()))
+    notify.send(project, report.as_json(), console)
     return 130 if interruption.signal == signal.SIGINT else report.stop.exit_status

@@ -25,7 +25,7 @@ from looptk.referee.results import Examination, Result
 from looptk.referee.verify import Bar
 from looptk.resources import render
 from looptk.state import backlog, files, followups, pointer
-from looptk.text import counted, slug
+from looptk.text import counted, listed, slug
 
 _HEADROOM = 5
 
@@ -38,6 +38,7 @@ class Wishes:
     """The agent's command line."""
     from_tests: bool | None = None
     """None: ask, or with nobody to ask, do it if there is no CSV yet."""
+    known_failing: bool = False
     hooks: bool = True
 
 
@@ -85,17 +86,24 @@ def initialise(session: Session, wishes: Wishes, ask: Callable[[str, bool], bool
 
     failing: list[Result] = []
     seconds = None
-    if not existing or wishes.from_tests or (not has_rows and wishes.from_tests is None):
+    if not existing or wishes.from_tests or wishes.known_failing or (not has_rows and wishes.from_tests is None):
         seen, seconds = _measure(session, config, done)
         open_links = [links.of(row, config.tests) for row in taken or () if row.is_open]
         failing = Bar(config, tuple(filter(None, open_links))).unexpected(seen)
     rows = seeding.rows_for(failing, taken.rows if taken else (), project.read)
     question = f"Make {counted(len(rows), 'row')} from the tests that fail?"
-    if rows and not (ask(question, not has_rows) if wishes.from_tests is None else wishes.from_tests):
-        done.todo.append(
-            f"Trunk is red: {counted(len(failing), 'failing test')} with no row. To make rows: looptk init --from-tests"
-        )
+    wanted = False if wishes.known_failing else wishes.from_tests
+    if rows and not (ask(question, not has_rows) if wanted is None else wanted):
         rows = []
+        if not existing and (wishes.known_failing or ask("Record them as known to fail?", False)):
+            known = [tuple(result.id for result in failing if result.suite == n) for n in range(len(config.tests))]
+            suites = (
+                dataclasses.replace(suite, known_failing=ids) for suite, ids in zip(config.tests, known, strict=True)
+            )
+            config = dataclasses.replace(config, tests=tuple(suites))
+        else:
+            advice = f"make rows (looptk init --from-tests), or list under `tests.known_failing`: {listed(each.id for each in failing)}"
+            done.todo.append(f"Trunk is red, with {counted(len(failing), 'failing test')} and no row. Either {advice}")
 
     if seconds is not None:
         timeout = 60 * max(2, math.ceil(_HEADROOM * seconds / 60))

@@ -1,8 +1,10 @@
 """The quick half of the referee: the guard, then the linked test on the work merged into trunk."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from looptk.errors import LooptkError
+from looptk.git.changes import Change
 from looptk.loop import prompts
 from looptk.loop.job import Job
 from looptk.loop.trunk import Trunk
@@ -13,6 +15,9 @@ from looptk.referee.guard import Ruling
 from looptk.referee.results import Objection
 from looptk.text import listed
 
+Guard = Callable[[Job, Trunk, list[Change]], Ruling]
+"""Judges the changes that one role has made, given the task's view of trunk."""
+
 
 @dataclass(frozen=True)
 class Submission:
@@ -22,29 +27,44 @@ class Submission:
     work: str
     base: str
     """The commit of trunk that the work started from."""
+    start: str
+    """That commit's tree with the task's accepted artefacts: what the role was given."""
     tree: str
     """The work with every protected path put back."""
     ruling: Ruling
 
     @property
     def is_empty(self) -> bool:
-        return self.tree == self.job.session.objects.tree(self.base)
+        return self.tree == self.start
+
+    @property
+    def changes(self) -> list[Change]:
+        return self.job.session.objects.changes(self.start, self.tree)
 
     def merged(self, onto: str) -> tuple[str, list[str]]:
         return self.job.session.objects.merge(self.base, onto, self.tree)
 
+    def commit(self, tree: str, parent: str) -> str:
+        return self.job.session.objects.draft(tree, [parent], f"Candidate for {self.job.key}\n", AGENT)
 
-def screen(job: Job, work: str, trunk: Trunk) -> Submission:
+
+def coders_guard(job: Job, view: Trunk, changes: list[Change]) -> Ruling:
+    row = job.row(view)
+    link = view.link(row)
+    tests = "\n".join(prompts.test_sources(view, link).values()) if link and changes else ""
+    return guard.judge(changes, view.policy, job.session.objects.blob, row.paths, tests)
+
+
+def screen(job: Job, work: str, trunk: Trunk, judge: Guard = coders_guard) -> Submission:
     objects = job.session.objects
     base = objects.merge_base(trunk.commit, work)
     if not base:
         raise LooptkError(f"{job.place.branch} shares no history with {job.project.trunk}. Rebase it, or delete it.")
-    changes, row = objects.changes(base, work), job.row(trunk)
-    link = trunk.link(row)
-    tests = "\n".join(prompts.test_sources(trunk, link).values()) if link and changes else ""
-    ruling = guard.judge(changes, trunk.policy, objects.blob, row.paths, tests)
+    start = job.start(base)
+    changes = objects.changes(start, work)
+    ruling = judge(job, job.view(trunk), changes)
     tree = objects.edit(work, {change.path: change.old for change in changes if change.path in ruling.put_back})
-    return Submission(job, work, base, tree, ruling)
+    return Submission(job, work, base, start, tree, ruling)
 
 
 def conflict(paths: list[str]) -> Objection:
@@ -52,19 +72,24 @@ def conflict(paths: list[str]) -> Objection:
     return Objection("conflict", f"{summary} Resolve the conflict, keeping what both sides meant.")
 
 
+def candidate(submission: Submission, trunk: Trunk, onto: str) -> tuple[str, list[Objection]]:
+    """The tree that would land on `onto`, less the state files; or why there is none."""
+    if submission.ruling.objections:
+        return onto, submission.ruling.objections
+    tree, conflicts = submission.merged(onto)
+    if conflicts:
+        return onto, [conflict(conflicts)]
+    return tree, []
+
+
 def check(submission: Submission, trunk: Trunk) -> list[Objection]:
     job, session = submission.job, submission.job.session
-    if submission.ruling.objections:
-        return submission.ruling.objections
-    tree, conflicts = submission.merged(trunk.commit)
-    if conflicts:
-        return [conflict(conflicts)]
-    link = trunk.link(job.row(trunk))
-    if not link:
-        return []
+    tree, objections = candidate(submission, trunk, trunk.commit)
+    link = trunk.link(job.row(job.view(trunk)))
+    if objections or not link:
+        return objections or [Objection("no-change", "Nothing was changed.")] * submission.is_empty
     job.say(f"running {link}", "check")
-    candidate = session.objects.draft(tree, [trunk.commit], f"Candidate for {job.key}\n", AGENT)
-    seen = session.examine(Order(candidate, trunk.config, only=(link,)))
+    seen = session.examine(Order(submission.commit(tree, trunk.commit), trunk.config, only=(link,)))
     objections = verify.doubts(seen, trunk.config) or verify.linked(link, trunk.config, seen)
     if objections and submission.is_empty:
         objections.insert(0, Objection("no-change", "Nothing was changed, and the linked test does not pass."))

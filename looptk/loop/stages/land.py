@@ -1,94 +1,168 @@
-"""Builds the commit on top of trunk, proves it, and moves trunk to it."""
+"""Builds commits on top of trunk, proves the last, and moves trunk to it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from looptk.errors import LooptkError
-from looptk.loop import advance, closing, deferring, messages
+from looptk.git.changes import Entry
+from looptk.loop import advance, closing, deferring, messages, phase_documents
 from looptk.loop.advance import Step, TrunkMoved
-from looptk.loop.job import Withdrawn
-from looptk.loop.stages.check import Submission, conflict, screen
-from looptk.loop.stops import Reason, Stop
+from looptk.loop.job import Chore, Withdrawn
+from looptk.loop.session import Session
+from looptk.loop.stages import check, review
+from looptk.loop.stages.check import Submission
+from looptk.loop.stages.protocol import Verdict
+from looptk.loop.stops import Reason, Stop, Stuck
 from looptk.loop.trunk import Trunk, code_of
-from looptk.loop.workplaces import AGENT, Retirement
+from looptk.loop.workplaces import Retirement
 from looptk.referee import verify
 from looptk.referee.bench import Order
+from looptk.referee.links import Link
 from looptk.referee.results import Examination, Objection
+from looptk.state.edits import Edit
+from looptk.state.followups import Followup
+from looptk.state.requirements import Requirement
+from looptk.text import listed
 
 REBUILDS = 5
 
 
 @dataclass(frozen=True)
-class Verdict:
-    commit: str | None = None
-    objections: tuple[Objection, ...] = ()
+class _Part:
+    """One task's share of a candidate."""
+
+    submission: Submission
+    row: Requirement
+    link: Link | None
+    code: dict[str, Entry | None]
 
 
 def land(submission: Submission) -> Verdict:
-    job, session = submission.job, submission.job.session
+    """A verdict with neither a commit nor an objection says that the row has changed, and needs a new review."""
+    return together([submission])[submission.job.key]
+
+
+def together(batch: Sequence[Submission]) -> dict[str, Verdict]:
+    """One try at landing all of these. A task is left out of the answer if the others may be why it did not land."""
+    session = batch[0].job.session
     for _ in range(REBUILDS):
         try:
-            return _land_on(session.trunk(), submission)
+            return _land_on(session, session.trunk(), batch)
         except TrunkMoved:
-            job.say(f"{job.project.trunk} moved meanwhile: building on it again")
-    why = f"{job.project.trunk} moved {REBUILDS} times while {job.id} was being tested"
+            batch[0].job.say(f"{session.project.trunk} moved meanwhile: building on it again")
+    why = (
+        f"{session.project.trunk} moved {REBUILDS} times while {listed(each.job.id for each in batch)} was being tested"
+    )
     raise Stop(Reason.BLOCKER, why, "When trunk is quiet, run: looptk run", noted=False)
 
 
-def _land_on(trunk: Trunk, earlier: Submission) -> Verdict:
-    job, session, project = earlier.job, earlier.job.session, earlier.job.project
-    submission = screen(job, earlier.work, trunk)
-    if submission.ruling.objections:
-        return Verdict(objections=tuple(submission.ruling.objections))
-    tree, conflicts = submission.merged(trunk.commit)
-    if conflicts:
-        return Verdict(objections=(conflict(conflicts),))
-    row = job.row(trunk)
-    code = {change.path: change.new for change in session.objects.changes(trunk.commit, tree)}
-    draft = Step("", closing.edits(project, trunk, [row]), code)
-    candidate = advance.tree_after(project, trunk.commit, draft)
-    advance.require_clear(project, trunk.commit, candidate, draft.edits)
+def _land_on(session: Session, trunk: Trunk, batch: Sequence[Submission]) -> dict[str, Verdict]:
+    project = session.project
+    parts, verdicts = _stacked(session, trunk, batch)
+    if not parts:
+        return verdicts
+    drafts = [Step("", _edits(trunk, parts[: n + 1]), part.code) for n, part in enumerate(parts)]
+    tree = trunk.commit
+    for draft in drafts:
+        tree = advance.tree_after(project, tree, draft)
+    advance.require_clear(project, trunk.commit, tree, drafts)
     before = session.baseline(trunk)
 
-    job.say("running the whole suite and the gates", "land")
-    commit = session.objects.draft(candidate, [trunk.commit], f"Candidate for {job.key}\n", AGENT)
-    seen, objections = _prove(Order(commit, trunk.config, parent=trunk.commit), trunk, submission, before)
+    for part in parts:
+        part.submission.job.say(
+            "running the whole suite and the gates" + (f", for {len(parts)} tasks at once" * (len(parts) > 1)), "land"
+        )
+    order = Order(parts[0].submission.commit(tree, trunk.commit), trunk.config, parent=trunk.commit)
+    seen, objections = _prove(session, order, trunk, parts, before)
     if objections:
-        return Verdict(objections=tuple(objections))
+        return verdicts | (
+            {parts[0].submission.job.key: Verdict(objections=tuple(objections))} if len(parts) == 1 else {}
+        )
 
     with project.writing():
         now = session.trunk()
-        if now.code != trunk.code or job.row(now).criteria != row.criteria:
+        if now.code != trunk.code or any(
+            part.submission.job.row(now) != part.submission.job.row(trunk) for part in parts
+        ):
             raise TrunkMoved
-        if row.is_open and not job.row(now).is_open:
-            raise Withdrawn(f"{job.id} was closed by someone else")
-        noted, items = deferring.adding(project, map(deferring.of_flaky, session.flaky.values()))
-        message = messages.landing(row, trunk.link(row), len(before.passed), len(seen.passed), submission.ruling, items)
-        step = Step(
-            message, [*closing.edits(project, now, [row]), *noted], code, [Retirement(job.id, job.key, submission.work)]
-        )
-        session.baselines.store(code_of(project, candidate), seen)
-        (landed,) = advance.advance(project, now.commit, [step])
+        commits = advance.advance(project, now.commit, _steps(session, now, parts, before, seen))
+        session.baselines.store(code_of(project, commits[-1] or now.commit), seen)
         session.flaky.clear()
-    return Verdict(landed or now.commit)
+    return verdicts | {
+        part.submission.job.key: Verdict(commit or now.commit) for part, commit in zip(parts, commits, strict=True)
+    }
+
+
+def _stacked(session: Session, trunk: Trunk, batch: Sequence[Submission]) -> tuple[list[_Part], dict[str, Verdict]]:
+    """Each submission on top of those ahead of it, judged again by today's policy."""
+    parts, verdicts, top = list[_Part](), dict[str, Verdict](), trunk.commit
+    for earlier in batch:
+        job = earlier.job
+        submission, row = check.screen(job, earlier.work, trunk), job.row(job.view(trunk))
+        link = trunk.link(row)
+        if not row.is_open and job.record.attempts:
+            raise Withdrawn(f"{job.id} was closed by someone else")
+        if job.is_row and not link and not trunk.config.reviews:
+            raise Stuck(
+                Reason.BLOCKER, f"{job.id} has no linked test, and review is off", "Link a test, or switch review on"
+            )
+        if (
+            trunk.config.reviews
+            and not submission.is_empty
+            and job.record.approved != review.seal(submission, "code", trunk)
+        ):
+            verdicts[job.key] = Verdict()
+            continue
+        tree, objections = check.candidate(submission, trunk, top)
+        if not objections:
+            parts.append(_Part(submission, row, link, {c.path: c.new for c in session.objects.changes(top, tree)}))
+            top = tree
+        elif not parts:
+            verdicts[job.key] = Verdict(objections=tuple(objections))
+    return parts, verdicts
 
 
 def _prove(
-    order: Order, trunk: Trunk, submission: Submission, before: Examination
+    session: Session, order: Order, trunk: Trunk, parts: list[_Part], before: Examination
 ) -> tuple[Examination, list[Objection]]:
-    session, config = submission.job.session, trunk.config
-    link = trunk.link(submission.job.row(trunk))
-    if not link:
-        raise LooptkError(f"{submission.job.id} has no linked test. Fill in its test_module and test_function.")
-    seen = session.examine(order)
-    if (
-        objections := verify.doubts(seen, config)
-        or verify.rewriting(before, seen, trunk.policy)
-        or verify.linked(link, config, seen, before)
-    ):
+    config, seen = trunk.config, session.examine(order)
+    unproved = [each for part in parts if part.link for each in verify.linked(part.link, config, seen, before)]
+    if objections := verify.doubts(seen, config) or verify.rewriting(before, seen, trunk.policy) or unproved:
         return seen, objections
-    bar = trunk.bar(closing=(submission.job.id,))
-    seen = session.rerun(order, seen, bar.harm(before, seen))
+    jobs = [part.submission.job for part in parts]
+    bar = trunk.bar(closing=tuple(job.id for job in jobs if job.is_row))
+    if len(parts) == 1:  # a batch is split instead, which costs as much and tells more
+        seen = session.rerun(order, seen, bar.harm(before, seen))
     if bar.harm(before, seen) and not session.baselines.witnessed(trunk.code):
         # The cache may be from before the machine changed, and the coder must not be blamed for that.
         before = session.baseline(trunk, afresh=True)
-    return seen, verify.regressions(bar.harm(before, seen), config) + verify.gates(seen)
+    repairs = any(isinstance(job, Chore) and job.is_repair for job in jobs)
+    return seen, verify.regressions(bar.harm(before, seen), config) + (
+        bar.faults(seen) if repairs else verify.gates(seen)
+    )
+
+
+def _edits(trunk: Trunk, parts: Sequence[_Part]) -> list[Edit]:
+    """What goes with the last of these parts."""
+    job, row, link = parts[-1].submission.job, parts[-1].row, parts[-1].link
+    if not job.is_row:
+        return []
+    how = f"Landed by looptk, verified by {link}." if link else "Landed by looptk after review. No test proves it."
+    documents = phase_documents.on_landing(job.view(trunk), row, how)
+    ahead = {part.row.id for part in parts[:-1]}
+    return [*job.linking(), *closing.edits(job.project, trunk, [row], ahead, reviewed=not link), *documents]
+
+
+def _steps(session: Session, trunk: Trunk, parts: list[_Part], before: Examination, seen: Examination) -> list[Step]:
+    steps, flaky, added = [], [deferring.of_flaky(result) for result in session.flaky.values()], list[Followup]()
+    for n, part in enumerate(parts):
+        job = part.submission.job
+        found = deferring.of_discoveries(job.id, job.record.discoveries)
+        noted, items = deferring.adding(job.project, found + (flaky if n == 0 else []), added)
+        added += items
+        counts = (len(before.passed), len(seen.passed))
+        message = messages.landing(
+            part.row, job.is_row, part.link, counts, job.record, part.submission.ruling, items, len(parts)
+        )
+        retirement = Retirement(job.id, job.key, part.submission.work)
+        steps.append(Step(message, [*_edits(trunk, parts[: n + 1]), *noted], part.code, [retirement]))
+    return steps

@@ -1,0 +1,22 @@
+"""What the verbs for single steps have in common."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from typing import Any
+
+from looptk.cli import progress, reports
+from looptk.cli.console import Console
+from looptk.loop import by_hand, preflight
+from looptk.loop.job import Job
+
+
+def take(
+    step: Callable[[Job], dict[str, Any]], options: Namespace, console: Console, passed: str, failed: str = ""
+) -> int:
+    """`passed` may name fields of the step's result."""
+    project = console.project()
+    preflight.require(project)
+    with progress.session(project, console) as session:
+        verdict = by_hand.take(step, session, options.id, options.owner)
+    console.result(verdict, reports.of_verdict(verdict, passed.format(**verdict), failed))
+    return 0 if verdict["passed"] else 1

@@ -1,0 +1,20 @@
+from argparse import ArgumentParser, Namespace
+
+from looptk.cli import options as common
+from looptk.cli import steps
+from looptk.cli.console import Console
+from looptk.loop import by_hand
+
+
+def arguments(parser: ArgumentParser) -> None:
+    common.task(parser)
+
+
+def run(options: Namespace, console: Console) -> int:
+    return steps.take(
+        by_hand.review,
+        options,
+        console,
+        "is approved. To land it: looptk verify",
+        "is bounced (next: looptk escalate):",
+    )

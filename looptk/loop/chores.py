@@ -1,0 +1,47 @@
+"""Work that is no row: one attempt to repair a red trunk, and followups whose time has come."""
+
+import contextlib
+
+from looptk.loop import advance, deferring, iteration, messages
+from looptk.loop.job import BASELINE, Chore
+from looptk.loop.report import Outcome, TaskReport
+from looptk.loop.session import Session
+from looptk.loop.stops import Reason, Stop, Stuck
+from looptk.referee.results import Objection
+from looptk.state.followups import Followup
+from looptk.state.requirements import Requirement
+from looptk.text import clip, listed
+
+
+def repair(session: Session, faults: list[Objection]) -> TaskReport:
+    project = session.project
+    summary, details = (
+        listed((fault.summary.rstrip(".") for fault in faults), 3),
+        clip("\n\n".join(map(str, faults)), 5000),
+    )
+    why = f"{project.trunk} is red: {summary}"
+    job = Chore(session, Requirement(BASELINE, f"Repair trunk: {summary}", notes=details))
+    if BASELINE not in deferring.parked(project):
+        try:
+            return iteration.iterate(job, park=False)
+        except Stuck as stuck:
+            with contextlib.suppress(Stuck), iteration.parked_if_stuck(job):
+                raise Stuck(Reason.BASELINE, why, "", f"{details} The attempt to repair it: {stuck.detail}") from None
+    where = f"{deferring.parked(project)[BASELINE].id} in {project.places.followups}"
+    raise Stop(
+        Reason.BASELINE,
+        why,
+        f"Read {where}. Mend trunk, or list the tests as `tests.known_failing`. Then run: looptk run",
+    )
+
+
+def solve(session: Session, item: Followup) -> TaskReport:
+    project = session.project
+    # A run that died after landing has left only the small commit to make.
+    options = ("--format=%H", "--max-count=1", f"--grep=^Solves: {item.id}$")
+    earlier = project.repository.git("log", *options, "--no-walk", project.trunk_ref)
+    job = Chore(session, Requirement(item.id, item.title, notes=f"{item.why} {item.notes}".strip()))
+    report = TaskReport(item.id, Outcome.STALE, commit=earlier) if earlier else iteration.iterate(job)
+    edit = deferring.resolving(project, item, f"commit {report.commit}")
+    advance.record(project, messages.compose(f"Resolve {item.id}: {item.title}", [("Resolves", item.id)]), [edit])
+    return report

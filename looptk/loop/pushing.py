@@ -1,0 +1,27 @@
+"""`push: true`. Never forced."""
+
+from looptk.git.command import GitError, git
+from looptk.loop.project import Project
+from looptk.loop.stops import Reason, Stop
+from looptk.text import one_line
+
+
+def push(project: Project) -> None:
+    repository, trunk = project.repository, project.trunk
+    remote = repository.setting(f"branch.{trunk}.remote") or "origin"
+    # To the branch of the same name: a trunk of looptk's own may track main, and must not be pushed onto it.
+    try:
+        git(
+            project.home,
+            "push",
+            "--quiet",
+            "--",
+            remote,
+            f"{project.trunk_ref}:{project.trunk_ref}",
+            env={"GIT_TERMINAL_PROMPT": "0"},
+            as_user=True,
+        )
+    except GitError as error:
+        raise Stop(
+            Reason.BLOCKER, one_line(str(error), 300), f"Bring {trunk} and {remote} together, then run: looptk run"
+        ) from None
