@@ -16,6 +16,7 @@ VERBS = {
     "doctor": "check the set-up, and say how to mend what is wrong",
     "demo": "run the real loop on a small project in a temp folder",
     "run": "work through the backlog, until a stop",
+    "daemon": "run again whenever files change; stays in the foreground",
     "stop": "cancel the run from another terminal; its work is kept",
     "resume": "clear a stop, unpark tasks and cross a milestone's boundary",
     "status": "progress, claims, what is ready and what needs you",

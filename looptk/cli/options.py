@@ -12,3 +12,7 @@ def positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise ArgumentTypeError(f"must be a whole number, 1 or more, not `{text}`")
     return int(text)
+
+
+def looping(parser: ArgumentParser) -> None:
+    parser.add_argument("--keep-going", action="store_true", help="park a stuck task and go on with the others")

@@ -80,9 +80,9 @@ def _wait_for(job: Job, name: str) -> None:
 
 
 def _require_budget(job: Job) -> None:
-    cap, spent = job.session.trunk().config.limits.cost, ledger.totalled(job.session.spends)["cost"]
-    if cap is not None and (spent or 0) >= cap:
-        why = f"this run has cost ${spent or 0:.2f}, and limits.cost is ${cap:.2f}"
+    cap, spent = job.session.trunk().config.limits.cost, job.session.spent
+    if cap is not None and spent >= cap:
+        why = f"this run has cost ${spent:.2f}, and limits.cost is ${cap:.2f}"
         raise Stop(Reason.BUDGET, why, "To spend as much again, run: looptk run")
 
 

@@ -13,6 +13,8 @@ class Options:
     ids: tuple[str, ...] = ()
     max_tasks: int | None = None
     keep_going: bool = False
+    unattended: bool = False
+    """Nobody asked for this run, so it inherits the tally of one that was cut short."""
 
     def most(self, limits: Limits) -> int:
         return self.max_tasks or limits.tasks

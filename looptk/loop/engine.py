@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from looptk.config import Config
-from looptk.errors import Cancelled, HomeNotReady, InTheWay
+from looptk.errors import Cancelled, HomeNotReady, InTheWay, LooptkError
 from looptk.loop import (
     calling,
     checkup,
@@ -21,6 +21,7 @@ from looptk.loop import (
     preflight,
     pushing,
     running,
+    tally,
     triage,
 )
 from looptk.loop.choosing import Options, choose
@@ -29,6 +30,7 @@ from looptk.loop.report import Outcome, Report, TaskReport
 from looptk.loop.runnable import Outlook
 from looptk.loop.session import Session
 from looptk.loop.stops import Reason, Stop, Stuck
+from looptk.loop.tally import Tally
 from looptk.state.followups import Followup
 from looptk.text import counted
 
@@ -44,6 +46,10 @@ class Loop:
         self._halt: Stop | None = None
         self._fruitless = 0
         self._unpushed = False
+        self._began = time.monotonic()
+        self._before = tally.load(self.project) if options.unattended else Tally()
+        self._stored = self._before
+        session.spent_before = self._before.cost
 
     def run(self) -> Report:
         """The caller holds the run lock."""
@@ -62,7 +68,7 @@ class Loop:
             )
         except (InTheWay, HomeNotReady) as error:
             why, _, advice = str(error).partition(". ")
-            return self.conclude(Stop(Reason.BLOCKER, why, f"{advice} Then run: looptk run", noted=False))
+            return self.conclude(Stop(Reason.BLOCKER, why, f"{advice} Then run: looptk run", noted=False, retry=True))
 
     def step(self) -> None:
         due = self.triage()
@@ -107,7 +113,7 @@ class Loop:
 
     @property
     def landed(self) -> int:
-        return sum(task.outcome is Outcome.LANDED for task in self.tasks)
+        return self._before.landed + sum(task.outcome is Outcome.LANDED for task in self.tasks)
 
     def pick(self) -> str | None:
         """None if a milestone's end was crossed instead."""
@@ -176,10 +182,11 @@ class Loop:
     @contextlib.contextmanager
     def listening(self) -> Iterator[None]:
         """Cancel whatever is under way when a person runs `stop`, or the run's time is up."""
-        over, limit, start = threading.Event(), self.project.config().limits.time, time.monotonic()
+        over, limit, start = threading.Event(), self.project.config().limits.time, self._began - self._before.seconds
 
         def listen() -> None:
             while not self._halt and not over.wait(0.1):
+                self.keep_tally()
                 if running.take_stop_request(self.project):
                     self._halt = Stop(Reason.CANCELLED, "a person ran `looptk stop`", "To go on, run: looptk resume")
                 elif limit is not None and time.monotonic() > start + limit:
@@ -191,11 +198,21 @@ class Loop:
             if self._halt:
                 self.session.cancel.set()
 
-        threading.Thread(target=listen, daemon=True).start()
+        listener = threading.Thread(target=listen, daemon=True)
+        listener.start()
         try:
             yield
         finally:
             over.set()
+            listener.join()
+
+    def keep_tally(self, final: bool = False) -> None:
+        now = Tally(self.landed, self.session.spent, self._before.seconds + time.monotonic() - self._began)
+        changed = (now.landed, now.cost) != (self._stored.landed, self._stored.cost)
+        if self.options.unattended and (final or changed or now.seconds > self._stored.seconds + 60):
+            with contextlib.suppress(LooptkError, OSError):
+                tally.store(self.project, now)
+            self._stored = now
 
     def conclude(self, stop: Stop) -> Report:
         with contextlib.suppress(HomeNotReady):
@@ -204,6 +221,10 @@ class Loop:
                 notes.write(self.project, stop)
             elif stop.reason is Reason.DONE:
                 notes.clear(self.project)
+        if stop.retry or (stop.reason is Reason.CANCELLED and not stop.noted):
+            self.keep_tally(final=True)
+        elif self.session.objects.ref(tally.REF):
+            tally.store(self.project, None)
         if self.tasks and self.project.config().push and stop.reason is not Reason.CANCELLED:
             try:
                 pushing.push(self.project)
@@ -221,6 +242,7 @@ class Loop:
             usage,
             ledger.itemised(spends),
             self.session.warnings,
+            stop.retry,
         )
         journal.append(
             self.project, "stop", milestone=self.milestone, outcome=stop.reason, usage=usage, report=report.as_json()

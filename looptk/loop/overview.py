@@ -30,6 +30,8 @@ def overview(project: Project) -> dict[str, Any]:
     current = (name for name in backlog.open if name not in claims and backlog[name].milestone == milestone)
     reasons = ((name, obstacle(name)) for name in itertools.islice(current, _MOST))
     loops = [name for name, claim in claims.items() if claim.owner.startswith(claiming.LOOP)]
+    doing = running.activity(project) if run else []
+    waiting = next((each["text"] for each in doing if each["stage"] in ("idle", "wait")), None)
     for warning in [*backlog.warnings(), *filter(None, [wish.problem])]:
         project.warn(warning)
     return {
@@ -46,5 +48,6 @@ def overview(project: Project) -> dict[str, Any]:
         "ready": ready,
         "waiting": [{"id": name, "why": why} for name, why in reasons if why],
         "stop": note and {"stop": note.stop, "why": note.why, "needs": note.needs},
-        "running": run and {"kind": run.kind, "pid": run.pid, "since": run.since},
+        "running": run
+        and {"kind": run.kind, "pid": run.pid, "since": run.since, "waiting": waiting, "activity": doing},
     }

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from looptk import config as configuration
 from looptk.config import Config
-from looptk.errors import HomeNotReady, LooptkError
+from looptk.errors import FileError, HomeNotReady, LooptkError
 from looptk.git.repository import HEADS, Repository, Worktree, git_dir, pattern_for
 from looptk.state import files, places, pointer
 from looptk.state.backlog import Backlog
@@ -27,11 +27,14 @@ _USUAL_TRUNKS = ("main", "master", "trunk")
 
 
 class Project:
-    def __init__(self, folder: Path, warn: Callable[[str], None], trunk: str | None = None) -> None:
+    def __init__(
+        self, folder: Path, warn: Callable[[str], None], trunk: str | None = None, earlier: "Project | None" = None
+    ) -> None:
         self.repository = Repository.around(folder)
         self.runtime = self.repository.common / "looptk"
         self._warn = warn
-        self._warned: set[str] = set()
+        self._warned: set[str] = earlier._warned if earlier and len(earlier._warned) < 1000 else set()
+        self._last_good: Config | None = earlier._last_good if earlier else None
         self._backlogs: dict[str, tuple[bytes, Backlog]] = {}
         self.worktrees = self.repository.worktrees()
         """As they were when the command started."""
@@ -39,7 +42,7 @@ class Project:
         self._home = next((tree for tree in self.worktrees if tree.branch == self.trunk and tree.present), None)
         if not (self._home.head.strip("0") if self._home else self.repository.resolve(self.trunk_ref)):
             raise LooptkError(self._why_no_trunk())
-        self.settings = configuration.parse(self.read(configuration.FILE))
+        self.settings = self.configured(self.read(configuration.FILE))
         """Home's own copy, which says where things are. What decides a verdict comes from `config`."""
         self.places = places.find(self.settings.files, self._exists, self.read)
         if self._home:
@@ -49,18 +52,32 @@ class Project:
             )
             self.places = places.Places(*real)
 
+    def reopened(self) -> "Project":
+        """The project as it is now, for a process that stays. While the settings are broken, the last good ones hold."""
+        self._last_good = self.config()
+        return Project(self.worktrees[0].path, self._warn, earlier=self)
+
+    def configured(self, data: bytes | None, name: str = configuration.FILE) -> Config:
+        try:
+            return configuration.parse(data, name)
+        except FileError as error:
+            if not self._last_good:
+                raise
+            self.warn(f"{error} Meanwhile the last good configuration stays in force.")
+            return self._last_good
+
     def warn(self, text: str) -> None:
         if text not in self._warned:
             self._warned.add(text)
             self._warn(text)
 
     def _find_trunk(self) -> str:
-        people = [tree for tree in self.worktrees if tree.present and not self._is_looptks(tree)]
+        people = [tree for tree in self.worktrees if tree.present and not self.is_looptks(tree)]
         for tree in people:
             data = files.read(tree.path / configuration.FILE)
             if data and b"trunk" in data:
                 name = configuration.FILE if tree.path == self.repository.here else str(tree.path / configuration.FILE)
-                if trunk := configuration.parse(data, name).trunk:
+                if trunk := self.configured(data, name).trunk:
                     return trunk
         first = people[0].branch if people else None
         if first == _USUAL_TRUNKS[0]:
@@ -69,7 +86,7 @@ class Project:
         usual = [name for name in _USUAL_TRUNKS if HEADS + name in branches]
         return first if first and (first in usual or not usual) else (usual or _USUAL_TRUNKS)[0]
 
-    def _is_looptks(self, tree: Worktree) -> bool:
+    def is_looptks(self, tree: Worktree) -> bool:
         linked = git_dir(tree.path) != self.repository.common
         return linked and (not tree.branch or tree.branch.startswith(BRANCHES))
 
@@ -188,7 +205,7 @@ class Project:
 
     def config(self) -> Config:
         """The configuration in force: trunk's, so that no uncommitted edit sways a gate."""
-        return configuration.parse(self.repository.objects.read(self.tip(), configuration.FILE))
+        return self.configured(self.repository.objects.read(self.tip(), configuration.FILE))
 
     def tip(self) -> str:
         tip = self.repository.objects.ref(self.trunk_ref)

@@ -34,6 +34,8 @@ class Report:
     spending: list[dict[str, Any]] = field(default_factory=list)
     """By task, role and model."""
     notes: list[str] = field(default_factory=list)
+    retry: bool = False
+    """The cause of the stop may pass by itself."""
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -3,14 +3,20 @@
 import contextlib
 import json
 import os
-from collections.abc import Iterator
+import threading
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
 
 from filelock import Timeout
 
 from looptk.errors import Refusal
 from looptk.loop.project import Project
 from looptk.state import claims, files
+
+if TYPE_CHECKING:
+    from looptk.loop.session import Event
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,7 @@ def exclusively(project: Project, kind: str) -> Iterator[Run]:
     try:
         run = Run(os.urandom(8).hex(), kind, os.getpid(), claims.now())
         files.write(project.runtime / "run.json", json.dumps(asdict(run)).encode())
+        (project.runtime / "activity.json").unlink(missing_ok=True)
         yield run
     finally:
         lock.release()
@@ -72,3 +79,30 @@ def take_stop_request(project: Project) -> bool:
         return False
     request.unlink(missing_ok=True)
     return True
+
+
+def publishing(project: Project, observe: "Callable[[Event], None]") -> "Callable[[Event], None]":
+    """An observer that also keeps a file saying what the run is doing, for other processes to show."""
+    doing: dict[str, dict[str, object]] = {}
+    lock = threading.Lock()
+
+    def publish(event: "Event") -> None:
+        observe(event)
+        if event.stage is None:
+            return
+        with lock, contextlib.suppress(OSError):
+            doing.pop(event.task, None)
+            if event.stage:
+                doing[event.task] = {"id": event.task, "stage": event.stage, "text": event.text, "since": time.time()}
+            (project.runtime / "activity.new").write_text(json.dumps(list(doing.values())))
+            (project.runtime / "activity.new").replace(project.runtime / "activity.json")
+
+    return publish
+
+
+def activity(project: Project) -> list[dict[str, Any]]:
+    """Meaningful only while `current` finds a run."""
+    try:
+        return list(json.loads((project.runtime / "activity.json").read_bytes()))
+    except (OSError, ValueError):
+        return []

@@ -40,6 +40,8 @@ class Session:
         )
         self._trunk: Trunk | None = None
         self.spends: list[Spend] = []
+        self.spent_before = 0.0
+        """By a run that this one carries on from."""
         self.warnings: list[str] = []
         self.pauses: dict[str, tuple[float, str]] = {}
         """For each agent that has met a limit or an outage: until when, and why."""
@@ -55,6 +57,10 @@ class Session:
             bypass.undo(self.project, dict(self.watching))
             self._trunk = Trunk(self.project, tip)
         return self._trunk
+
+    @property
+    def spent(self) -> float:
+        return self.spent_before + sum(spend.usage.cost or 0 for spend in self.spends)
 
     def warn(self, text: str) -> None:
         """Say it now, and again in the report."""

@@ -24,13 +24,17 @@ class Reason(enum.StrEnum):
 class Stop(LooptkError):
     status = 3
 
-    def __init__(self, reason: Reason, why: str, needs: str = "", *, noted: bool = True) -> None:
-        """`noted` stops are written to NEXT.md, where they hold the daemon until a person answers."""
+    def __init__(self, reason: Reason, why: str, needs: str = "", *, noted: bool = True, retry: bool = False) -> None:
+        """`noted` stops are written to NEXT.md, where they hold the daemon until a person answers.
+
+        With `retry`, the cause may pass by itself.
+        """
         super().__init__(reason, why, needs)
         self.reason = reason
         self.why = why
         self.needs = needs
         self.noted = noted
+        self.retry = retry
 
     def __str__(self) -> str:
         return f"{self.why}. {self.needs}".strip()

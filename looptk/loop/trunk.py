@@ -66,7 +66,7 @@ class Trunk:
 
     @cached_property
     def config(self) -> Config:
-        return configuration.parse(self.read(configuration.FILE))
+        return self.project.configured(self.read(configuration.FILE))
 
     @cached_property
     def rows(self) -> Backlog:

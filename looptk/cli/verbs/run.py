@@ -15,7 +15,7 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--max-tasks", type=common.positive, metavar="N", help="stop after N landings (default: limits.tasks)"
     )
-    parser.add_argument("--keep-going", action="store_true", help="park a stuck task and go on with the others")
+    common.looping(parser)
     parser.add_argument("--dry-run", action="store_true", help="show what would be done; run and write nothing")
 
 
@@ -31,6 +31,7 @@ def run(options: Namespace, console: Console) -> int:
 def run_loop(project: Project, options: Options, console: Console, extra: dict[str, str] | None = None) -> int:
     interruption = progress.Interruption()
     with running.exclusively(project, "run"), progress.session(project, console, interruption) as session:
+        session.observe = running.publishing(project, session.observe)
         report = Loop(session, options).run()
     console.result(report.as_json() | (extra or {}), reports.of_run(report.as_json()))
     notify.send(project, report.as_json(), console)

@@ -27,6 +27,7 @@ def _lines(facts: dict[str, Any]) -> list[str]:
     ]
     lines += _section("", [_bar(each, facts["milestone"]) for each in milestones])
     lines += [f"Running: looptk {run['kind']}, pid {run['pid']}{_age(run['since'])}"] if run else []
+    lines += _section("", [one_line(f"{each['id']} {each['text']}", 200) for each in run["activity"]]) if run else []
     lines += _section("Claimed", [f"{each['id']} by {each['owner']}{_age(each['since'])}" for each in facts["claims"]])
     waiting = {each["id"]: each["why"] for each in facts["waiting"]}
     ready = [name for name in facts["ready"] if name not in waiting]

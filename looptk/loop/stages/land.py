@@ -52,7 +52,7 @@ def together(batch: Sequence[Submission]) -> dict[str, Verdict]:
     why = (
         f"{session.project.trunk} moved {REBUILDS} times while {listed(each.job.id for each in batch)} was being tested"
     )
-    raise Stop(Reason.BLOCKER, why, "When trunk is quiet, run: looptk run", noted=False)
+    raise Stop(Reason.BLOCKER, why, "When trunk is quiet, run: looptk run", noted=False, retry=True)
 
 
 def _land_on(session: Session, trunk: Trunk, batch: Sequence[Submission]) -> dict[str, Verdict]:

@@ -1,0 +1,1 @@
+"""A door: the same run, entered again when files change."""
