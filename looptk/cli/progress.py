@@ -18,6 +18,12 @@ class Interruption(threading.Event):
     """Set by Ctrl-C or SIGTERM, so that work is put away before the process ends."""
 
     signal: int | None = None
+    then: Callable[[], None] | None = None
+
+    def set(self) -> None:
+        super().set()
+        if self.then:
+            self.then()
 
     @contextlib.contextmanager
     def listening(self) -> Iterator[None]:

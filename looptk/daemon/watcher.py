@@ -39,7 +39,7 @@ class Watcher(events.FileSystemEventHandler):
 
     def watch(self, files: Iterable[Path]) -> None:
         """Watch these files, present or not; a name of `*` is all in its folder. Call it before each wait."""
-        names, folders = set(), {}
+        names, folders = set[str](), {}
         for file in files:
             names.update(map(str, (file, *file.parents)))
             with contextlib.suppress(OSError):
@@ -56,7 +56,7 @@ class Watcher(events.FileSystemEventHandler):
 
     def _start(self, folders: dict[Path, int]) -> None:
         self.close()
-        self._observer, self._folders = PollingObserver(_POLL) if self.poll else Observer(), folders
+        self._observer, self._folders = PollingObserver(timeout=_POLL) if self.poll else Observer(), folders
         try:
             for folder in folders:
                 self._observer.schedule(self, str(folder), event_filter=_WRITES)

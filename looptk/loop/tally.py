@@ -21,5 +21,5 @@ def load(project: Project) -> Tally:
 
 
 def store(project: Project, tally: Tally | None) -> None:
-    blob = tally and project.repository.objects.write(json.dumps(asdict(tally)).encode()).oid
+    blob = project.repository.objects.write(json.dumps(asdict(tally)).encode()).oid if tally else None
     project.repository.set_refs({REF: blob})

@@ -1,6 +1,5 @@
 import signal
 import sys
-import threading
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -43,7 +42,7 @@ def run(options: Namespace, console: Console) -> int:
         progress.observer(console, live=False) as observe,
     ):
         vigil = Vigil(project, wanted, running.publishing(project, observe), on_report, options.poll)
-        threading.Thread(target=lambda: interruption.wait() and vigil.end(), daemon=True).start()
+        interruption.then = vigil.end
         vigil.keep()
     console.result({"runs": vigil.entries}, "")
     return 130 if interruption.signal == signal.SIGINT else 0

@@ -1,0 +1,1 @@
+"""looptk's measurements. Run `scripts/bench`, or `scripts/bench NAME...` for some."""
