@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from looptk.config import Config
 from looptk.errors import Cancelled, HomeNotReady, InTheWay, LooptkError
 from looptk.loop import (
-    calling,
     checkup,
     chores,
     claiming,
@@ -20,6 +19,7 @@ from looptk.loop import (
     notes,
     preflight,
     pushing,
+    recovery,
     running,
     tally,
     triage,
@@ -170,9 +170,7 @@ class Loop:
         return [name for name, claim in claiming.held(self.project).items() if claim.owner.startswith(claiming.LOOP)]
 
     def recover(self) -> None:
-        """We hold the run lock, so any claim of the loop's was left by a run that died."""
-        for name in self.own_claims():
-            calling.end_watch(Job(self.session, name))
+        recovery.recover(self.session)
 
     def put_down_others(self, but: str | None = None) -> None:
         for name in self.own_claims():

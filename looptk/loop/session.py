@@ -69,7 +69,7 @@ class Session:
             self.project.warn(text)
 
     def supervisor(self, log: str) -> Supervisor:
-        return Supervisor(self.cancel, self.project.runtime / "logs" / f"{log}.log")
+        return Supervisor(self.cancel, self.project.runtime / "logs" / f"{log}.log", self.project.runtime / "marks")
 
     def examine(self, order: Order) -> Examination:
         return self.bench.examine(order, self.supervisor("_gate"))

@@ -15,13 +15,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from looptk.errors import Cancelled
-from looptk.process import keeper
+from looptk.process import keeper, marks
 from looptk.process.life import Life
 from looptk.process.logs import Log
 from looptk.text import printable
 
 _LONGEST_LINE = 16 << 20
 _TICK = 0.1
+_KEEPER = "keeper-of-"
 
 
 class Ending(enum.Enum):
@@ -64,6 +65,8 @@ class Finished:
 class Supervisor:
     cancel: threading.Event = field(default_factory=threading.Event)
     log: Path | None = None
+    marks: Path | None = None
+    """Where to record each command, for `end_abandoned`."""
 
     def run(self, command: Command, on_line: Callable[[str], None] | None = None) -> Finished:
         """Like `watch`, but raises Cancelled."""
@@ -76,6 +79,8 @@ class Supervisor:
         start, mark = time.monotonic(), os.urandom(12).hex()
         with contextlib.ExitStack() as stack:
             log = stack.enter_context(contextlib.closing(Log(self.log)))
+            if self.marks:
+                stack.enter_context(marks.recorded(self.marks, mark))
             process, cut_lifeline = _launch(command, mark, stack)
             assert process.stdout and process.stderr
             lines = _Lines(on_line)
@@ -124,6 +129,7 @@ def _launch(
             stderr=subprocess.PIPE,
             pass_fds=[theirs],
             cwd="/",
+            env={**os.environ, keeper.MARK: f"{os.environ.get(keeper.MARK, '')} {_KEEPER}{mark}".strip()},
             start_new_session=True,
         )
     finally:
@@ -134,6 +140,16 @@ def _launch(
     lifeline.write(marshal.dumps((list(command.argv), str(command.cwd), env, False)))
     lifeline.flush()
     return process, lifeline.close
+
+
+def end_abandoned(folder: Path) -> None:
+    """End every command that was recorded here by a looptk that has since died."""
+    for mark in marks.abandoned(folder):
+        # A keeper that lives goes first: it gives the command its grace, and finds children that shed the mark.
+        deadline = time.monotonic() + 11 * keeper.GRACE
+        while keeper.marked(_KEEPER + mark) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        end_marked(mark)
 
 
 def end_marked(mark: str) -> None:
