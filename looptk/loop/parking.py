@@ -27,7 +27,7 @@ def park(job: Job, stuck: Stuck) -> Followup:
         source=job.id + PARKED,
         why=stuck.detail or stuck.why,
         resolves_when="a person runs `looptk resume`, or changes the row or its test",
-        notes=f"The work so far is on the branch {job.place.branch}.",
+        notes=_where(job),
     )
     with project.writing():
         trunk = job.session.trunk()
@@ -69,6 +69,17 @@ def review_parked(project: Project, trunk: Trunk, pointed_at: str | None) -> Non
 
 
 def restart(job: Job) -> None:
-    """Called for a task that is not parked. If it was, its attempts start again."""
+    """Called for a task that is not parked. If it was, its attempts start again, with whatever a person answered."""
     if job.record.parked:
-        job.remember(parked="", attempts=0, assists=0, rounds={}, refused=False, decision="")
+        item = max(
+            (each for each in deferring.listing(job.project) if each.parks == job.id),
+            key=lambda each: each.number,
+            default=None,
+        )
+        answer = item.notes.replace(_where(job), "").strip() if item else ""
+        advice = f"Asked about this: {item.why}\nA person answered: {answer}" if item and answer else job.record.advice
+        job.remember(parked="", attempts=0, assists=0, rounds={}, refused=False, decision="", advice=advice)
+
+
+def _where(job: Job) -> str:
+    return f"The work so far is on the branch {job.place.branch}."

@@ -48,10 +48,12 @@ def test_a_blocked_coder_is_unparked_by_a_changed_test(shop):
     assert shop.json("run", status=3)["stop"] == "blocker"
     assert "Is twice meant? ## Resolved" in shop.on_trunk("followups.md")
     shop.agent("coder", HONEST)
+    shop.write("followups.md", shop.read("followups.md").replace("loop/W-2.", "loop/W-2.\nTwice it is."))
     shop.write("tests/test_w2.py", shop.read("tests/test_w2.py") + "# yes, twice\n")
     shop.commit()
     assert shop.json("run")["stop"] == "done"
     assert shop.json("status")["open_followups"] == 0
+    assert "A person answered: Twice it is." in shop.prompts()[1]
 
 
 def test_rows_that_cannot_be_worked_each_say_why(shop):

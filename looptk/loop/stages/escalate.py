@@ -32,7 +32,7 @@ def escalate(job: Job, stage: str, role: str, submission: Submission) -> Decisio
             result = calling.call(job, brief, checkout, "escalate")
         if result.status is Status.BLOCKED:
             why = f"the architect is blocked on {job.id}: {one_line(result.summary, 200)}"
-            raise Stuck(Reason.BLOCKER, why, "Answer it", result.summary)
+            raise Stuck(Reason.BLOCKER, why, "Write your answer in its Notes", result.summary)
         if result.status is Status.COMPLETE and result.reply.decision in tuple(Decision):
             decision, advice = Decision(result.reply.decision), result.reply.brief
         job.say(f"the architect's decision: {decision}")

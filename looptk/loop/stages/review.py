@@ -87,7 +87,7 @@ def _verdict(submission: Submission, stage: str, number: int, claim: str) -> Seq
             raise Stuck(
                 Reason.BLOCKER,
                 f"the reviewer is blocked on {job.id}: {one_line(result.summary, 200)}",
-                "Answer it",
+                "Write your answer in its Notes",
                 result.summary,
             )
         findings = result.reply.findings or ()
