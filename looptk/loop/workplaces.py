@@ -11,7 +11,7 @@ from looptk.errors import LooptkError
 from looptk.git import checkouts
 from looptk.git.checkouts import Checkout
 from looptk.git.repository import HEADS, Worktree, git_dir
-from looptk.loop import claiming, records
+from looptk.loop import claiming, records, relocation
 from looptk.loop.project import BRANCHES, REFS, Project
 from looptk.process.supervisor import Supervisor
 from looptk.referee import preparation
@@ -35,6 +35,7 @@ class Workplace:
 
     def worktree(self) -> Worktree | None:
         """git's record of it. An agent may have left it on another branch."""
+        relocation.reconnect(self.project)
         known = self.project.repository.worktrees()
         usual = self.project.folder / "tasks" / self.key
         strayed = (tree for tree in known if tree.path == usual and (checkouts.is_half_made(tree) or _is_ours(tree)))
@@ -198,11 +199,18 @@ def clear_dead_locks(project: Project) -> None:
     common = project.repository.common
     locks = [*(common / REFS).rglob("*.lock"), *(common / HEADS / BRANCHES).glob("*.lock")]
     locks += [common / f"{project.trunk_ref}.lock", common / "packed-refs.lock", common / "HEAD.lock"]
-    if not (locks := [lock for lock in locks if lock.exists()]):
-        return
+    seen = {lock: stamp for lock in locks if (stamp := _stamp(lock))}
     # A live git holds one of these for milliseconds, and itself waits a second at most for another's.
     deadline = time.monotonic() + 1.5
-    while any(lock.exists() for lock in locks) and time.monotonic() < deadline:
+    while (dead := [lock for lock in seen if _stamp(lock) == seen[lock]]) and time.monotonic() < deadline:
         time.sleep(0.02)
-    for lock in locks:
+    for lock in dead:
         lock.unlink(missing_ok=True)
+
+
+def _stamp(lock: Path) -> tuple[int, int] | None:
+    """Tells a lock from a later one of the same name."""
+    with contextlib.suppress(FileNotFoundError):
+        facts = lock.stat()
+        return facts.st_ino, facts.st_mtime_ns
+    return None

@@ -1,6 +1,7 @@
 """A fault at each durable step of a run in turn, and then a run that must finish with no help."""
 
 import itertools
+import json
 import shutil
 import signal
 
@@ -10,7 +11,7 @@ from looptk.state import claims, pointer
 from looptk.state.backlog import Backlog
 
 from crashing import PERSONS_ROW, Launcher, leave_uncommitted_work, small_project
-from workshop import CSV, HONEST
+from workshop import CSV, HONEST, MISTAKEN
 
 SHARDS = 4
 FAULTS = ["kill", "full", "kill twice"]
@@ -55,9 +56,22 @@ def check_finished(shop, launcher):
     assert not (shop.root / "followups.md").exists()
 
 
+def check_parked(shop, launcher):
+    ran = launcher.run(shop)
+    assert "Traceback" not in ran.output and ran.status and shop.done() == [], ran.output
+    listed = json.loads(launcher.run(shop, words=("followup", "list", "--json")).output)
+    assert len(listed["followups"]) == 1, listed
+    assert shop.read(CSV) == f"{shop.on_trunk(CSV)}\n{PERSONS_ROW}"
+    assert shop.git("status", "--porcelain").splitlines() == [f" M {CSV}", "A  staged.txt", " M words/__init__.py"]
+    assert not claims.Markers(shop.root, CSV).read()
+    assert len(shop.calls()) <= 1, "the count of attempts was lost"
+    assert not shop.calls() or "try 1" in shop.git("show", "loop/W-2:words/w2.py")
+
+
 def sweep(shop, launcher, fault, first, stride):
+    stuck = fault == "kill a stuck task"
     # A fault that falls between the count and the dispatch costs an attempt.
-    small_project(shop, HONEST, limits={"assists": 3})
+    small_project(shop, MISTAKEN if stuck else HONEST, limits={"assists": 0 if stuck else 3})
     leave_uncommitted_work(shop)
     pristine = shutil.copytree(shop.root, shop.spare / "pristine")
     for at in itertools.count(first, stride):
@@ -67,7 +81,7 @@ def sweep(shop, launcher, fault, first, stride):
         shutil.copytree(pristine, shop.root)
         ran = launcher.run(shop, fault.split()[0], at, ("run", "--max-tasks", "1"))
         if len(ran.steps) < at:
-            assert shop.done() == ["W-2"] and at > first, ran.output
+            assert shop.done() == ([] if stuck else ["W-2"]) and at > first, ran.output
             print(f"a whole run has {len(ran.steps)} steps")
             return
         try:
@@ -81,19 +95,19 @@ def sweep(shop, launcher, fault, first, stride):
                 # Every pair would take hours; this spreads the second kill over the steps that recovery begins with.
                 launcher.run(shop, "kill", 1 + at * 3 % 7, ("run", "--max-tasks", "1"))
                 check_at_any_instant(shop)
-            check_finished(shop, launcher)
+            (check_parked if stuck else check_finished)(shop, launcher)
         except AssertionError as error:
             error.add_note(f"{fault} at step {at}: {ran.steps[at - 1]}")
             raise
 
 
-@pytest.mark.parametrize(("fault", "first"), list(zip(FAULTS, (21, 14, 7), strict=True)))
+@pytest.mark.parametrize(("fault", "first"), list(zip(FAULTS, (21, 14, 37), strict=True)))
 def test_a_sample_of_steps(shop, launcher, fault, first):
     sweep(shop, launcher, fault, first, 23)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("shard", range(SHARDS))
-@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("fault", [*FAULTS, "kill a stuck task"])
 def test_every_step(shop, launcher, fault, shard):
     sweep(shop, launcher, fault, 1 + shard, SHARDS)

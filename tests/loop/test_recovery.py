@@ -9,6 +9,10 @@ import subprocess
 import psutil
 import pytest
 
+from looptk.loop import recovery
+from looptk.loop.project import Project
+from looptk.loop.session import Session
+
 from crashing import ROWS, Launcher, small_project
 from workshop import CSV, HONEST, eventually
 
@@ -89,10 +93,6 @@ def test_locks_left_by_a_dead_git_are_removed(shop, scene):
 
 
 def test_the_index_locks_of_a_person_stay(shop, scene, monkeypatch):
-    from looptk.loop import recovery
-    from looptk.loop.project import Project
-    from looptk.loop.session import Session
-
     scene.crash()
     shop.write(".git/index.lock", "")
     monkeypatch.setattr(recovery, "_GIT_PATIENCE", 0)
@@ -136,6 +136,13 @@ def test_a_copy_leaves_the_originals_agent_and_worktrees_alone(shop, scene, with
     assert alive(scene.agent) and (scene.worktree / ".git").read_text() == link
     assert shop.git("status", "--porcelain", cwd=scene.worktree) == " M words/w2.py"
     assert (scene.folder / "gates" / "gate-0" / ".git").exists()
+
+
+def test_a_release_in_a_copy_leaves_the_originals_worktree(shop, scene):
+    scene.crash("")
+    shop.root = shutil.copytree(shop.root, shop.root.with_name("copy"))
+    assert scene.launcher.run(shop, words=("release", "--force", "W-2")).status == 0
+    assert shop.git("branch", "--show-current", cwd=scene.worktree) == "loop/W-2"
 
 
 def test_a_deleted_row_is_released_and_its_work_is_kept(shop, scene):
