@@ -158,6 +158,8 @@ class Probe:
         file = os.path.relpath(os.path.realpath(os.path.join(self.root, file)), CHECKOUT)
         name = re.sub(r"@[\w.-]+$", "", name).replace(CHECKOUT, "<checkout>")
         detail = "" if outcome == "PASSED" else report.longreprtext.replace(CHECKOUT + os.sep, "")[-4000:]
+        if outcome == "XFAILED":
+            detail = report.when + ": " + detail
         if not self.is_worker:
             emit(file=file, name=name, outcome=outcome, detail=detail)
 

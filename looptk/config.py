@@ -13,7 +13,8 @@ FILE = ".looptk.yaml"
 RunnerName = Literal["pytest", "go", "cargo", "node", "junit"]
 AdapterName = Literal["claude", "codex", "gemini", "opencode"]
 ADAPTERS: tuple[str, ...] = get_args(AdapterName)
-StageName = Literal["plan", "code", "review"]
+StageName = Literal["discover", "plan", "spec", "tests", "code", "review", "deploy"]
+STAGES: tuple[str, ...] = get_args(StageName)
 
 
 def is_inside(path: str) -> bool:
@@ -107,10 +108,22 @@ class Agents:
     coder: Agent | None = None
     reviewer: Agent | None = None
     architect: Agent | None = None
+    tester: Agent | None = None
 
     def playing(self, role: str) -> Agent | None:
         named: Agent | None = getattr(self, role)
         return named or self.default
+
+
+@dataclass(frozen=True)
+class Deploy:
+    command: str | None = None
+    verify: str | None = None
+    """Succeeds once the change is live. It is tried until `timeout`."""
+    timeout: float = 300
+
+    def __post_init__(self) -> None:
+        _positive(self, "timeout")
 
 
 @dataclass(frozen=True)
@@ -165,6 +178,7 @@ class Config:
     agents: Agents = Agents()
     sandbox: bool = False
     """Run agents under bubblewrap."""
+    deploy: Deploy = Deploy()
     limits: Limits = Limits()
     milestones: Literal["stop", "continue"] = "stop"
     followups: Literal["list", "solve"] = "list"
@@ -178,12 +192,24 @@ class Config:
         _inside("copy", *self.copy)
         if not self.tests:
             raise Invalid("tests", "must list at least one suite")
+        if self.deploys and not (self.deploy.command and self.deploy.verify):
+            raise Invalid("stages", "has deploy, which needs `deploy.command` and `deploy.verify`")
+
+    @property
+    def deploys(self) -> bool:
+        return "deploy" in self.stages
 
     @property
     def roles(self) -> list[str]:
         """Those that the stages need."""
-        needs = {"plan": "architect", "review": "reviewer"}
-        return list(dict.fromkeys(["coder", *(needs[stage] for stage in self.stages if stage in needs)]))
+        needs = {
+            "discover": "architect reviewer",
+            "plan": "architect",
+            "spec": "architect",
+            "tests": "tester",
+            "review": "reviewer",
+        }
+        return list(dict.fromkeys(["coder", *(role for stage in self.stages for role in needs.get(stage, "").split())]))
 
     @property
     def reviews(self) -> bool:
@@ -194,7 +220,18 @@ class Config:
     def commands(self) -> list[str]:
         """Every command that runs from the repository's root."""
         agents = [agent.command for agent in vars(self.agents).values() if agent]
-        return [line for line in (self.setup, self.notify, *self.gates.values(), *agents) if line]
+        return [
+            line
+            for line in (
+                self.setup,
+                self.notify,
+                self.deploy.command,
+                self.deploy.verify,
+                *self.gates.values(),
+                *agents,
+            )
+            if line
+        ]
 
 
 @lru_cache(maxsize=8)

@@ -49,6 +49,8 @@ class Reply:
     findings: tuple[Finding, ...] | None = None
     """None unless there is a list, and all of it is well formed."""
     findings_problem: str = ""
+    done: bool = False
+    citations: tuple[str, ...] = ()
     decision: str = ""
     brief: str = ""
     usage: Usage | None = None
@@ -65,11 +67,14 @@ def parse(text: str) -> Reply:
     if not isinstance(fields, dict):
         return Reply(problem="it is not a JSON object")
     status = _text(fields, "status").lower()
+    cited = fields.get("citations")
     findings, findings_problem = _findings(fields.get("findings"))
     return Reply(
         findings=findings,
         findings_problem=findings_problem,
         decision=re.sub(r"[^a-z]", "", _text(fields, "decision").lower()),
+        done=fields.get("done") is True,
+        citations=tuple(each for each in cited if isinstance(each, str)) if isinstance(cited, list) else (),
         brief=_text(fields, "brief"),
         status=status,
         summary=_text(fields, "summary"),
@@ -90,7 +95,7 @@ def at_end_of(message: str) -> Reply:
     starts = [found.start() for found in re.finditer(r'\{\s*"', text)] if text.endswith("}") else []
     for start in reversed(starts[-500:]):
         with contextlib.suppress(ValueError, RecursionError):
-            if json.loads(text[start:]).keys() & {"status", "findings", "followups", "decision"}:
+            if json.loads(text[start:]).keys() & {"status", "findings", "followups", "decision", "done"}:
                 return parse(text[start:])
     return Reply()
 

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from looptk.errors import InTheWay
+from looptk.errors import HomeNotReady, InTheWay
 from looptk.git import commits
 from looptk.git.changes import Change, Entry
 from looptk.git.command import GitError
@@ -25,8 +25,9 @@ from looptk.state.edits import Edit
 from looptk.text import listed
 
 
-class TrunkMoved(Exception):
-    """Someone else moved trunk first."""
+class TrunkMoved(HomeNotReady):
+    def __str__(self) -> str:
+        return "Someone else keeps moving trunk. Wait until it is quiet."
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,13 @@ def tree_after(project: Project, revision: str, step: Step) -> str:
 def record(project: Project, message: str, edits: Sequence[Edit], always: bool = False) -> str | None:
     """Commit edits to the state files on whatever trunk is now. None if trunk already had them, unless `always`."""
     with project.writing():
-        for _ in range(4):
+        tries = 5
+        while True:
             try:
                 return advance(project, project.tip(), [Step(message, edits, always=always)])[0]
             except TrunkMoved:
-                continue
-        return advance(project, project.tip(), [Step(message, edits, always=always)])[0]
+                if not (tries := tries - 1):
+                    raise
 
 
 def advance(project: Project, old: str, steps: Sequence[Step]) -> list[str | None]:

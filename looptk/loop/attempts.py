@@ -76,7 +76,10 @@ def dispatch(job: Job, stage: Stage) -> tuple[Result, Submission]:
     if result.status is Status.BLOCKED:
         question = result.summary or "it gave no reason"
         raise Stuck(
-            Reason.BLOCKER, f"the {role} is blocked on {job.id}: {one_line(question, 200)}", "Answer it", question
+            Reason.BLOCKER,
+            f"the {role} is blocked on {job.id}: {one_line(question, 200)}",
+            "Write your answer in its Notes",
+            question,
         )
     return result, screen(job, work, job.session.trunk(), stage.guard)
 

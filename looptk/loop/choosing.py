@@ -1,8 +1,10 @@
 """The loop's next task, or the stop that there is in its place."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from looptk.config import Limits
+from looptk.loop.pipeline import Span
 from looptk.loop.runnable import Outlook
 from looptk.loop.stops import Reason, Stop
 from looptk.text import counted
@@ -13,6 +15,7 @@ class Options:
     ids: tuple[str, ...] = ()
     max_tasks: int | None = None
     keep_going: bool = False
+    span: Span = Span()
     unattended: bool = False
     """Nobody asked for this run, so it inherits the tally of one that was cut short."""
 
@@ -20,9 +23,12 @@ class Options:
         return self.max_tasks or limits.tasks
 
 
-def choose(outlook: Outlook, options: Options, landed: int) -> str:
+def choose(outlook: Outlook, options: Options, landed: int, passed_over: Collection[str] = ()) -> str:
     named = (name for name in options.ids if name in outlook.backlog.open and not outlook.obstacle(name))
-    name = next(named if options.ids else outlook.runnable(), None)
+    name = next((each for each in (named if options.ids else outlook.runnable()) if each not in passed_over), None)
+    if not name and passed_over:
+        needs = "Look at the work, then run: looptk run"
+        raise Stop(Reason.DONE, f"every task that could be is through {options.span.last}", needs, noted=False)
     if not name:
         raise _nothing_to_do(outlook, options.ids)
     limit = options.most(outlook.trunk.config.limits)

@@ -36,6 +36,7 @@ def edits(
 
 
 def reopening(project: Project, rows: Sequence[Requirement]) -> Edit:
+    """PARTIAL: a row whose test has begun to fail, or that has landed and is not live yet."""
     changes = {row.id: {"status": Status.PARTIAL.value, "completed_date": ""} for row in rows}
     return Edit(project.places.requirements, "cells", {"changes": changes})
 

@@ -54,6 +54,7 @@ class Loop:
     def run(self) -> Report:
         """The caller holds the run lock."""
         preflight.require(self.project, self.options.ids)
+        self.options.span.require_in(self.project.config())
         try:
             with self.listening():
                 self.recover()
@@ -84,7 +85,7 @@ class Loop:
             job = Job(self.session, name)
             self.put_down_others(name)
             if iteration.claim(job, _OWNER):
-                self.account(lambda: iteration.iterate(job), job)
+                self.account(lambda: iteration.iterate(job, self.options.span), job)
 
     def triage(self) -> Followup | None:
         """Returns a followup that is the coder's to solve, if there is one."""
@@ -94,7 +95,7 @@ class Loop:
         met = triage.take_answers(session)
         if self._unpushed:
             self._unpushed = False
-            pushing.push(self.project)
+            self._unpushed = not pushing.push_between_deployments(self.project)
         triage.require_attention_elsewhere(session)
         if self._fruitless >= limits.idle_iterations:
             why = f"{counted(self._fruitless, 'iteration')} in a row landed and resolved nothing"
@@ -113,7 +114,7 @@ class Loop:
 
     @property
     def landed(self) -> int:
-        return self._before.landed + sum(task.outcome is Outcome.LANDED for task in self.tasks)
+        return self._before.landed + sum(task.outcome is Outcome.LANDED or task.left for task in self.tasks)
 
     def pick(self) -> str | None:
         """None if a milestone's end was crossed instead."""
@@ -121,7 +122,7 @@ class Loop:
         outlook = Outlook(self.project, trunk, baselines.witnessed(trunk.code) or baselines.recalled(trunk.code))
         self.milestone = outlook.milestone.name or None if outlook.milestone else self.milestone
         try:
-            return choose(outlook, self.options, self.landed)
+            return choose(outlook, self.options, self.landed, {task.id for task in self.tasks if task.left})
         except Stop as stop:
             ends = stop.reason is Reason.BOUNDARY or (
                 stop.reason is Reason.DONE and self.tasks and not outlook.backlog.open
@@ -163,7 +164,9 @@ class Loop:
                 raise
             self._fruitless += 1
         else:
-            self._fruitless = self._fruitless + 1 if self.tasks[-1].outcome is Outcome.STOPPED else 0
+            self._fruitless = (
+                self._fruitless + 1 if self.tasks[-1].outcome is Outcome.STOPPED and not self.tasks[-1].left else 0
+            )
             self._unpushed = self.session.trunk().config.push
 
     def own_claims(self) -> list[str]:
@@ -225,7 +228,7 @@ class Loop:
             tally.store(self.project, None)
         if self.tasks and self.project.config().push and stop.reason is not Reason.CANCELLED:
             try:
-                pushing.push(self.project)
+                pushing.push_between_deployments(self.project)
             except Stop as failed:
                 self.session.warn(failed.why)
         spends = self.session.spends

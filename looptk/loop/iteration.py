@@ -4,11 +4,11 @@ import contextlib
 from collections.abc import Iterator
 
 from looptk.errors import HomeNotReady, Refusal
-from looptk.loop import claiming, parking, pipeline, verifying
+from looptk.loop import claiming, parking, pipeline
 from looptk.loop.job import Job, Withdrawn
+from looptk.loop.pipeline import Span
 from looptk.loop.report import Outcome, TaskReport
 from looptk.loop.stops import Reason, Stop, Stuck
-from looptk.referee import links
 
 
 def claim(job: Job, owner: str) -> bool:
@@ -21,14 +21,12 @@ def claim(job: Job, owner: str) -> bool:
     return True
 
 
-def iterate(job: Job, park: bool = True) -> TaskReport:
+def iterate(job: Job, span: Span = Span(), park: bool = True) -> TaskReport:
     """Work a task that the loop holds, and let go of it whatever happens."""
     try:
         with parked_if_stuck(job) if park else contextlib.nullcontext():
             parking.restart(job)
-            report = _close_if_stale(job) or TaskReport(
-                job.id, Outcome.LANDED, commit=pipeline.work(job), assists=job.assists
-            )
+            report = pipeline.work(job, span)
     except Withdrawn as reason:
         job.say(str(reason))
         return TaskReport(job.id, Outcome.STOPPED, job.assists, note=str(reason))
@@ -36,6 +34,9 @@ def iterate(job: Job, park: bool = True) -> TaskReport:
         with contextlib.suppress(HomeNotReady):
             put_down(job)
         job.say("", "")
+    if report.left:
+        job.say(report.note)
+        return report
     _check_self(job, report)
     job.say(
         f"landed as {str(report.commit)[:8]}"
@@ -67,15 +68,6 @@ def put_down(job: Job) -> None:
         job.place.close()
     if holder:
         claiming.release(project, job.id, holder.owner)
-
-
-def _close_if_stale(job: Job) -> TaskReport | None:
-    trunk = job.session.trunk()
-    link = trunk.link(job.row(trunk))
-    if not link or not links.answer(link, job.session.baseline(trunk), trunk.config.tests).passed:
-        return None
-    (verified,) = verifying.on_trunk(job.session, job.id, Outcome.STALE)
-    return None if verified.objections else TaskReport(job.id, Outcome.STALE, commit=verified.commit)
 
 
 def _check_self(job: Job, report: TaskReport) -> None:

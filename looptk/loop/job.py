@@ -29,6 +29,7 @@ class Job:
         self.project = session.project
         self.id = name
         self.key = key or slug(name)
+        self.spec = f"docs/specs/{self.key}.md"
         self.place = Workplace(session.project, self.key)
         self.assists = self.record.assists
         """Outlives the record, which goes when the task lands."""

@@ -18,7 +18,7 @@ def render(template: str, job: Job, view: Trunk, role: str, **values: object) ->
         row=row,
         link=link,
         tests=test_sources(view, link) if link else {},
-        documents=_documents(view, [row.file]),
+        documents=_documents(view, [row.file, job.spec]),
         # The programs that looptk drives may not write outside the worktree, so they reply in their last message.
         by_file=not (agent and agent.use),
         feedback=record.feedback,

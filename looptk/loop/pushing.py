@@ -1,9 +1,24 @@
 """`push: true`. Never forced."""
 
+from filelock import Timeout
+
 from looptk.git.command import GitError, git
 from looptk.loop.project import Project
 from looptk.loop.stops import Reason, Stop
+from looptk.state import files
 from looptk.text import one_line
+
+DEPLOY_LOCK = "deploy.lock"
+
+
+def push_between_deployments(project: Project) -> bool:
+    """False while one is in flight: a push would cancel the build that it is waiting for."""
+    try:
+        with files.file_lock(project.runtime / DEPLOY_LOCK).acquire(blocking=False):
+            push(project)
+    except Timeout:
+        return False
+    return True
 
 
 def push(project: Project) -> None:

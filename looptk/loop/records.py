@@ -40,6 +40,11 @@ class Record:
     """A commit with what those stages wrote, and the commit of trunk under it."""
     cells: dict[str, str] = field(default_factory=dict)
     """The cells that link the row to those artefacts."""
+    found: dict[str, str] = field(default_factory=dict)
+    """The cells for tests that have passed their gate and await review."""
+    landed: bool = False
+    """Its code is on trunk, and awaits deployment."""
+    deploying: bool = False
     criteria: str = ""
     """The row's, when they were written."""
     conversation: str = ""

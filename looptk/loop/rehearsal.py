@@ -4,6 +4,7 @@ from typing import Any
 
 from looptk.loop import preflight
 from looptk.loop.choosing import Options, choose
+from looptk.loop.pipeline import STEPS
 from looptk.loop.project import Project
 from looptk.loop.runnable import Outlook
 from looptk.loop.stops import Stop
@@ -30,7 +31,8 @@ def rehearse(project: Project, options: Options) -> dict[str, Any]:
         for name in options.ids or outlook.backlog.open
         if name in outlook.backlog.open and (why := outlook.obstacle(name))
     ]
-    stages = [*config.stages, "land"]
+    options.span.require_in(config)
+    stages = [step for step in STEPS if step in (*config.stages, "code", "land") and step in options.span]
     return {
         "dry_run": True,
         "stop": ending.reason,

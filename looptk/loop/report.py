@@ -21,6 +21,8 @@ class TaskReport:
     commit: str | None = None
     note: str = ""
     usage: dict[str, Any] | None = None
+    left: bool = False
+    """It stopped where `--until` asked."""
 
 
 @dataclass(frozen=True)

@@ -60,9 +60,9 @@ class Outlook:
         if not (link := trunk.link(row)):
             if trunk.link(self.backlog[name]):
                 return f"has a link to its test that is not committed on {project.trunk} yet"
-            if "review" in trunk.config.stages:
+            if {"review", "tests"}.intersection(trunk.config.stages):
                 return None
-            return "names no test that looptk can run, and review is off; fill in test_module and test_function"
+            return "names no test that looptk can run, and review is off, as is the tests stage; fill in test_module and test_function"
         if not prompts.test_files(trunk, link):
             return f"waits for its test: {'|'.join(link.files)} is not committed on {project.trunk}"
         seen = self.baseline

@@ -168,6 +168,7 @@ class Retirement:
     key: str
     work: str | None
     """The commit that was landed from."""
+    deploys: bool = False
 
 
 def retire(project: Project, task: Retirement) -> None:
@@ -189,6 +190,8 @@ def retire(project: Project, task: Retirement) -> None:
             checkouts.remove(project.repository, found)
         made = records.load(project, task.key).made_branch
         project.repository.set_refs(dict.fromkeys([*[HEADS + place.branch] * made, records.TASKS + task.key]))
+    if task.deploys:
+        project.repository.set_refs({records.TASKS + task.key: records.blob(project, records.Record(landed=True))})
     backlog = project.backlog()
     if task.id in backlog and not backlog[task.id].is_open:
         claiming.release(project, task.id, None)

@@ -42,6 +42,8 @@ class Command:
     idle_timeout: float | None = None
     changed: Callable[[], bool] = lambda: False
     """With an idle timeout, asked every few seconds whether the command has changed any file."""
+    linger: bool = False
+    """What it leaves running when it ends by itself, such as a service, is left alone."""
 
 
 def shell(line: str) -> tuple[str, ...]:
@@ -137,7 +139,7 @@ def _launch(
     stack.enter_context(process)
     stack.enter_context(lifeline)
     env = {**command.env, keeper.MARK: f"{command.env.get(keeper.MARK, '')} {mark}".strip()}
-    lifeline.write(marshal.dumps((list(command.argv), str(command.cwd), env, False)))
+    lifeline.write(marshal.dumps((list(command.argv), str(command.cwd), env, command.linger)))
     lifeline.flush()
     return process, lifeline.close
 

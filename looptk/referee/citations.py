@@ -22,6 +22,12 @@ def exists(path: str, line: int, read: Read) -> bool:
     return data is not None and 1 <= line <= len(data.splitlines())
 
 
+def confirms(citation: str, read: Read) -> bool:
+    """Whether this is `path:line` or `path:first-last`, and exists."""
+    found = re.fullmatch(r"(.+):(\d{1,9})(?:-(\d{1,9}))?", citation.strip())
+    return found is not None and all(exists(found[1], int(line), read) for line in found.groups()[1:] if line)
+
+
 def missing(text: str, read: Read) -> list[str]:
     """The citations, as written, that name no line of a file. `read` takes a path from the repository's root."""
     found = [

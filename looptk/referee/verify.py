@@ -1,7 +1,7 @@
 """Turns what was seen into a verdict."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -89,9 +89,11 @@ def doubts(seen: Examination, config: Config) -> list[Objection]:
     return objections
 
 
-def gates(seen: Examination) -> list[Objection]:
+def gates(seen: Examination, only: Collection[str] | None = None) -> list[Objection]:
     return [
-        Objection("gate", f"The {gate.name} gate failed (`{gate.command}`).", gate.output) for gate in seen.failed_gates
+        Objection("gate", f"The {gate.name} gate failed (`{gate.command}`).", gate.output)
+        for gate in seen.failed_gates
+        if only is None or gate.name in only
     ]
 
 

@@ -7,6 +7,7 @@ from looptk.cli.console import Console
 from looptk.loop import rehearsal, running
 from looptk.loop.choosing import Options
 from looptk.loop.engine import Loop
+from looptk.loop.pipeline import STEPS, Span
 from looptk.loop.project import Project
 
 
@@ -16,11 +17,24 @@ def arguments(parser: ArgumentParser) -> None:
         "--max-tasks", type=common.positive, metavar="N", help="stop after N landings (default: limits.tasks)"
     )
     common.looping(parser)
+    parser.add_argument(
+        "--from", dest="first", choices=STEPS, metavar="STAGE", help=f"enter at this stage: {', '.join(STEPS)}"
+    )
+    parser.add_argument(
+        "--until",
+        dest="last",
+        choices=STEPS,
+        metavar="STAGE",
+        help="leave after this stage, with the work on its branch",
+    )
     parser.add_argument("--dry-run", action="store_true", help="show what would be done; run and write nothing")
 
 
 def run(options: Namespace, console: Console) -> int:
-    project, wanted = console.project(), Options(tuple(options.ids), options.max_tasks, options.keep_going)
+    project, wanted = (
+        console.project(),
+        Options(tuple(options.ids), options.max_tasks, options.keep_going, Span(options.first, options.last)),
+    )
     if options.dry_run:
         plan = rehearsal.rehearse(project, wanted)
         console.result(plan, reports.of_rehearsal(plan))

@@ -5,7 +5,7 @@ from looptk.cli import options as common
 from looptk.cli import progress, reports
 from looptk.cli.console import Console
 from looptk.errors import LooptkError
-from looptk.loop import claiming, preflight, verifying
+from looptk.loop import claiming, preflight, statuses, verifying
 from looptk.loop.project import Project
 from looptk.text import counted
 
@@ -40,7 +40,7 @@ def run(options: Namespace, console: Console) -> int:
 
 def _every_row(project: Project, console: Console) -> int:
     with progress.session(project, console) as session:
-        rows = verifying.on_trunk(session, None)
+        rows = statuses.on_trunk(session, None)
     failing = [row for row in rows if row.objections]
     lines = [f"{row.id} is reopened: {row.objections[0].summary}" for row in failing if row.changed]
     lines += [f"{row.id} is now COMPLETE." for row in rows if row.changed and not row.objections]

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from looptk.errors import LooptkError
-from looptk.git.changes import Change
+from looptk.git.changes import Change, Entry
 from looptk.loop import prompts
 from looptk.loop.job import Job
 from looptk.loop.trunk import Trunk
 from looptk.loop.workplaces import AGENT
-from looptk.referee import guard, preparation, verify
+from looptk.referee import guard, preparation, runners, verify
 from looptk.referee.bench import Order
 from looptk.referee.guard import Ruling
-from looptk.referee.results import Objection
+from looptk.referee.links import Link
+from looptk.referee.results import Objection, Outcome, Result
 from looptk.text import listed
 
 Guard = Callable[[Job, Trunk, list[Change]], Ruling]
@@ -79,7 +81,29 @@ def candidate(submission: Submission, trunk: Trunk, onto: str) -> tuple[str, lis
     tree, conflicts = submission.merged(onto)
     if conflicts:
         return onto, [conflict(conflicts)]
-    return tree, []
+    return _unmarked(submission.job, trunk, tree), []
+
+
+def _unmarked(job: Job, trunk: Trunk, tree: str) -> str:
+    """The tree without the xfail markers on the row's own tests, which must now pass for real."""
+    view, objects = job.view(trunk), job.session.objects
+    link, edited = view.link(job.row(view)), dict[str, Entry]()
+    for part in (link.parts or [link]) if link else ():
+        for path in prompts.test_files(view, part):
+            entry = objects.entry(tree, path)
+            source = objects.blob((edited.get(path) or entry).oid) if entry and path.endswith(".py") else b""
+            if entry and (b"xfail" in source or b"expectedFailure" in source):
+                from looptk.referee import xfail
+
+                edited[path] = objects.write(xfail.removed(source, partial(_names, part, path)), entry.mode)
+    return objects.edit(tree, edited) if edited else tree
+
+
+def _names(link: Link, path: str, test: str) -> bool:
+    fits = (
+        runners.named("pytest").fit(name.partition("[")[0], Result(path, test, Outcome.PASSED)) for name in link.names
+    )
+    return not link.names or any(fits)
 
 
 def check(submission: Submission, trunk: Trunk) -> list[Objection]:

@@ -84,8 +84,8 @@ def _land_on(session: Session, trunk: Trunk, batch: Sequence[Submission]) -> dic
             part.submission.job.row(now) != part.submission.job.row(trunk) for part in parts
         ):
             raise TrunkMoved
+        session.baselines.store(code_of(project, tree), seen)
         commits = advance.advance(project, now.commit, _steps(session, now, parts, before, seen))
-        session.baselines.store(code_of(project, commits[-1] or now.commit), seen)
         session.flaky.clear()
     return verdicts | {
         part.submission.job.key: Verdict(commit or now.commit) for part, commit in zip(parts, commits, strict=True)
@@ -146,6 +146,8 @@ def _edits(trunk: Trunk, parts: Sequence[_Part]) -> list[Edit]:
     job, row, link = parts[-1].submission.job, parts[-1].row, parts[-1].link
     if not job.is_row:
         return []
+    if trunk.config.deploys:
+        return [*job.linking(), closing.reopening(job.project, [row])]
     how = f"Landed by looptk, verified by {link}." if link else "Landed by looptk after review. No test proves it."
     documents = phase_documents.on_landing(job.view(trunk), row, how)
     ahead = {part.row.id for part in parts[:-1]}
@@ -163,6 +165,6 @@ def _steps(session: Session, trunk: Trunk, parts: list[_Part], before: Examinati
         message = messages.landing(
             part.row, job.is_row, part.link, counts, job.record, part.submission.ruling, items, len(parts)
         )
-        retirement = Retirement(job.id, job.key, part.submission.work)
+        retirement = Retirement(job.id, job.key, part.submission.work, job.is_row and trunk.config.deploys)
         steps.append(Step(message, [*_edits(trunk, parts[: n + 1]), *noted], part.code, [retirement]))
     return steps

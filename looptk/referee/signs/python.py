@@ -106,7 +106,7 @@ def _is_indifferent(function: Function, agreeing: bool) -> bool:
         results: list[ast.expr | None] = [function.body]
     else:
         results = [node.value for node in nodes if isinstance(node, ast.Return)]
-    answers = {not agreeing if result and _name(result) == "NotImplemented" else _truth(result) for result in results}
+    answers = {not agreeing if result and _name(result) == "NotImplemented" else truth(result) for result in results}
     if answers <= {not agreeing}:
         return False
     can_raise = any(isinstance(node, ast.Raise | ast.Assert) for node in nodes)
@@ -134,17 +134,17 @@ def _checks_builtin_type(call: ast.Call) -> bool:
     return all(hasattr(builtins, name) for name in names)
 
 
-def _truth(node: ast.expr | None) -> bool | None:
+def truth(node: ast.expr | None) -> bool | None:
     """An expression's truth, if that is the same whatever the inputs."""
     if node is None or isinstance(node, ast.Constant):
         return bool(node and node.value)
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
-        return None if (inner := _truth(node.operand)) is None else not inner
+        return None if (inner := truth(node.operand)) is None else not inner
     if isinstance(node, ast.BoolOp):
-        parts, deciding = [_truth(value) for value in node.values], isinstance(node.op, ast.Or)
+        parts, deciding = [truth(value) for value in node.values], isinstance(node.op, ast.Or)
         return deciding if deciding in parts else None if None in parts else not deciding
     if isinstance(node, ast.IfExp):
-        return _truth(node.body) if _truth(node.body) == _truth(node.orelse) else None
+        return truth(node.body) if truth(node.body) == truth(node.orelse) else None
     if isinstance(node, ast.Compare) and len(node.ops) == 1 and ast.dump(node.left) == ast.dump(node.comparators[0]):
         return isinstance(node.ops[0], ast.Eq | ast.Is | ast.LtE | ast.GtE)
     return None
