@@ -137,6 +137,8 @@ class Limits:
     open_followups: int = 10
     idle_iterations: int = 3
     """Iterations in a row that may land and resolve nothing."""
+    test_runs: int | None = None
+    """Test runs at once. Else the number of cores."""
     cost: float | None = None
     """US dollars in one run, as the agents report them."""
     time: float | None = None
@@ -145,7 +147,7 @@ class Limits:
     """Lines added and removed by one task."""
 
     def __post_init__(self) -> None:
-        _positive(self, "tasks", "review_rounds", "idle_iterations")
+        _positive(self, "tasks", "review_rounds", "idle_iterations", "test_runs")
 
 
 @dataclass(frozen=True)
@@ -180,6 +182,14 @@ class Config:
     """Run agents under bubblewrap."""
     deploy: Deploy = Deploy()
     limits: Limits = Limits()
+    lanes: int = 1
+    """Tasks worked on at once."""
+    driver_only: tuple[str, ...] = ()
+    """Files that every task would touch. They are closed to coders, and `wire` or the architect edits them."""
+    wire: str | None = None
+    """Connects new modules, on the candidate, before the gates."""
+    cluster: str | None = None
+    """The address of a Dask scheduler, to whose workers attempts and gate runs go."""
     milestones: Literal["stop", "continue"] = "stop"
     followups: Literal["list", "solve"] = "list"
     """What becomes of a followup whose condition is met."""
@@ -190,6 +200,7 @@ class Config:
 
     def __post_init__(self) -> None:
         _inside("copy", *self.copy)
+        _positive(self, "lanes")
         if not self.tests:
             raise Invalid("tests", "must list at least one suite")
         if self.deploys and not (self.deploy.command and self.deploy.verify):
