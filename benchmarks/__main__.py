@@ -1,7 +1,7 @@
 import sys
 from importlib import import_module
 
-NAMES = ("daemon", "contention")
+NAMES = ("commands", "loop", "queue", "daemon", "contention")
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"No benchmark is called {', '.join(unknown)}. There are: {', '.join(NAMES)}")

@@ -236,6 +236,7 @@ class Config:
             for line in (
                 self.setup,
                 self.notify,
+                self.wire,
                 self.deploy.command,
                 self.deploy.verify,
                 *self.gates.values(),

@@ -15,4 +15,5 @@ def positive(text: str) -> int:
 
 
 def looping(parser: ArgumentParser) -> None:
+    parser.add_argument("--lanes", type=positive, metavar="N", help="work on N tasks at once (default: `lanes`)")
     parser.add_argument("--keep-going", action="store_true", help="park a stuck task and go on with the others")

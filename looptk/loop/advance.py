@@ -87,6 +87,7 @@ def advance(project: Project, old: str, steps: Sequence[Step]) -> list[str | Non
             follow.require_clear()
             repository.set_refs({PENDING: objects.write(json.dumps(dataclasses.asdict(move)).encode()).oid})
             try:
+                project.last_move = (old, new)
                 repository.swap(project.trunk_ref, old, new, steps[-1].message.partition("\n")[0])
             except GitError:
                 if project.tip() != old:

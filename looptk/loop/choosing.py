@@ -16,6 +16,7 @@ class Options:
     max_tasks: int | None = None
     keep_going: bool = False
     span: Span = Span()
+    lanes: int | None = None
     unattended: bool = False
     """Nobody asked for this run, so it inherits the tally of one that was cut short."""
 

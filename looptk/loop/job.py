@@ -3,6 +3,7 @@
 from typing import Any
 
 from looptk.errors import Refusal
+from looptk.git.changes import Entry
 from looptk.loop import advance, records
 from looptk.loop.advance import Step
 from looptk.loop.records import Record
@@ -33,6 +34,7 @@ class Job:
         self.place = Workplace(session.project, self.key)
         self.assists = self.record.assists
         """Outlives the record, which goes when the task lands."""
+        self.wirings: dict[str, dict[str, Entry | None]] = {}
         self._view: tuple[tuple[str, str], Trunk] | None = None
 
     def view(self, trunk: Trunk) -> Trunk:

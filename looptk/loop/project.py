@@ -35,6 +35,8 @@ class Project:
         self._warn = warn
         self._warned: set[str] = earlier._warned if earlier and len(earlier._warned) < 1000 else set()
         self._last_good: Config | None = earlier._last_good if earlier else None
+        self.last_move: tuple[str, str] | None = None
+        """From where and to where this process last moved trunk."""
         self._backlogs: dict[str, tuple[bytes, Backlog]] = {}
         self.worktrees = self.repository.worktrees()
         """As they were when the command started."""
@@ -190,11 +192,19 @@ class Project:
                 self.require_home()
                 claims = self.markers.folder.relative_to(self.home).as_posix()
                 self.repository.exclude(f"{pattern_for(claims)}/", f".*{files.TEMPORARY}")
-                if (git_dir(self.home) / "index.lock").exists() or self.repository.resolve(PENDING):
+                if (git_dir(self.home) / "index.lock").exists() or self._landing_pending():
                     from looptk.loop.advance import finish_pending
 
                     finish_pending(self)
             yield
+
+    def _landing_pending(self) -> bool:
+        # Starting git would be the largest cost under the lock, so it is asked only if the ref could exist.
+        common = self.repository.common
+        stored = (common / PENDING).exists() or (common / "reftable").exists()
+        with contextlib.suppress(FileNotFoundError):
+            stored = stored or PENDING.encode() in (common / "packed-refs").read_bytes()
+        return stored and bool(self.repository.resolve(PENDING))
 
     def settle(self) -> None:
         """Before a read: wait for a landing under way, or finish one that was cut short."""

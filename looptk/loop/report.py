@@ -1,10 +1,12 @@
 """What a run did, and why it stopped."""
 
 import enum
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from looptk.loop.stops import Reason
+from looptk.loop import ledger
+from looptk.loop.ledger import Spend
+from looptk.loop.stops import Reason, Stop
 
 
 class Outcome(enum.StrEnum):
@@ -41,3 +43,9 @@ class Report:
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
+
+
+def of(stop: Stop, milestone: str | None, tasks: list[TaskReport], spends: list[Spend], notes: list[str]) -> Report:
+    tasks = [replace(task, usage=ledger.totalled(each for each in spends if each.task == task.id)) for task in tasks]
+    totals = ledger.totalled(spends), ledger.itemised(spends)
+    return Report(stop.reason, stop.why, stop.needs or None, milestone, tasks, *totals, notes, stop.retry)

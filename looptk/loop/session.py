@@ -1,12 +1,15 @@
 """What every step needs, whether a person or the loop calls it."""
 
+import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from looptk.config import FILE
 from looptk.errors import FileError
 from looptk.loop import bypass
+from looptk.loop.cluster import coordinator
 from looptk.loop.ledger import Spend
 from looptk.loop.project import Project
 from looptk.loop.trunk import Trunk
@@ -15,6 +18,9 @@ from looptk.referee import verify
 from looptk.referee.baselines import Baselines
 from looptk.referee.bench import Bench, Order
 from looptk.referee.results import Doubt, Examination, Result
+
+if TYPE_CHECKING:
+    from looptk.loop.merge_queue import MergeQueue
 
 
 @dataclass(frozen=True)
@@ -48,13 +54,18 @@ class Session:
         self.watching: dict[str, str] = {}
         self.flaky: dict[str, Result] = {}
         """Tests seen to fail and then pass, which the next landing records."""
+        self.queue: MergeQueue | None = None
+        self._slots: threading.Semaphore | None = None
         self._baselining = threading.Lock()
 
     def trunk(self) -> Trunk:
         """Trunk as it is now, less anything that an agent has put there."""
         while not self._trunk or self._trunk.commit != self.project.tip():
             tip = self.project.tip()
-            bypass.undo(self.project, dict(self.watching))
+            clean = self._trunk and self._trunk.commit
+            # A commit of looptk's own on a clean trunk needs no look, which would cost one for each lane.
+            if self.project.last_move != (clean, tip):
+                bypass.undo(self.project, dict(self.watching))
             self._trunk = Trunk(self.project, tip)
         return self._trunk
 
@@ -72,7 +83,11 @@ class Session:
         return Supervisor(self.cancel, self.project.runtime / "logs" / f"{log}.log", self.project.runtime / "marks")
 
     def examine(self, order: Order) -> Examination:
-        return self.bench.examine(order, self.supervisor("_gate"))
+        if order.config.cluster:
+            return coordinator.examine(self.project, order, self.supervisor("_gate"))
+        self._slots = self._slots or threading.Semaphore(order.config.limits.test_runs or os.cpu_count() or 1)
+        with self._slots:
+            return self.bench.examine(order, self.supervisor("_gate"))
 
     def examine_trunk(self, order: Order) -> Examination:
         """Like `examine`, but on trunk a command that is missing or hangs is a mistake in the set-up."""

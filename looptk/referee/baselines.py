@@ -28,7 +28,7 @@ class Baselines:
             return None
 
     def store(self, key: str, seen: Examination) -> None:
-        self._seen = {**dict(list(self._seen.items())[-1:]), key: seen}
+        self._seen = {**dict(list(self._seen.items())[-3:]), key: seen}
         if seen.troubles or seen.failed_gates:
             return
         results = [(r.file, r.name, r.outcome.name, r.suite) for r in seen.results]

@@ -51,6 +51,7 @@ CONTRACT = Rule(
 SUBMODULES = Rule("dependency", "brings in another repository", "Do without, or reply `blocked`.", Response.ASK)
 HOLDOUT = Rule("holdout", "is a held-out test", "", Response.SET_ASIDE)
 COMPILED = Rule("compiled", "is a build product", "", Response.SET_ASIDE)
+DRIVER = Rule("driver-only", "is shared by every task", "Put your code in files of its own; it is wired in for you.")
 LOCKS = Rule("lock-file", "is a lock file", "A person updates those.", Response.SET_ASIDE)
 
 _TESTS: tuple[str, ...] = (
@@ -212,6 +213,7 @@ class Policy:
             (TESTS, ".", _TESTS),
             *((TESTS, suite.cwd, (*_TESTS, *paths.tests)) for suite, paths in own),
             (SHADOW, ".", _SHADOWS),
+            (DRIVER, ".", self.config.driver_only),
             (LOCKS, ".", _LOCKS),
         ]
         return [(rule, f"{posixpath.normpath(cwd)}/".removeprefix("./"), matcher(lines)) for rule, cwd, lines in groups]

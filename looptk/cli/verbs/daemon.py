@@ -35,7 +35,10 @@ def run(options: Namespace, console: Console) -> int:
             write(sys.stderr if console.as_json else sys.stdout, reports.of_run(report.as_json()))
             notify.send(project, report.as_json(), console)
 
-    interruption, wanted = progress.Interruption(), Options(keep_going=options.keep_going, unattended=True)
+    interruption, wanted = (
+        progress.Interruption(),
+        Options(keep_going=options.keep_going, lanes=options.lanes, unattended=True),
+    )
     with (
         interruption.listening(),
         running.exclusively(project, "daemon"),

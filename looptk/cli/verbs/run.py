@@ -33,7 +33,9 @@ def arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace, console: Console) -> int:
     project, wanted = (
         console.project(),
-        Options(tuple(options.ids), options.max_tasks, options.keep_going, Span(options.first, options.last)),
+        Options(
+            tuple(options.ids), options.max_tasks, options.keep_going, Span(options.first, options.last), options.lanes
+        ),
     )
     if options.dry_run:
         plan = rehearsal.rehearse(project, wanted)

@@ -8,6 +8,7 @@ from looptk.errors import LooptkError
 from looptk.git.changes import Change, Entry
 from looptk.loop import prompts
 from looptk.loop.job import Job
+from looptk.loop.stages import wire
 from looptk.loop.trunk import Trunk
 from looptk.loop.workplaces import AGENT
 from looptk.referee import guard, preparation, runners, verify
@@ -81,7 +82,7 @@ def candidate(submission: Submission, trunk: Trunk, onto: str) -> tuple[str, lis
     tree, conflicts = submission.merged(onto)
     if conflicts:
         return onto, [conflict(conflicts)]
-    return _unmarked(submission.job, trunk, tree), []
+    return wire.wired(submission.job, trunk, onto, _unmarked(submission.job, trunk, tree))
 
 
 def _unmarked(job: Job, trunk: Trunk, tree: str) -> str:

@@ -38,7 +38,8 @@ class _Part:
 
 def land(submission: Submission) -> Verdict:
     """A verdict with neither a commit nor an objection says that the row has changed, and needs a new review."""
-    return together([submission])[submission.job.key]
+    queue = submission.job.session.queue
+    return queue.land(submission) if queue else together([submission])[submission.job.key]
 
 
 def together(batch: Sequence[Submission]) -> dict[str, Verdict]:
@@ -116,7 +117,7 @@ def _stacked(session: Session, trunk: Trunk, batch: Sequence[Submission]) -> tup
         if not objections:
             parts.append(_Part(submission, row, link, {c.path: c.new for c in session.objects.changes(top, tree)}))
             top = tree
-        elif not parts:
+        elif not parts or submission.ruling.objections:
             verdicts[job.key] = Verdict(objections=tuple(objections))
     return parts, verdicts
 

@@ -1,0 +1,86 @@
+"""Tasks under way, each in a thread of its own, and what became of them."""
+
+import contextlib
+import itertools
+import queue
+import threading
+from collections.abc import Callable, Iterator
+
+from looptk.loop import claiming, iteration
+from looptk.loop.choosing import Options
+from looptk.loop.job import Job
+from looptk.loop.merge_queue import MergeQueue
+from looptk.loop.report import Outcome, TaskReport
+from looptk.loop.session import Session
+from looptk.loop.stages import land
+from looptk.loop.stops import Stuck
+
+_LOOK_AGAIN = 5
+"""Seconds after which a free lane looks for work that a person has added."""
+
+
+class Lanes:
+    def __init__(self, session: Session, options: Options) -> None:
+        self._session, self._options = session, options
+        self._finished: queue.SimpleQueue[tuple[str, Job | None, TaskReport | BaseException]] = queue.SimpleQueue()
+        self.busy: dict[str, str] = {}
+        """The owner of each task under way."""
+        self.tasks: list[TaskReport] = []
+        self.fruitless = 0
+        """Iterations in a row that landed and resolved nothing."""
+
+    @property
+    def are_full(self) -> bool:
+        return len(self.busy) >= (self._options.lanes or self._session.trunk().config.lanes)
+
+    @contextlib.contextmanager
+    def open(self) -> Iterator[None]:
+        """A stop starts nothing new, and lets what is under way finish."""
+        self._session.queue = MergeQueue(land.together)
+        with self._session.queue.serving():
+            try:
+                yield
+            finally:
+                while self.busy:
+                    with contextlib.suppress(Exception):  # the first reason to stop stands, and the report has the rest
+                        self.collect(wait=True)
+
+    def take(self, name: str) -> None:
+        """Claim a row and start on it."""
+        claims = claiming.held(self._session.project)
+        taken = {*self.busy.values(), *(claim.owner for claim in claims.values())}
+        fresh = (owner for n in itertools.count(1) if (owner := f"{claiming.LOOP}lane-{n}") not in taken)
+        owner = claims[name].owner if name in claims and claims[name].owner.startswith(claiming.LOOP) else next(fresh)
+        job = Job(self._session, name)
+        if iteration.claim(job, owner):
+            self.start(name, lambda: iteration.iterate(job, self._options.span), job, owner)
+
+    def start(self, name: str, work: Callable[[], TaskReport], job: Job | None = None, owner: str = "") -> None:
+        def lane() -> None:
+            try:
+                self._finished.put((name, job, work()))
+            except BaseException as error:
+                self._finished.put((name, job, error))
+
+        self.busy[name] = owner
+        threading.Thread(target=lane, daemon=True).start()
+
+    def collect(self, wait: bool = False) -> None:
+        """Take in the lanes that have finished, and raise whatever stopped one."""
+        while True:
+            try:
+                name, job, result = self._finished.get(wait, _LOOK_AGAIN)
+            except queue.Empty:
+                return
+            wait = False
+            del self.busy[name]
+            if isinstance(result, TaskReport):
+                self.tasks.append(result)
+                self.fruitless = self.fruitless + 1 if result.outcome is Outcome.STOPPED and not result.left else 0
+                continue
+            self.fruitless += 1
+            if job:
+                kept = f"its work is on {job.place.branch}" if job.place.tip() else ""
+                self.tasks.append(TaskReport(name, Outcome.STOPPED, job.assists, note=kept))
+            if not (isinstance(result, Stuck) and self._options.keep_going):
+                raise result
