@@ -15,6 +15,7 @@ from looptk.config import FILE, Agent
 from looptk.errors import Cancelled, FileError, LooptkError
 from looptk.git.checkouts import Checkout
 from looptk.loop import bypass, journal, ledger
+from looptk.loop.cluster import coordinator
 from looptk.loop.job import Job
 from looptk.loop.ledger import Spend
 from looptk.loop.stops import Reason, Stop
@@ -43,7 +44,8 @@ def call(job: Job, brief: Brief, checkout: Checkout, kind: str = "dispatch") -> 
         _wait_for(job, name)
         _require_budget(job)
         with _watching(job):
-            result = agents.attempt(agent, brief, _site(job, brief, checkout))
+            site, remote = _site(job, brief, checkout), session.trunk().config.cluster
+            result = coordinator.attempt(job, agent, brief, site) if remote else agents.attempt(agent, brief, site)
         _account_for(job, agent, brief, result, kind)
         if result.status is Status.CANCELLED:
             raise Cancelled

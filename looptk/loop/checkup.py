@@ -16,6 +16,7 @@ from looptk.agents import adapters, sandbox
 from looptk.config import FILE, Agent
 from looptk.errors import LooptkError
 from looptk.git import commits
+from looptk.loop.cluster import connection
 from looptk.loop.onboarding import hooking
 from looptk.loop.project import Project
 from looptk.loop.trunk import Trunk
@@ -64,12 +65,14 @@ def require(trunk: Trunk) -> None:
 def tools(trunk: Trunk) -> Iterator[Check]:
     config, home = trunk.config, trunk.project.home
     path = preparation.environment(config, home, home).get("PATH", os.defpath)
-    for suite in config.tests:
+    if config.cluster:
+        yield _cluster(trunk, config.cluster)
+    for suite in () if config.cluster else config.tests:
         line = suite.command or runners.named(suite.runner).command
         yield _command(trunk, "tests.command", line, suite.cwd, path, line_number=trunk.line_of("tests", "command"))
     for role in config.roles:
         if agent := config.agents.playing(role):
-            yield from _agent(trunk, role, agent, agent.env.get("PATH", path))
+            yield from () if config.cluster else _agent(trunk, role, agent, agent.env.get("PATH", path))
         else:
             uncommitted = trunk.project.settings.agents.playing(role)
             remedy = (
@@ -78,13 +81,24 @@ def tools(trunk: Trunk) -> Iterator[Check]:
                 else f"Add `agents.{role}` or `agents.default`, or change `stages`, and commit it."
             )
             yield Check(role, f"no agent is named on {trunk.project.trunk}", remedy)
-    if config.sandbox:
+    if config.sandbox and not config.cluster:
         problem = sandbox.unavailable()
         yield Check(
             "sandbox",
             problem or "bubblewrap works",
             problem and "Install bubblewrap, on Linux, or set `sandbox: false`.",
         )
+
+
+def _cluster(trunk: Trunk, address: str) -> Check:
+    if (trunk.project.repository.common / "shallow").exists():
+        return Check("cluster", "a shallow clone cannot be sent to workers", "Run: git fetch --unshallow")
+    try:
+        connection.client(address)
+    except LooptkError as error:
+        found, _, remedy = str(error).partition(". ")
+        return Check("cluster", found, remedy)
+    return Check("cluster", f"{address} answers")
 
 
 def _command(trunk: Trunk, name: str, line: str, cwd: str, path: str, line_number: int | None = None) -> Check:
