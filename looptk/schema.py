@@ -57,8 +57,7 @@ def _refuse_tags(data: bytes, name: str) -> None:
             raise FileError(name, token.start_mark.line + 1, problem)
 
 
-@dataclasses.dataclass(frozen=True)
-class _Place:
+class _Place(typing.NamedTuple):
     file: str
     line: int
     key: str

@@ -1,6 +1,8 @@
 """The command line. Each verb is a module with `arguments` and `run`, imported only when it is called."""
 
 import argparse
+import atexit
+import gc
 import sys
 from importlib import import_module
 from types import ModuleType
@@ -35,6 +37,7 @@ VERBS = {
     "report": "print the last run's report again",
     "log": "what a task's agent printed",
 }
+_BRIEF = ("next", "claim", "release", "guard")
 _INTERRUPTED = 130
 
 
@@ -77,6 +80,10 @@ def _dispatch(words: list[str], console: Console) -> int:
 
 def main(argv: list[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
+    if argv is None and words and words[0] in _BRIEF:
+        # These end before garbage matters. Looking for it, and freeing a large backlog at exit, is slow.
+        gc.disable()
+        atexit.register(gc.freeze)
     console = Console(as_json="--json" in (words[: words.index("--")] if "--" in words else words))
     try:
         return _dispatch(words, console)

@@ -22,7 +22,9 @@ class Console:
     def project(self) -> "Project":
         from looptk.loop.project import Project
 
-        return Project(self.cwd(), self.warn)
+        # Kept, so that a process which is about to exit does not first free its backlog cell by cell.
+        self._project = Project(self.cwd(), self.warn)
+        return self._project
 
     def cwd(self) -> Path:
         try:

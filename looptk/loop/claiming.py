@@ -3,7 +3,7 @@
 import os
 import pwd
 from collections.abc import Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from looptk.errors import LooptkError, Refusal
 from looptk.loop import picking
@@ -45,8 +45,7 @@ def held(project: Project, backlog: Backlog | None = None) -> dict[str, Claim]:
     return found
 
 
-@dataclass(frozen=True)
-class Claimed:
+class Claimed(NamedTuple):
     claim: Claim
     reattached: bool
 

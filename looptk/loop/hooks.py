@@ -17,7 +17,7 @@ from looptk.config import Config
 from looptk.errors import FileError, LooptkError
 from looptk.git import changes
 from looptk.git.changes import Change
-from looptk.git.command import git, git_bytes
+from looptk.git.command import git, git_bytes, split
 from looptk.git.repository import HEADS, Repository, git_dir
 from looptk.loop.project import BRANCHES, Project
 from looptk.referee import citations
@@ -43,9 +43,17 @@ class Attempt:
         self.repository = project.repository
         self.here = self.repository.here or self.repository.common
         self.env = env
-        self.on_trunk = cache(partial(self.repository.read, project.trunk_ref))
-        self.config: Config = configuration.parse(self.on_trunk(configuration.FILE))
+        self._read_trunk = cache(partial(self.repository.read, project.trunk_ref))
+        self.config: Config = configuration.parse(self._read_trunk(configuration.FILE))
         self._index = env.get("GIT_INDEX_FILE")
+
+    @cached_property
+    def _top_of_trunk(self) -> set[str]:
+        return set(split(self.repository.git("ls-tree", "--name-only", "-z", self.project.trunk_ref)))
+
+    def on_trunk(self, path: str) -> bytes | None:
+        # The policy asks after many files that few projects have, and each read starts git.
+        return self._read_trunk(path) if posixpath.normpath(path).split("/")[0] in self._top_of_trunk else None
 
     @cached_property
     def branch(self) -> str:

@@ -1,7 +1,7 @@
 """Which task is next, by the CSV and NEXT.md alone, and what holds the others back."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from looptk.errors import Refusal
 from looptk.loop.project import Project
@@ -12,8 +12,7 @@ from looptk.state.requirements import Milestone
 from looptk.text import listed
 
 
-@dataclass(frozen=True)
-class Aim:
+class Aim(NamedTuple):
     """What NEXT.md asks for."""
 
     task: str | None = None
@@ -26,7 +25,7 @@ class Aim:
 def aim(project: Project, backlog: Backlog) -> Aim:
     found, name = project.pointer(), project.places.next
     target = pointer.resolve(found, backlog, name)
-    if target.id in backlog.open and target.id:
+    if target.id and target.id in backlog.open:
         return Aim(target.id, backlog[target.id].milestone)
     if target.id:
         project.warn(f"{name}:{found.line}: the active phase, {target.id}, is already COMPLETE, so it is not followed.")

@@ -91,7 +91,8 @@ class Backlog:
     def closing(self, name: str) -> "Backlog":
         """A view in which one more row is no longer open."""
         view = copy.copy(self)
-        vars(view).pop("open_milestones", None)
+        for stale in ("_open_phases", "open_milestones"):
+            vars(view).pop(stale, None)
         view.open = {other: row for other, row in self.open.items() if other != name}
         return view
 
@@ -107,8 +108,12 @@ class Backlog:
         return self.table.column("phase")
 
     @cached_property
+    def _open_phases(self) -> set[str]:
+        return set(map(self._phases.__getitem__, self.open.values()))
+
+    @cached_property
     def open_milestones(self) -> list[Milestone]:
-        return sorted(set(map(milestone_of, set(map(self._phases.__getitem__, self.open.values())))))
+        return sorted(set(map(milestone_of, self._open_phases)))
 
     def dependencies(self, name: str) -> tuple[str, ...]:
         return ids_in(self.table.cell(self.rows[name], "dependencies"))
@@ -121,7 +126,7 @@ class Backlog:
         """Open, unblocked and unheld ids: by milestone, then priority, then least effort, then file order."""
         table, phases = self.table, self._phases
         for current in self.open_milestones if milestone is None else [milestone]:
-            spellings = {cell for cell in set(phases) if milestone_of(cell) == current}
+            spellings = {cell for cell in self._open_phases if milestone_of(cell) == current}
             rows = [row for row in self.open.values() if phases[row] in spellings]
             priorities = [requirements.priority_of(table.cell(row, "priority")) for row in rows]
             for priority in sorted(set(priorities)):

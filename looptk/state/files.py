@@ -3,6 +3,7 @@
 import contextlib
 import os
 import stat
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 LARGEST = 256 << 20
 TEMPORARY = ".looptk-new"
 _PATIENCE = 300
+_SHORTEST_POLL, _LONGEST_POLL = 0.005, 1.0
 
 
 def file_lock(path: Path) -> "BaseFileLock":
@@ -29,13 +31,16 @@ def file_lock(path: Path) -> "BaseFileLock":
 def holding(lock: "BaseFileLock") -> Iterator[None]:
     from filelock import Timeout
 
-    try:
-        # filelock polls and is not fair: a short poll keeps the worst wait short.
-        lock.acquire(timeout=_PATIENCE, poll_interval=0.005)
-    except Timeout:
-        raise LooptkError(
-            f"Another looptk has held {lock.lock_file} for {_PATIENCE} s. See what it is doing."
-        ) from None
+    start = time.monotonic()
+    while True:
+        with contextlib.suppress(Timeout):
+            lock.acquire(blocking=False)
+            break
+        waited = time.monotonic() - start
+        if waited > _PATIENCE:
+            raise LooptkError(f"Another looptk has held {lock.lock_file} for {_PATIENCE} s. See what it is doing.")
+        # filelock polls at one rate, and many waiters that poll fast take the processor from the holder.
+        time.sleep(min(_SHORTEST_POLL + waited / 4, _LONGEST_POLL))
     try:
         yield
     finally:
@@ -44,7 +49,7 @@ def holding(lock: "BaseFileLock") -> Iterator[None]:
 
 def read(path: Path) -> bytes | None:
     try:
-        with path.open("rb") as file:
+        with path.open("rb", buffering=0) as file:
             if os.fstat(file.fileno()).st_size > LARGEST:
                 raise FileError(str(path), None, f"is over {LARGEST >> 20} MB. Move finished work to another file.")
             return file.read()
