@@ -34,3 +34,9 @@ class InTheWay(Refusal):
 
 class Cancelled(Exception):
     """The run was asked to end while it waited."""
+
+
+def explained(error: BaseException) -> str:
+    if isinstance(error, OSError):
+        return f"{f'{error.filename}: ' if error.filename else ''}{error.strerror or error}. Mend that and try again."
+    return str(error) if isinstance(error, LooptkError) else "Interrupted."

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from looptk import __version__
 from looptk.cli.console import Console
-from looptk.errors import Cancelled, LooptkError
+from looptk.errors import Cancelled, LooptkError, explained
 from looptk.text import did_you_mean
 
 VERBS = {
@@ -35,7 +35,9 @@ VERBS = {
     "import": "make rows from rexyMCP milestone folders or a Markdown checklist",
     "followup": "add, list, resolve or promote deferred work",
     "report": "print the last run's report again",
+    "mcp": "serve next, claim, check, verify, release, status and followup to an agent, on stdio",
     "log": "what a task's agent printed",
+    "completion": "print the completion script for bash, zsh or fish",
 }
 _BRIEF = ("next", "claim", "release", "guard")
 _INTERRUPTED = 130
@@ -94,7 +96,5 @@ def main(argv: list[str] | None = None) -> int:
         console.failure("Interrupted.")
         return _INTERRUPTED
     except OSError as error:
-        console.failure(
-            f"{f'{error.filename}: ' if error.filename else ''}{error.strerror or error}. Mend that and try again."
-        )
+        console.failure(explained(error))
         return LooptkError.status

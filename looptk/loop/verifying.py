@@ -1,9 +1,12 @@
 """`check` and `verify`: the referee's steps, called by hand."""
 
-from looptk.errors import Refusal
+from typing import Any
+
+from looptk.errors import LooptkError, Refusal
 from looptk.git import commits
-from looptk.loop import attempts, claiming, deferring, iteration, parking, running
+from looptk.loop import attempts, claiming, deferring, iteration, parking, preflight, running
 from looptk.loop.job import Job
+from looptk.loop.project import Project
 from looptk.loop.session import Session
 from looptk.loop.stages import check, code, deploy
 from looptk.loop.stages.protocol import Verdict
@@ -25,6 +28,18 @@ def check_task(session: Session, name: str) -> Verified:
     row = _provable(job)
     submission = check.screen(job, job.place.work(job.place.checkout()) or trunk.commit, trunk)
     return Verified(name, check.check(submission, trunk), row.status, set_aside=submission.ruling.set_aside)
+
+
+def subject(project: Project, name: str | None, owner: str | None, every: bool) -> str | None:
+    """The task to verify, once the project is fit for it; None for every row."""
+    if every and name is not None:
+        raise LooptkError("Give an id or --all, not both.")
+    preflight.require(project)
+    return None if every else claiming.require_task(project, name, owner)
+
+
+def summary(rows: list[Verified]) -> dict[str, Any]:
+    return {"passed": not any(row.objections for row in rows), "rows": [row.as_json() for row in rows]}
 
 
 def verify_task(session: Session, name: str) -> Verified:

@@ -16,6 +16,14 @@ class Shell:
 
 
 @dataclass
+class Use:
+    """A call of any tool, in the Anthropic API only."""
+
+    tool: str
+    arguments: dict = field(default_factory=dict)
+
+
+@dataclass
 class Refuse:
     status: int
     message: str = "Scripted."
@@ -79,8 +87,10 @@ def _anthropic(request, step, name):
     usage = {"input_tokens": 100, "cache_read_input_tokens": 20, "output_tokens": 1}
     message = {"id": f"msg_{name}", "type": "message", "role": "assistant", "model": request["model"], "content": []}
     if isinstance(step, Shell):
-        block, stop = {"type": "tool_use", "id": f"toolu_{name}", "name": "Bash", "input": {}}, "tool_use"
-        delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": step.command})}
+        step = Use("Bash", {"command": step.command})
+    if isinstance(step, Use):
+        block, stop = {"type": "tool_use", "id": f"toolu_{name}", "name": step.tool, "input": {}}, "tool_use"
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(step.arguments)}
     else:
         block, stop, delta = {"type": "text", "text": ""}, "end_turn", {"type": "text_delta", "text": step}
     yield {"type": "message_start", "message": {**message, "usage": usage}}

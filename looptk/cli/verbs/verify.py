@@ -4,8 +4,7 @@ from argparse import ArgumentParser, Namespace
 from looptk.cli import options as common
 from looptk.cli import progress, reports
 from looptk.cli.console import Console
-from looptk.errors import LooptkError
-from looptk.loop import claiming, preflight, statuses, verifying
+from looptk.loop import statuses, verifying
 from looptk.loop.project import Project
 from looptk.text import counted
 
@@ -18,13 +17,10 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, console: Console) -> int:
-    if options.all and options.id is not None:
-        raise LooptkError("Give an id or --all, not both.")
     project = console.project()
-    preflight.require(project)
-    if options.all:
+    name = verifying.subject(project, options.id, options.owner, options.all)
+    if name is None:
         return _every_row(project, console)
-    name = claiming.require_task(project, options.id, options.owner)
     with progress.session(project, console) as session:
         verdict = verifying.verify_task(session, name).as_json()
     passed = (
@@ -47,5 +43,5 @@ def _every_row(project: Project, console: Console) -> int:
     lines.append(
         f"Of {counted(len(rows), 'row')} with a linked test, {len(rows) - len(failing)} pass and {len(failing)} do not."
     )
-    console.result({"passed": not failing, "rows": [row.as_json() for row in rows]}, "\n".join(lines))
+    console.result(verifying.summary(rows), "\n".join(lines))
     return 1 if failing else 0
