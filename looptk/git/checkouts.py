@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
@@ -70,7 +71,8 @@ class Checkout:
             git(self.path, "symbolic-ref", "HEAD", HEADS + branch)
         else:
             git(self.path, "update-ref", "--no-deref", "HEAD", commit)
-        self._unhide({})
+        if (folder / "index").exists():
+            self._unhide({})
         git(self.path, "reset", "--quiet", "--hard" if files else "--mixed", commit)
         if files and (self.path / ".gitmodules").exists():
             # Trunk's own submodules, which the user has cloned from these same URLs, local ones included.
@@ -166,7 +168,8 @@ def remove(repository: Repository, worktree: Worktree) -> None:
     if worktree.present:
         (git_dir(worktree.path) / "locked").write_text(REMOVING)
     if worktree.present or is_half_made(worktree):
-        shutil.rmtree(worktree.path, ignore_errors=True)
+        # shutil gives up the GIL for each file, and crawls while other lanes are busy.
+        subprocess.run(["rm", "-rf", "--", worktree.path], capture_output=True)
     if worktree.path.exists():
         # git will not drop the record while something else stands at the path.
         for record in (repository.common / "worktrees").glob("*/gitdir"):

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import pygit2
-from pygit2.enums import DiffOption, FileMode
+from pygit2.enums import FileMode
 
 from looptk.errors import LooptkError
-from looptk.git.changes import FILE, FOLDER, Change, Entry, entry
+from looptk.git.changes import FILE, FOLDER, Change, Entry
 from looptk.git.command import git_bytes
 
 
@@ -99,15 +99,22 @@ class Objects:
         return builder.write() if len(builder) else None
 
     def changes(self, old: str, new: str) -> list[Change]:
-        deltas = self._tree(old).diff_to_tree(self._tree(new), flags=DiffOption.INCLUDE_TYPECHANGE).deltas
-        return [
-            Change(
-                os.fsdecode(delta.new_file.raw_path),
-                entry(int(delta.old_file.mode), str(delta.old_file.id)),
-                entry(int(delta.new_file.mode), str(delta.new_file.id)),
-            )
-            for delta in deltas
-        ]
+        return sorted(self._changes(self._tree(old), self._tree(new), ""), key=lambda change: change.path)
+
+    def _changes(self, old: pygit2.Tree | None, new: pygit2.Tree | None, prefix: str) -> Iterator[Change]:
+        # libgit2's own diff walks into folders that are the same on both sides, which is nearly all of a large tree.
+        before, after = ({_name(item): item for item in tree or ()} for tree in (old, new))
+        for name in before.keys() | after.keys():
+            sides = before.get(name), after.get(name)
+            entries = [None if side is None else Entry(int(side.filemode or 0), str(side.id)) for side in sides]
+            if entries[0] == entries[1]:
+                continue
+            folders = [side if isinstance(side, pygit2.Tree) else None for side in sides]
+            if folders != [None, None]:
+                yield from self._changes(folders[0], folders[1], f"{prefix}{name}/")
+            files = [each if each and each.mode != FOLDER else None for each in entries]
+            if any(files):
+                yield Change(prefix + name, files[0], files[1])
 
     def patch(self, old: str, new: str) -> str:
         self._fetch(self.changes(old, new))

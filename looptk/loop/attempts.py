@@ -50,8 +50,10 @@ def dispatch(job: Job, stage: Stage) -> tuple[Result, Submission]:
     """Count an attempt and make it."""
     decision = assist(job, stage)
     role = "architect" if decision is Decision.TAKEOVER else stage.role
+    is_new = not job.place.tip()
     checkout = job.place.open(job.supervisor)
-    _bring_up_to_date(job, stage, checkout)
+    if not is_new:
+        _bring_up_to_date(job, stage, checkout)
     view, before = job.view(job.session.trunk()), job.record
     checkout.withhold(view.config.holdout)
     speaker = f"{role}:{calling.agent_for(view, role).use}"

@@ -17,6 +17,7 @@ class Options:
     keep_going: bool = False
     span: Span = Span()
     lanes: int | None = None
+    once: bool = False
     unattended: bool = False
     """Nobody asked for this run, so it inherits the tally of one that was cut short."""
 

@@ -64,6 +64,9 @@ class Loop:
         """False if there is nothing to do until a lane finishes."""
         session, lanes = self.session, self.lanes
         due = self.triage()
+        if self.options.once and lanes.tasks:
+            self.pick()
+            raise Stop(Reason.DONE, "one iteration is through, and there is more to do", noted=False)
         if BASELINE in lanes.busy or not (due or self.pick()):
             return not lanes.busy
         self.require_tools()

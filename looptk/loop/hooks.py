@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from looptk import config as configuration
 from looptk.config import Config
@@ -25,6 +26,9 @@ from looptk.referee.results import Objection
 from looptk.state import files, places, pointer
 from looptk.state.backlog import Backlog
 from looptk.text import slug
+
+if TYPE_CHECKING:
+    from looptk.referee.policy import Policy
 
 _JUDGED_AT_THE_GATE = ("tester", "architect")
 
@@ -68,6 +72,22 @@ class Attempt:
             fnmatchcase(branch, pattern) for pattern in self.config.coder_branches
         )
 
+    @property
+    def is_judged_at_the_gate(self) -> bool:
+        return self.env.get("LOOPTK_ROLE") in _JUDGED_AT_THE_GATE
+
+    @cached_property
+    def rows(self) -> Backlog | None:
+        path = self.project.places.requirements
+        data = self.read(path, self.project.trunk_ref)
+        return Backlog(data, path) if data else None
+
+    @cached_property
+    def policy(self) -> "Policy":
+        from looptk.referee.policy import Policy
+
+        return Policy(self.config, self.project.places, self.rows, self.on_trunk)
+
     def _note(self, name: str) -> str:
         return os.fsdecode(files.read(git_dir(self.here) / name) or b"").strip()
 
@@ -105,13 +125,13 @@ def _smudged(checkout: Path, revision: str, path: str, index: str | None = None)
 
 
 def protected(attempt: Attempt) -> Verdict:
-    if attempt.env.get("LOOPTK_ROLE") in _JUDGED_AT_THE_GATE:
+    if attempt.is_judged_at_the_gate:
         return Verdict()
     if not (attempt.is_coders or attempt.config.immutable) or not attempt.staged:
         return Verdict()
-    # pathspec is slow to import, and most of a person's commits never need it.
+    # The guard is slow to import, and most of a person's commits never need it.
     from looptk.referee import guard
-    from looptk.referee.policy import LOCKS, Policy
+    from looptk.referee.policy import LOCKS
 
     # Measured from trunk, so that neither merging trunk in nor putting a file back counts as a change.
     own = attempt.staged if attempt.base == attempt.head else attempt.against(attempt.base)
@@ -123,10 +143,7 @@ def protected(attempt: Attempt) -> Verdict:
     if not attempt.is_coders:
         return Verdict(objections)
 
-    project = attempt.project
-    data = attempt.read(project.places.requirements, project.trunk_ref)
-    rows = Backlog(data, project.places.requirements) if data else None
-    policy = Policy(attempt.config, project.places, rows, attempt.on_trunk)
+    rows, policy = attempt.rows, attempt.policy
     now = [change for change in own.values() if change.path in attempt.staged]
     ruling = guard.judge(now, policy, lambda oid: attempt.repository.read(oid) or b"", _scope(rows, [attempt.branch]))
     locks = [each for each in ruling.set_aside if each.rule == LOCKS.name]

@@ -157,9 +157,14 @@ class Project:
     def pointer(self) -> Pointer:
         return pointer.read(self.read(self.places.next), self.places.next)
 
-    @property
+    @cached_property
     def markers(self) -> Markers:
-        return Markers((self._home or self.worktrees[0]).path, self.places.requirements)
+        home, rtmx = (self._home or self.worktrees[0]).path, self.settings.rtmx
+        if rtmx.transport == "files":
+            return Markers(home, self.places.requirements)
+        from looptk.state.rtmx import ServedMarkers
+
+        return ServedMarkers(home, self.places.requirements, rtmx.command, self.warn)
 
     @cached_property
     def folder(self) -> Path:

@@ -6,7 +6,7 @@ from looptk.loop.job import Job
 from looptk.loop.trunk import Trunk
 from looptk.referee import excerpts
 from looptk.referee.links import Link, is_glob, path_matcher
-from looptk.referee.policy import matcher
+from looptk.referee.patterns import Patterns
 from looptk.text import clip
 
 
@@ -45,7 +45,7 @@ def test_files(trunk: Trunk, link: Link) -> list[str]:
 
 
 def test_sources(trunk: Trunk, link: Link) -> dict[str, str]:
-    held_out = matcher(trunk.config.holdout)
+    held_out = Patterns(trunk.config.holdout)
     files = [path for path in test_files(trunk, link) if not held_out.match_file(path)][:4]
     sources = {
         path: excerpts.of(path, (trunk.read(path) or b"").decode(errors="replace"), link.names) for path in files

@@ -5,13 +5,12 @@ import posixpath
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from pathspec import GitIgnoreSpec
-
 from looptk.config import Config
 from looptk.git.changes import LINK, SUBMODULE, Change, Entry
 from looptk.referee import contents, manifests
 from looptk.referee.contents import Edited
-from looptk.referee.policy import HOLDOUT, SETTINGS, SUBMODULES, Policy, Response, Rule, matcher
+from looptk.referee.patterns import Patterns
+from looptk.referee.policy import HOLDOUT, SETTINGS, SUBMODULES, Policy, Response, Rule
 from looptk.referee.results import Objection
 from looptk.text import listed
 
@@ -33,7 +32,7 @@ def judge(changes: list[Change], policy: Policy, blobs: Blobs, paths: Sequence[s
     """`paths` are the patterns that the task is confined to, if any, and `tests` is its linked tests' source."""
     ruling, open_files = Ruling(evidence(changes, policy.config)), []
     ruling.put_back.update(objection.path for objection in ruling.objections)
-    scope = matcher(paths)
+    scope = Patterns(paths)
     for change in (change for change in changes if change.path not in ruling.put_back):
         if rule := policy.rule_for(change.path) or _by_kind(change):
             summary = f"{change.path} was {change.verb}, and it {rule.what} (rule: {rule.name}). {rule.way_out}"
@@ -59,7 +58,7 @@ def _by_kind(change: Change) -> Rule | None:
     return SUBMODULES if change.new and change.new.mode == SUBMODULE else None
 
 
-def _open_path(change: Change, policy: Policy, blobs: Blobs, scope: GitIgnoreSpec | None) -> Iterator[Objection]:
+def _open_path(change: Change, policy: Policy, blobs: Blobs, scope: Patterns | None) -> Iterator[Objection]:
     path = change.path
     if scope and not scope.match_file(path):
         summary = f"{path} was {change.verb}, and it is outside this task's paths (rule: scope)."
@@ -80,7 +79,7 @@ def _text(entry: Entry | None, blobs: Blobs) -> str:
 
 def evidence(changes: list[Change], config: Config) -> list[Objection]:
     """The one rule that holds on a person's branches too."""
-    kept = matcher(config.immutable)
+    kept = Patterns(config.immutable)
     advice = "Evidence is only ever added to: put it back, and write a new file."
     return [
         Objection("immutable", f"{c.path} was {c.verb}, and it is evidence (rule: immutable). {advice}", path=c.path)

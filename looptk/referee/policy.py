@@ -8,11 +8,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from pathspec import GitIgnoreSpec
-
 from looptk import config as configuration
 from looptk.config import Config, RunnerName
 from looptk.referee import links, runners, scripts
+from looptk.referee.patterns import Patterns
 from looptk.referee.runners.protocol import Reader
 from looptk.state import places
 from looptk.state.backlog import Backlog
@@ -121,10 +120,6 @@ _RUNNER_MODULES |= {
 }
 
 
-def matcher(patterns: Iterable[str]) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(patterns)
-
-
 class Policy:
     def __init__(self, config: Config, state: Places, backlog: Backlog | None, read: Reader) -> None:
         self.config = config
@@ -137,7 +132,7 @@ class Policy:
     def rule_for(self, path: str) -> Rule | None:
         if path in self.state or path.startswith(f"{posixpath.dirname(self.state.requirements)}/claims/".lstrip("/")):
             return STATE
-        chosen = self._chosen.check_file(path).include
+        chosen = self._chosen.verdict(path)
         if chosen is False and path != configuration.FILE:
             return None
         default = next(self._rules(path), None)
@@ -151,8 +146,7 @@ class Policy:
             yield SHADOW
         if path in self.named.files:
             yield SCRIPTS
-        if path in self._linked:
-            yield self._linked[path]
+        yield from self._by_rows(path)
 
     def _shadows(self, path: str) -> bool:
         """A new top-level module that would be imported in place of the standard library's, pytest's or a gate's."""
@@ -194,11 +188,11 @@ class Policy:
         return any("doctest" in line for line in lines) or any(b"doctest" in (self.read(path) or b"") for path in paths)
 
     @cached_property
-    def _chosen(self) -> GitIgnoreSpec:
-        return matcher(self.config.protect)
+    def _chosen(self) -> Patterns:
+        return Patterns(self.config.protect)
 
     @cached_property
-    def _patterns(self) -> list[tuple[Rule, str, GitIgnoreSpec]]:
+    def _patterns(self) -> list[tuple[Rule, str, Patterns]]:
         """The first that matches decides."""
         own = [(suite, runners.named(suite.runner).protected(suite, self.read)) for suite in self.config.tests]
         briefs = places.rtmx_setting("requirements_dir", self.read)
@@ -216,7 +210,9 @@ class Policy:
             (DRIVER, ".", self.config.driver_only),
             (LOCKS, ".", _LOCKS),
         ]
-        return [(rule, f"{posixpath.normpath(cwd)}/".removeprefix("./"), matcher(lines)) for rule, cwd, lines in groups]
+        return [
+            (rule, f"{posixpath.normpath(cwd)}/".removeprefix("./"), Patterns(lines)) for rule, cwd, lines in groups
+        ]
 
     @cached_property
     def named(self) -> scripts.Named:
@@ -226,15 +222,17 @@ class Policy:
         return scripts.named_by(commands, [(line, ".") for line in config.commands], self.read)
 
     @cached_property
-    def _linked(self) -> dict[str, Rule]:
-        """The documents and the test files that rows name, whatever they are called."""
-        if not self._backlog:
-            return {}
-        table = self._backlog.table
-        found = {posixpath.normpath(cell.strip()): SPECS for cell in set(table.column("requirement_file"))}
-        for module, function in set(zip(table.column("test_module"), table.column("test_function"), strict=True)):
-            link = links.parse(module, function)
+    def _named_by_rows(self) -> tuple[set[str], set[tuple[str, str]], str]:
+        column = self._backlog.table.column if self._backlog else lambda name: []
+        tests = set(zip(column("test_module"), column("test_function"), strict=True))
+        return {posixpath.normpath(cell.strip()) for cell in column("requirement_file")}, tests, "\n".join(dict(tests))
+
+    def _by_rows(self, path: str) -> Iterator[Rule]:
+        """The documents and the test files that rows name are protected, whatever they are called."""
+        (documents, tests, modules), name = self._named_by_rows, posixpath.basename(path)
+        for link in (links.parse(*cells) for cells in (tests if name in modules else ()) if name in cells[0]):
             for suite in self.config.tests:
-                runner = runners.named(suite.runner)
-                found.update((path, TESTS) for path in link.places(suite) if runner.holds_only_tests(path, link.names))
-        return found
+                if path in link.places(suite) and runners.named(suite.runner).holds_only_tests(path, link.names):
+                    yield TESTS
+        if path in documents:
+            yield SPECS

@@ -8,7 +8,8 @@ from functools import cached_property
 from looptk.config import Config
 from looptk.referee import links
 from looptk.referee.links import Link
-from looptk.referee.policy import Policy, matcher
+from looptk.referee.patterns import Patterns
+from looptk.referee.policy import Policy
 from looptk.referee.results import Doubt, Examination, Objection, Outcome, Result
 from looptk.text import clip, listed
 
@@ -119,7 +120,7 @@ def regressions(harmed: list[Result], config: Config) -> list[Objection]:
 
 
 def _failures(rule: str, results: Iterable[Result], advice: str, config: Config) -> list[Objection]:
-    every, held_out = list(results), matcher(config.holdout)
+    every, held_out = list(results), Patterns(config.holdout)
     results = [result for result in every if not held_out.match_file(result.file)]
     objections = [
         Objection(rule, f"{r.id} is gone, and it passed on trunk. Keep what it needs.", path=r.file)

@@ -1,19 +1,20 @@
 import dataclasses
 import os
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from looptk.cli.console import Console
 from looptk.errors import LooptkError
 from looptk.git.repository import Repository
-from looptk.loop import hooks
+from looptk.loop import hooks, pre_tool
 from looptk.loop.hooks import Attempt, Verdict
 
 
 def arguments(parser: ArgumentParser) -> None:
     what = parser.add_mutually_exclusive_group()
     what.add_argument("--range", metavar="A..B", help="judge B's commits with the policy of A, not what is staged")
-    what.add_argument("--hook", choices=("state", "commit-msg", "push"), help="act as one of the other hooks")
+    what.add_argument("--hook", choices=("state", "commit-msg", "push", "edit"), help="act as one of the other hooks")
     parser.add_argument("message", nargs="?", type=Path, metavar="FILE", help="the message, for --hook commit-msg")
 
 
@@ -29,6 +30,8 @@ def run(options: Namespace, console: Console) -> int:
 def _verdict(options: Namespace, console: Console) -> Verdict:
     if options.range is not None:
         return hooks.between(Repository.around(console.cwd()), options.range)
+    if options.hook == "edit":
+        return pre_tool.judge(sys.stdin.buffer.read(), console.warn)
     if options.hook == "push" and (verdict := hooks.agents_push(os.environ)).objections:
         return verdict
     try:

@@ -14,7 +14,9 @@ from looptk.text import listed
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--trunk", metavar="BRANCH", help="land on this branch, checked out in a worktree of its own")
-    parser.add_argument("--agent", choices=ADAPTERS, help="the agent to use (default: the first found on PATH)")
+    parser.add_argument(
+        "--agent", choices=ADAPTERS, help="the agent to use, which also gets skills or a section in AGENTS.md"
+    )
     parser.add_argument(
         "--known-failing", action="store_true", help="record today's failing tests as known, not as rows"
     )

@@ -1,10 +1,11 @@
+import dataclasses
 import signal
 from argparse import ArgumentParser, Namespace
 
 from looptk.cli import notify, progress, reports
 from looptk.cli import options as common
 from looptk.cli.console import Console
-from looptk.loop import rehearsal, running
+from looptk.loop import once, rehearsal, running
 from looptk.loop.choosing import Options
 from looptk.loop.engine import Loop
 from looptk.loop.pipeline import STEPS, Span
@@ -27,6 +28,9 @@ def arguments(parser: ArgumentParser) -> None:
         metavar="STAGE",
         help="leave after this stage, with the work on its branch",
     )
+    parser.add_argument(
+        "--once", action="store_true", help="do one iteration, for a scheduler, and say when to call again"
+    )
     parser.add_argument("--dry-run", action="store_true", help="show what would be done; run and write nothing")
 
 
@@ -41,14 +45,18 @@ def run(options: Namespace, console: Console) -> int:
         plan = rehearsal.rehearse(project, wanted)
         console.result(plan, reports.of_rehearsal(plan))
         return 0
-    return run_loop(project, wanted, console)
+    return run_loop(project, dataclasses.replace(wanted, once=options.once), console)
 
 
 def run_loop(project: Project, options: Options, console: Console, extra: dict[str, str] | None = None) -> int:
     interruption = progress.Interruption()
     with running.exclusively(project, "run"), progress.session(project, console, interruption) as session:
         session.observe = running.publishing(project, session.observe)
-        report = Loop(session, options).run()
-    console.result(report.as_json() | (extra or {}), reports.of_run(report.as_json()))
-    notify.send(project, report.as_json(), console)
+        report, wake_after, is_news = (
+            once.iterate(session, options) if options.once else (Loop(session, options).run(), 0, True)
+        )
+    timing = {"wake_after": wake_after} if wake_after else {}
+    console.result(report.as_json() | (extra or {}) | timing, reports.of_run(report.as_json()))
+    if is_news:
+        notify.send(project, report.as_json(), console)
     return 130 if interruption.signal == signal.SIGINT else report.stop.exit_status

@@ -15,7 +15,7 @@ from looptk.errors import FileError, LooptkError
 from looptk.git.checkouts import Checkout
 from looptk.git.command import git
 from looptk.git.repository import HEADS
-from looptk.loop.onboarding import detection, hooking, seeding
+from looptk.loop.onboarding import detection, hooking, interactive, seeding
 from looptk.loop.project import BRANCHES, Project
 from looptk.loop.session import Event, Session
 from looptk.loop.workplaces import AGENT
@@ -73,6 +73,8 @@ def separate_trunk(project: Project, name: str) -> Path:
 def initialise(session: Session, wishes: Wishes, ask: Callable[[str, bool], bool]) -> Done:
     project = session.project
     done, existing = Done(project.require_home()), project.read(FILE)
+    # Only for an agent that was asked for, not one that was merely found.
+    extras = interactive.splices(project, wishes.agent) if wishes.agent else {}
     has_rows = project.read(project.places.requirements) is not None
     taken = project.backlog() if has_rows else None
     detected = detection.suites(project.repository.here or project.home, project.home)
@@ -108,7 +110,7 @@ def initialise(session: Session, wishes: Wishes, ask: Callable[[str, bool], bool
     if seconds is not None:
         timeout = 60 * max(2, math.ceil(_HEADROOM * seconds / 60))
         config = dataclasses.replace(config, tests=tuple(dataclasses.replace(s, timeout=timeout) for s in config.tests))
-    _write(project, done, _settings(project, config, wishes, existing), rows)
+    _write(project, done, _settings(project, config, wishes, existing), rows, extras)
     if wishes.hooks:
         _hook(done)
     if not configuration.parse(project.read(FILE)).agents.playing("coder"):
@@ -160,7 +162,9 @@ def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
-def _write(project: Project, done: Done, settings: bytes, rows: list[dict[str, str]]) -> None:
+def _write(
+    project: Project, done: Done, settings: bytes, rows: list[dict[str, str]], extras: dict[str, interactive.Splice]
+) -> None:
     places = project.places
     splices: dict[str, Callable[[bytes | None], bytes]] = {
         FILE: lambda _: settings,
@@ -169,8 +173,11 @@ def _write(project: Project, done: Done, settings: bytes, rows: list[dict[str, s
         ),
         places.next: lambda data: data or pointer.write(None, places.next),
         places.followups: lambda data: data or followups.SKELETON,
+        **extras,
     }
     with project.writing():
+        for path, splice in splices.items():
+            splice(project.read(path))  # a broken file fails here, before anything is written
         for path, splice in splices.items():
             before = project.read(path)
             files.update(project.home / path, splice)

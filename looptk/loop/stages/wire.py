@@ -10,7 +10,8 @@ from looptk.process.supervisor import Command, shell
 from looptk.referee import contents, preparation
 from looptk.referee.contents import Edited
 from looptk.referee.guard import content
-from looptk.referee.policy import DRIVER, matcher
+from looptk.referee.patterns import Patterns
+from looptk.referee.policy import DRIVER
 from looptk.referee.results import Objection
 from looptk.text import clip, digest
 
@@ -25,7 +26,7 @@ def wired(job: Job, trunk: Trunk, onto: str, tree: str) -> tuple[str, list[Objec
     changes = [change for change in objects.changes(onto, tree) if not job.view(trunk).policy.rule_for(change.path)]
     if not changes:
         return tree, []
-    drivers = matcher(config.driver_only)
+    drivers = Patterns(config.driver_only)
     # The check and the landing mostly wire the same work to the same files, and the architect is paid by the call.
     key = digest(changes, [each for each in objects.files(tree) if drivers.match_file(each[0])], config.wire and tree)
     if key not in job.wirings:
