@@ -151,6 +151,18 @@ class Limits:
 
 
 @dataclass(frozen=True)
+class Rtmx:
+    transport: Literal["files", "mcp"] = "files"
+    """Whether looptk writes the claim markers itself, or has rtmx's server do it."""
+    command: str = "rtmx"
+    """Split as a shell would, and run in home with `mcp-server --stdio` added."""
+
+    def __post_init__(self) -> None:
+        if not self.command.strip():
+            raise Invalid("command", "must name the rtmx program")
+
+
+@dataclass(frozen=True)
 class Config:
     trunk: str | None = None
     """The branch that work lands on. Else main, master or trunk, else the main worktree's branch."""
@@ -190,6 +202,7 @@ class Config:
     """Connects new modules, on the candidate, before the gates."""
     cluster: str | None = None
     """The address of a Dask scheduler, to whose workers attempts and gate runs go."""
+    rtmx: Rtmx = Rtmx()
     milestones: Literal["stop", "continue"] = "stop"
     followups: Literal["list", "solve"] = "list"
     """What becomes of a followup whose condition is met."""
