@@ -56,7 +56,7 @@ def priority_of(cell: str) -> int:
 
 @lru_cache(maxsize=256)
 def effort_of(cell: str) -> float:
-    found = re.match(r"\s*(\d*[.,]\d+|\d+)", cell)
+    found = re.match(r"\s*((?:\d*[.,]\d+|\d+)(?:[eE][+-]?\d+)?)", cell)
     return float(found[1].replace(",", ".")) if found else 0.0
 
 

@@ -4,6 +4,7 @@ from looptk.config import Files
 from looptk.errors import FileError
 from looptk.state import places
 from looptk.state.backlog import Backlog
+from looptk.state.requirements import effort_of
 
 
 def backlog(columns, *rows):
@@ -51,3 +52,7 @@ def test_a_footer_is_not_a_task(footer):
 def test_rtmx_cannot_name_a_database_outside_the_work_tree(path):
     with pytest.raises(FileError, match=r"rtmx\.yaml: `rtmx\.database` must be inside"):
         places.find(Files(), lambda _: False, {"rtmx.yaml": f"rtmx:\n  database: {path}\n".encode()}.get)
+
+
+def test_effort_is_read_as_spreadsheets_write_numbers():
+    assert [effort_of(cell) for cell in ("5.00E-01", "1,5", "2 weeks", "")] == [0.5, 1.5, 2, 0]
