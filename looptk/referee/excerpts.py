@@ -40,15 +40,15 @@ def _python(source: str, names: tuple[str, ...]) -> str:
             shown[node] = "\n".join([lines[node.lineno - 1], *map(text, members)])
     if not shown:
         return source
-    used = set(re.findall(r"\w+", "\n".join(shown.values())))
+    # Twice, so that what a fixture or a helper itself uses is shown too.
+    for _ in range(2):
+        used = set(re.findall(r"\w+", "\n".join(shown.values())))
+        for node in module.body:
+            if (ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else getattr(node, "name", None)) in used:
+                shown.setdefault(node, text(node))
+    used = {"*", *re.findall(r"\w+", "\n".join(shown.values()))}
     for node in module.body:
         if isinstance(node, ast.Import | ast.ImportFrom):
-            node.names = [
-                alias for alias in node.names if (alias.asname or alias.name).partition(".")[0] in used | {"*"}
-            ]
+            node.names = [alias for alias in node.names if (alias.asname or alias.name).partition(".")[0] in used]
             shown.update({node: ast.unparse(node)} if node.names else {})
-        elif getattr(node, "name", None) in used or (
-            isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) in used
-        ):
-            shown.setdefault(node, text(node))
     return "\n\n".join(shown[node] for node in module.body if node in shown)
