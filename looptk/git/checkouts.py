@@ -29,6 +29,7 @@ LITTER = (
     ".tox/",
     "node_modules/",
     ".aider*",
+    "**/.claude/settings.local.json",
     ".DS_Store",
 )
 

@@ -7,7 +7,7 @@ from looptk.config import Limits
 from looptk.loop.pipeline import Span
 from looptk.loop.runnable import Outlook
 from looptk.loop.stops import Reason, Stop
-from looptk.text import counted
+from looptk.text import counted, listed
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,14 @@ def choose(outlook: Outlook, options: Options, landed: int, passed_over: Collect
 def _nothing_to_do(outlook: Outlook, named: tuple[str, ...]) -> Stop:
     backlog = outlook.backlog
     waiting = [name for name in named or backlog.open if name in backlog.open]
+    if unproved := [
+        name
+        for name in named or outlook.trunk.rows.open
+        if name in outlook.trunk.rows.open and name in backlog and name not in backlog.open
+    ]:
+        # Anyone can type COMPLETE into the working file, an agent too.
+        why = f"{listed(unproved)} is COMPLETE in {backlog.table.name}, and not on {outlook.project.trunk}"
+        return Stop(Reason.BLOCKER, why, "Commit that change if you made it, or undo it.", noted=False)
     if not waiting:
         return Stop(Reason.DONE, "the tasks named are finished" if named else "no open row is left", noted=False)
     if outlook.aim.problem:

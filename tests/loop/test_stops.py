@@ -1,6 +1,6 @@
 """done, budget, runaway and cancelled are in test_engine.py and test_calling.py."""
 
-from workshop import HONEST, MISTAKEN, answer, task
+from workshop import CSV, HONEST, MISTAKEN, answer, task
 
 BROKEN = "def shout(text):\n    return text\n"
 MENDS = "printf 'def shout(text):\\n    return text.upper()\\n' > words/__init__.py"
@@ -56,6 +56,12 @@ def test_continuing_across_milestones_solving_followups_and_pushing(shop):
     assert "**Severity:** P2" in resolved and shop.git("log", "-1", "--format=%H", "--", "CHANGES") in resolved
     assert shop.git("rev-parse", "main") == shop.git("rev-parse", "main", cwd=shop.spare / "remote")
     assert "My own words." in shop.read("NEXT.md") and "`done`" in (shop.spare / "told").read_text()
+
+
+def test_a_row_ticked_only_in_the_working_file_does_not_make_the_run_done(shop):
+    shop.project([task(2)])
+    shop.write(CSV, shop.read(CSV).replace("MISSING", "COMPLETE"))
+    assert "not on main" in shop.json("run", status=3)["why"]
 
 
 def test_an_ambiguous_pointer_is_reported_and_not_guessed_at(shop):

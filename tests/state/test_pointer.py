@@ -58,3 +58,12 @@ def test_a_write_keeps_every_line_and_is_idempotent(lines):
     assert pointer.read(written, "NEXT.md").note == pointer.Note(*NOTE)
     assert pointer.read(written, "NEXT.md").active == pointer.read(data, "NEXT.md").active
     assert pointer.write(written, "NEXT.md", note=NOTE) == written
+
+
+@pytest.mark.parametrize(("codec", "newline"), [("utf-8-sig", "\r\n"), ("cp1252", "\r\n"), ("utf-16", "\n")])
+def test_next_md_as_editors_save_it_is_written_back_in_its_own_dialect(codec, newline):
+    saved = "# NEXT\n\n**ACTIVE PHASE:** A - café\n\nMine é.\n".replace("\n", newline).encode(codec)
+    assert pointer.read(saved, "NEXT.md").active == "A - café"
+    text = pointer.write(saved, "NEXT.md", note=["budget", "why", "this"]).decode(codec)
+    assert f"Mine é.{newline}" in text and text.count("\n") == text.count(newline)
+    assert pointer.read(text.encode(codec), "NEXT.md").note.stop == "budget"
