@@ -22,6 +22,7 @@ VERBS = {
     "stop": "cancel the run from another terminal; its work is kept",
     "resume": "clear a stop, unpark tasks and cross a milestone's boundary",
     "status": "progress, claims, what is ready and what needs you",
+    "dashboard": "watch the lanes, their output and the cost, live",
     "next": "the next ready task",
     "claim": "claim a task and make its worktree",
     "draft": "have the architect write a task's phase document",

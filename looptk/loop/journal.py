@@ -24,7 +24,8 @@ def entries(project: Project) -> Iterator[dict[str, Any]]:
     with contextlib.suppress(FileNotFoundError), (project.runtime / "journal.jsonl").open("rb") as file:
         for line in file:
             with contextlib.suppress(ValueError):
-                yield json.loads(line)
+                if isinstance(entry := json.loads(line), dict):
+                    yield entry
 
 
 def last_report(project: Project) -> dict[str, Any] | None:

@@ -104,5 +104,5 @@ def activity(project: Project) -> list[dict[str, Any]]:
     """Meaningful only while `current` finds a run."""
     try:
         return list(json.loads((project.runtime / "activity.json").read_bytes()))
-    except (OSError, ValueError):
+    except (OSError, ValueError, TypeError):
         return []

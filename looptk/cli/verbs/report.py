@@ -10,7 +10,9 @@ from looptk.state.markdown import inert
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--markdown", action="store_true", help="print it as Markdown")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--markdown", action="store_true", help="print it as Markdown")
+    form.add_argument("--html", nargs="?", const="", metavar="FILE", help="write one page, and print its path")
 
 
 def _table(header: list[str], rows: list[list[object]]) -> str:
@@ -33,8 +35,16 @@ def _markdown(report: dict[str, Any]) -> str:
 
 
 def run(options: Namespace, console: Console) -> int:
-    report = journal.last_report(console.project())
+    project = console.project()
+    report = journal.last_report(project)
     if not report:
         raise Refusal("No run has stopped here yet, so there is no report. To start one, run: looptk run")
+    if options.html is not None:
+        from looptk.cli import page
+
+        path = console.cwd() / options.html if options.html else project.runtime / "looptk-report.html"
+        path.write_text(page.render(project, report), encoding="utf-8")
+        console.result({**report, "path": str(path)}, str(path))
+        return 0
     console.result(report, _markdown(report) if options.markdown else reports.of_run(report))
     return 0

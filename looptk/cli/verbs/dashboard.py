@@ -1,0 +1,27 @@
+import sys
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+from importlib.util import find_spec
+
+from looptk.cli.console import Console
+from looptk.dashboard.view import View
+from looptk.errors import LooptkError
+
+
+def arguments(parser: ArgumentParser) -> None:
+    pass
+
+
+def run(options: Namespace, console: Console) -> int:
+    if options.json:
+        console.result(asdict(View(console.project()).snapshot()), "")
+        return 0
+    if not find_spec("textual"):
+        raise LooptkError("The dashboard needs Textual. Install looptk with its extra: looptk[dashboard]")
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise LooptkError("The dashboard needs a terminal. Without one, run: looptk status, or looptk dashboard --json")
+    from looptk.dashboard.app import Dashboard
+
+    app = Dashboard(View(console.project()))
+    app.run()
+    return app.return_code or 0
