@@ -150,12 +150,15 @@ class Probe:
     def __init__(self, config):
         self.root = str(getattr(config, "rootpath", None) or config.rootdir)
         self.is_worker = hasattr(config, "workerinput")
+        self.files = {}
         self.last = None
         self.through = False
 
     def record(self, report, outcome):
         file, _, name = report.nodeid.partition("::")
-        file = os.path.relpath(os.path.realpath(os.path.join(self.root, file)), CHECKOUT)
+        if file not in self.files:
+            self.files[file] = os.path.relpath(os.path.realpath(os.path.join(self.root, file)), CHECKOUT)
+        file = self.files[file]
         name = re.sub(r"@[\w.-]+$", "", name).replace(CHECKOUT, "<checkout>")
         detail = "" if outcome == "PASSED" else report.longreprtext.replace(CHECKOUT + os.sep, "")[-4000:]
         if outcome == "XFAILED":

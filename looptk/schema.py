@@ -43,6 +43,10 @@ def read(shape: type[T], data: bytes, name: str) -> T:
     document = load_yaml(data, name)
     if b"!" in data:
         _refuse_tags(data, name)
+    return convert(shape, document, name)
+
+
+def convert(shape: type[T], document: Any, name: str) -> T:
     return typing.cast(T, _Place(name, 1, "").convert(shape, {} if document is None else document))
 
 

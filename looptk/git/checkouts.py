@@ -1,5 +1,6 @@
 """The linked worktrees that looptk makes: adding, filling, snapshotting and removing them."""
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -14,6 +15,8 @@ from looptk.git.repository import HEADS, Repository, Worktree, git_dir, pattern_
 # git itself records these, so they hold whenever a kill falls.
 PREPARING = "looptk is preparing this"
 REMOVING = "looptk is removing this"
+_LARGE_INDEX = 200_000
+"""Bytes: about two thousand files."""
 
 # Running tests or an agent leaves these behind, and many projects do not ignore them all.
 LITTER = (
@@ -68,9 +71,10 @@ class Checkout:
         folder = git_dir(self.path)
         for unfinished in ("rebase-merge", "rebase-apply", "sequencer"):
             shutil.rmtree(folder / unfinished, ignore_errors=True)
-        if branch:
+        head = os.fsdecode((folder / "HEAD").read_bytes()).strip()
+        if branch and head != f"ref: {HEADS}{branch}":
             git(self.path, "symbolic-ref", "HEAD", HEADS + branch)
-        else:
+        elif not branch and head.startswith("ref:"):
             git(self.path, "update-ref", "--no-deref", "HEAD", commit)
         if (folder / "index").exists():
             self._unhide({})
@@ -164,13 +168,27 @@ def is_half_made(worktree: Worktree) -> bool:
     return worktree.locked in (PREPARING, REMOVING)
 
 
+def _delete(folder: Path, in_background: bool) -> None:
+    # rm, because shutil gives up the GIL for each file, and crawls while other lanes are busy.
+    trash = folder.parent.parent / ".looptk-trash"
+    if in_background:
+        # Deleting a large tree takes longer than checking it out did. What a kill leaves here goes the next time.
+        with contextlib.suppress(OSError):
+            trash.mkdir(exist_ok=True)
+            folder.rename(trash / os.urandom(8).hex())
+            quiet = subprocess.DEVNULL
+            subprocess.run(["sh", "-c", 'rm -rf -- "$0"/* &', trash], stdin=quiet, stdout=quiet, stderr=quiet)
+    subprocess.run(["rm", "-rf", "--", folder], capture_output=True)
+
+
 def remove(repository: Repository, worktree: Worktree) -> None:
     """Delete a checkout that looptk made, or only git's record of one whose folder is gone."""
+    index = git_dir(worktree.path) / "index"
+    is_large = index.exists() and index.stat().st_size > _LARGE_INDEX
     if worktree.present:
         (git_dir(worktree.path) / "locked").write_text(REMOVING)
     if worktree.present or is_half_made(worktree):
-        # shutil gives up the GIL for each file, and crawls while other lanes are busy.
-        subprocess.run(["rm", "-rf", "--", worktree.path], capture_output=True)
+        _delete(worktree.path, is_large)
     if worktree.path.exists():
         # git will not drop the record while something else stands at the path.
         for record in (repository.common / "worktrees").glob("*/gitdir"):

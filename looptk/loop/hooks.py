@@ -48,7 +48,9 @@ class Attempt:
         self.here = self.repository.here or self.repository.common
         self.env = env
         self._read_trunk = cache(partial(self.repository.read, project.trunk_ref))
-        self.config: Config = configuration.parse(self._read_trunk(configuration.FILE))
+        committed = self._read_trunk(configuration.FILE)
+        is_as_in_home = committed == project.read(configuration.FILE)
+        self.config: Config = project.settings if is_as_in_home else configuration.parse(committed)
         self._index = env.get("GIT_INDEX_FILE")
 
     @cached_property

@@ -11,6 +11,7 @@ from looptk import config as configuration
 from looptk.config import Config
 from looptk.errors import FileError, HomeNotReady, LooptkError
 from looptk.git.repository import HEADS, Repository, Worktree, git_dir, pattern_for
+from looptk.loop import settings
 from looptk.state import files, places, pointer
 from looptk.state.backlog import Backlog
 from looptk.state.claims import Markers
@@ -44,7 +45,7 @@ class Project:
         self._home = next((tree for tree in self.worktrees if tree.branch == self.trunk and tree.present), None)
         if not (self._home.head.strip("0") if self._home else self.repository.resolve(self.trunk_ref)):
             raise LooptkError(self._why_no_trunk())
-        self.settings = self.configured(self.read(configuration.FILE))
+        self.settings = self.configured(self.read(configuration.FILE), live=True)
         """Home's own copy, which says where things are. What decides a verdict comes from `config`."""
         self.places = places.find(self.settings.files, self._exists, self.read)
         if self._home:
@@ -59,9 +60,9 @@ class Project:
         self._last_good = self.config()
         return Project(self.worktrees[0].path, self._warn, earlier=self)
 
-    def configured(self, data: bytes | None, name: str = configuration.FILE) -> Config:
+    def configured(self, data: bytes | None, name: str = configuration.FILE, live: bool = False) -> Config:
         try:
-            return configuration.parse(data, name)
+            return settings.load(data, name, self.runtime) if live else configuration.parse(data, name)
         except FileError as error:
             if not self._last_good:
                 raise
@@ -79,7 +80,7 @@ class Project:
             data = files.read(tree.path / configuration.FILE)
             if data and b"trunk" in data:
                 name = configuration.FILE if tree.path == self.repository.here else str(tree.path / configuration.FILE)
-                if trunk := self.configured(data, name).trunk:
+                if trunk := self.configured(data, name, live=True).trunk:
                     return trunk
         first = people[0].branch if people else None
         if first == _USUAL_TRUNKS[0]:

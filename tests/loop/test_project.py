@@ -59,3 +59,12 @@ def test_a_test_command_that_cannot_run_or_hangs(shop, suite, advice):
     message = refusal(shop)
     assert ".looptk.yaml:" in message and advice in message
     assert shop.calls() == []
+
+
+def test_remembered_settings_follow_the_file_and_survive_a_torn_cache(shop):
+    shop.project([task(2)])
+    assert shop.json("next")["id"] == shop.json("next")["id"] == "W-2"
+    (shop.root / ".git/looptk/settings.json").write_text('["torn')
+    assert shop.json("next")["id"] == "W-2"
+    shop.write(".looptk.yaml", "files: {requirements: other.csv}\n")
+    assert "other.csv" in shop.looptk("next", status=2).stderr

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from workshop import HONEST, task
+from workshop import HONEST, eventually, task
 
 
 def add_submodule(shop):
@@ -60,3 +60,14 @@ def test_release_removes_only_a_worktree_that_holds_no_work(shop):
         (worktree / name).unlink()
     shop.looptk("release", "W-1")
     assert not worktree.exists() and shop.git("branch", "--list", "loop/*") == ""
+
+
+def test_a_large_worktree_is_deleted_in_the_background(shop):
+    for n in range(2500):
+        shop.write(f"data/a-fairly-long-name-{n}", "")
+    shop.project([task(2)])
+    shop.looptk("claim")
+    shop.looptk("release")
+    folder = shop.root.with_name(f"{shop.root.name}.looptk")
+    assert list(folder.glob("tasks/*")) == [] and (folder / ".looptk-trash").exists()
+    eventually(lambda: not list(folder.glob(".looptk-trash/*")))
