@@ -16,6 +16,8 @@ from looptk.process.supervisor import Supervisor
 
 from workshop import ROOT, task
 
+pytestmark = pytest.mark.slow
+
 TOOLS = ROOT / ".tools" / "agents"
 AIDER = (
     "aider --model openai/$LOOPTK_MODEL --message-file /dev/stdin --yes-always --no-auto-commits --no-gitignore"

@@ -15,7 +15,7 @@ def waiting(shop, words):
     eventually(now)
 
 
-@pytest.mark.parametrize("flags", [(), ("--poll",)])
+@pytest.mark.parametrize("flags", [(), pytest.param(("--poll",), marks=pytest.mark.slow)])
 def test_committed_work_lands_and_broken_files_are_waited_out(shop, flags):
     shop.project([])
     daemon = shop.spawn("daemon", "--json", *flags)

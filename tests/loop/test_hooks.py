@@ -128,6 +128,7 @@ def test_the_staged_path_imports_nothing_slow(shop):
     assert not [name for name in ("pygit2", "filelock", "jinja2") if name in done.stderr]
 
 
+@pytest.mark.slow
 def test_from_a_git_url(shop):
     copy = shop.spare / "looptk"
     for name in ("looptk", "templates", "hooks"):
