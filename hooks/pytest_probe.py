@@ -1,11 +1,12 @@
 """The pytest plugin through which looptk reads a test run.
 
 It is copied beside its orders and runs in the project's own interpreter, so it imports nothing of looptk's
-and keeps to syntax that old Pythons have.
+and keeps to syntax that old Pythons have. This word keeps pytest from rewriting it: PYTEST_DONT_REWRITE
 """
 
 import contextlib
 import fnmatch
+import functools
 import json
 import os
 import re
@@ -18,6 +19,8 @@ from _pytest.runner import runtestprotocol
 with open(os.path.join(os.path.dirname(__file__), "orders.json")) as _file:
     ORDERS = json.load(_file)
 CHECKOUT, HOME, ONLY = os.path.realpath(ORDERS["checkout"]), os.path.realpath(ORDERS["home"]), ORDERS["only"]
+PREFIXES = [os.path.realpath(prefix) for prefix in (sys.prefix, sys.base_prefix)]
+TASKS = os.path.join(os.path.dirname(os.path.dirname(CHECKOUT)), "tasks")
 # Taken now: a test may leave any of these patched.
 _open, _write, _close, _dumps = os.open, os.write, os.close, json.dumps
 
@@ -32,12 +35,20 @@ def within(path, folder):
     return path == folder or path.startswith(folder + os.sep)
 
 
+@functools.cache
+def real(path):
+    """Like os.path.realpath, which is slow for the thousand modules of a test run, but each folder is looked at once."""
+    folder, name = os.path.split(path)
+    if not os.path.isabs(path) or name in ("", ".", "..") or os.path.islink(path):
+        return os.path.realpath(path)
+    return os.path.join(real(folder), name)
+
+
 def ours(path):
     """This checkout's counterpart of a source path in home; None for any other path."""
-    path = os.path.realpath(path)
+    path = real(path)
     installed = re.search(r"/(site|dist)-packages(/|$)", path) or any(
-        within(path, prefix) and not within(HOME, prefix)
-        for prefix in map(os.path.realpath, (sys.prefix, sys.base_prefix))
+        within(path, prefix) and not within(HOME, prefix) for prefix in PREFIXES
     )
     if installed or not within(path, HOME) or within(path, CHECKOUT):
         return None
@@ -70,16 +81,16 @@ def redirect_editable_installs():
 
 def foreign_modules():
     """Code of this project that was loaded from somewhere other than the checkout."""
+    real.cache_clear()
     roots = [entry for entry in map(os.path.realpath, sys.path) if within(entry, CHECKOUT) and "-packages" not in entry]
     found = []
     for name, module in list(sys.modules.items()):
         file = getattr(module, "__dict__", {}).get("__file__") if isinstance(module, type(sys)) else None
-        if not isinstance(file, str) or not os.path.isabs(file) or within(os.path.realpath(file), CHECKOUT):
+        if not isinstance(file, str) or not os.path.isabs(file) or within(real(file), CHECKOUT):
             continue
-        elsewhere = within(os.path.realpath(file), os.path.join(os.path.dirname(os.path.dirname(CHECKOUT)), "tasks"))
         if (
             ours(file)
-            or elsewhere
+            or within(real(file), TASKS)
             or (file.endswith("__init__.py") and any(os.path.isfile(f"{r}/{name}/__init__.py") for r in roots))
         ):
             found.append(file)
@@ -122,6 +133,7 @@ def spared(last):
             item = pytest.Function.from_parent(module, name="test_" + os.urandom(4).hex(), callobj=planted)
             item.fixturenames = item._fixtureinfo.names_closure[:] = []
             item.iter_markers_with_node = lambda name=None: iter(())
+            item.repr_failure = lambda *_, **__: "planted"  # a traceback takes longer than most tests do
             reports = runtestprotocol(item, log=False)
         except Exception:
             continue  # another plugin could not cope with a test that it did not see collected

@@ -77,14 +77,16 @@ def _dispatch(words: list[str], console: Console) -> int:
     if words[0] not in VERBS:
         raise LooptkError(f"`{words[0]}` is not a verb.{did_you_mean(words[0], VERBS)} See: looptk --help")
     options = parser_for(words[0]).parse_args(words[1:])
+    if words[0] not in _BRIEF:
+        gc.enable()
     status: int = _module(words[0]).run(options, console)
     return status
 
 
 def main(argv: list[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
-    if argv is None and words and words[0] in _BRIEF:
-        # These end before garbage matters. Looking for it, and freeing a large backlog at exit, is slow.
+    if argv is None:
+        # Looking for garbage is slow, and there is none among imports, in a brief verb, or worth freeing at exit.
         gc.disable()
         atexit.register(gc.freeze)
     console = Console(as_json="--json" in (words[: words.index("--")] if "--" in words else words))

@@ -12,20 +12,17 @@ from looptk import config as configuration
 from looptk.daemon.watcher import Watcher
 from looptk.errors import LooptkError
 from looptk.git.repository import git_dir
-from looptk.loop import notes, running, waking
+from looptk.loop import notes, running, stops, waking
 from looptk.loop.choosing import Options
 from looptk.loop.engine import Loop
 from looptk.loop.project import Project
 from looptk.loop.report import Report
 from looptk.loop.session import Event, Session
-from looptk.loop.stops import Reason, Stop
 from looptk.state import files
 from looptk.text import digest
 
 RESCAN = 30
 """Seconds after which content is compared again, in case an event was lost."""
-RETRIES = (60, 120, 270, 1200, 2400, 3600)
-"""Seconds before trying again what failed for a reason that no watched file shows."""
 _GIT_STATE = ("HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
@@ -62,9 +59,7 @@ class Vigil:
         """Whether to look again at once."""
         try:
             if running.take_stop_request(self.project):
-                notes.write(
-                    self.project, Stop(Reason.CANCELLED, "a person ran `looptk stop`", "To go on, run: looptk resume")
-                )
+                notes.write(self.project, stops.requested())
             content, retrying = self._content(), time.monotonic() >= self._retry_at
             if content == self._seen and not retrying:
                 return False
@@ -101,7 +96,7 @@ class Vigil:
         return True
 
     def _retry_later(self) -> None:
-        self._retry_at = time.monotonic() + RETRIES[min(self._failures, len(RETRIES) - 1)]
+        self._retry_at = time.monotonic() + stops.pause_after(self._failures)
         self._failures += 1
 
     def _wait_for(self, what: str) -> None:

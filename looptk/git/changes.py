@@ -44,5 +44,11 @@ def staged(checkout: Path, against: str, index: str | None) -> list[Change]:
     return changes
 
 
+def unstaged(checkout: Path, env: dict[str, str] | None = None) -> list[str]:
+    """Tracked files whose content, through the user's filters, or mode is not as in the index."""
+    options = ("--name-only", "--no-renames", "--ignore-submodules", "-O/dev/null", "-z")
+    return split(git(checkout, "-c", "diff.autoRefreshIndex=true", "diff", *options, env=env))
+
+
 def entry(mode: int, oid: str) -> Entry | None:
     return Entry(mode, oid) if mode else None

@@ -2,12 +2,14 @@
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 import tempfile
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
+from looptk.git import spare
 from looptk.git.changes import SUBMODULE
 from looptk.git.command import git, joined, split
 from looptk.git.repository import HEADS, Repository, Worktree, git_dir, pattern_for
@@ -15,6 +17,7 @@ from looptk.git.repository import HEADS, Repository, Worktree, git_dir, pattern_
 # git itself records these, so they hold whenever a kill falls.
 PREPARING = "looptk is preparing this"
 REMOVING = "looptk is removing this"
+_UNTRACKED = "?"
 _LARGE_INDEX = 200_000
 """Bytes: about two thousand files."""
 
@@ -66,23 +69,33 @@ class Checkout:
     def head(self) -> str | None:
         return git(self.path, "rev-parse", "--verify", "--quiet", "HEAD^{commit}", allow=(1,)) or None
 
+    @property
+    def branch(self) -> str | None:
+        head = os.fsdecode((git_dir(self.path) / "HEAD").read_bytes()).strip()
+        return head.removeprefix(f"ref: {HEADS}") if head.startswith("ref:") else None
+
     def switch(self, commit: str, branch: str | None = None, files: bool = True) -> None:
         """Put HEAD and the index at `commit`, and with `files` the tracked files too, whatever was under way."""
         folder = git_dir(self.path)
         for unfinished in ("rebase-merge", "rebase-apply", "sequencer"):
             shutil.rmtree(folder / unfinished, ignore_errors=True)
-        head = os.fsdecode((folder / "HEAD").read_bytes()).strip()
-        if branch and head != f"ref: {HEADS}{branch}":
+        if branch and self.branch != branch:
             git(self.path, "symbolic-ref", "HEAD", HEADS + branch)
-        elif not branch and head.startswith("ref:"):
+        elif not branch and self.branch:
             git(self.path, "update-ref", "--no-deref", "HEAD", commit)
         if (folder / "index").exists():
-            self._unhide({})
+            self._unhide(self._unusual({}), {})
         git(self.path, "reset", "--quiet", "--hard" if files else "--mixed", commit)
         if files and (self.path / ".gitmodules").exists():
             # Trunk's own submodules, which the user has cloned from these same URLs, local ones included.
             update = ("submodule", "--quiet", "update", "--init", "--recursive", "--force")
             git(self.path, "-c", "protocol.file.allow=always", *update)
+
+    def renew(self, commit: str, branch: str) -> None:
+        """Make a checkout that was filled from the spare what a new one would be."""
+        self._unhide(self._unusual({}), {}, absent_too=True)
+        self.switch(commit, branch)
+        self.clean(keep=(), furniture=False)
 
     def keep_untracked(self) -> None:
         """Remember what is untracked now as the checkout's furniture: neither work to land nor dirt to clean."""
@@ -111,11 +124,13 @@ class Checkout:
         for submodule in self._submodules():
             submodule.clean(keep, furniture)
 
-    def strays(self, litter: Iterable[str] = (), ignored: bool = False, env: dict[str, str] | None = None) -> list[str]:
+    def _exclusions(self, litter: Iterable[str]) -> list[str]:
+        return [f"--exclude={pattern}" for pattern in (*LITTER, *litter, *self._furniture())]
+
+    def strays(self, litter: Iterable[str] = (), ignored: bool = False) -> list[str]:
         """Untracked files that somebody wrote here; with `ignored`, those that git ignores too."""
-        patterns = [f"--exclude={pattern}" for pattern in (*LITTER, *litter, *self._furniture())]
         options = ("--directory", "--no-empty-directory") if ignored else ("--exclude-standard",)
-        return split(git(self.path, "ls-files", "--others", "-z", *options, *patterns, env=env))
+        return split(git(self.path, "ls-files", "--others", "-z", *options, *self._exclusions(litter)))
 
     def has_work_in_submodules(self) -> bool:
         """A snapshot cannot hold this work, and a submodule's own repository goes with the checkout."""
@@ -148,18 +163,23 @@ class Checkout:
                 shutil.copy2(git_dir(self.path) / "index", env["GIT_INDEX_FILE"])
             except FileNotFoundError:
                 git(self.path, "read-tree", "HEAD", env=env)
-            self._unhide(env)
+            unusual = self._unusual(env, "--others", "--exclude-standard", *self._exclusions(litter))
+            self._unhide([(tag, path) for tag, path in unusual if tag != _UNTRACKED], env)
             git(self.path, "add", "--update", env=env)
             # A name that ends in a slash is another repository, which a tree cannot hold.
-            if new := [path for path in self.strays(litter, env=env) if not path.endswith("/")]:
+            if new := [path for tag, path in unusual if tag == _UNTRACKED and not path.endswith("/")]:
                 add = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
                 git(self.path, *add, stdin=joined(new), env=env)
             return git(self.path, "write-tree", env=env)
 
-    def _unhide(self, env: dict[str, str]) -> None:
+    def _unusual(self, env: dict[str, str], *options: str) -> list[tuple[str, str]]:
+        """The tags and paths of `ls-files -v`, less the files that are plainly tracked."""
+        listing = git(self.path, "ls-files", "-v", "--cached", "-z", *options, env=env)
+        return re.findall(r"\0([^HM\0]) ([^\0]*)", f"\0{listing}")
+
+    def _unhide(self, flagged: list[tuple[str, str]], env: dict[str, str], absent_too: bool = False) -> None:
         """Clear the index flags that hide an edit. Files that a sparse checkout leaves out keep theirs."""
-        flagged = [line for line in split(git(self.path, "ls-files", "-v", "-z", env=env)) if line[0] not in "HM"]
-        if hidden := [line[2:] for line in flagged if line[0] == "h" or os.path.lexists(self.path / line[2:])]:
+        if hidden := [path for tag, path in flagged if absent_too or tag == "h" or os.path.lexists(self.path / path)]:
             for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
                 git(self.path, "update-index", flag, "-z", "--stdin", stdin=joined(hidden), env=env)
 
@@ -181,12 +201,18 @@ def _delete(folder: Path, in_background: bool) -> None:
     subprocess.run(["rm", "-rf", "--", folder], capture_output=True)
 
 
-def remove(repository: Repository, worktree: Worktree) -> None:
-    """Delete a checkout that looptk made, or only git's record of one whose folder is gone."""
+def remove(repository: Repository, worktree: Worktree, reusable: bool = False) -> None:
+    """Delete a checkout that looptk made, or only git's record of one whose folder is gone.
+
+    One that is `reusable` has nobody working in it, so its files may go to the next.
+    """
     index = git_dir(worktree.path) / "index"
     is_large = index.exists() and index.stat().st_size > _LARGE_INDEX
     if worktree.present:
         (git_dir(worktree.path) / "locked").write_text(REMOVING)
+        if reusable and is_large and not is_half_made(worktree):
+            with contextlib.suppress(OSError):
+                spare.put_by(worktree.path)
     if worktree.present or is_half_made(worktree):
         _delete(worktree.path, is_large)
     if worktree.path.exists():

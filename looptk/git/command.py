@@ -30,7 +30,7 @@ _QUIET = (
     "-c",
     "submodule.recurse=false",
     "-c",
-    "checkout.workers=0",
+    f"checkout.workers={max(os.cpu_count() or 1, 4)}",  # they wait for the disk, so more than the cores still gain
 )
 
 
@@ -71,6 +71,20 @@ def git_bytes(
         verb = next(word for word in map(str, arguments) if not word.startswith("-") and "=" not in word)
         raise GitError(f"git {verb} failed: {(done.stderr or done.stdout).decode(errors='replace').strip()}")
     return done.stdout
+
+
+def git_session(cwd: Path, *arguments: str) -> "subprocess.Popen[bytes]":
+    """Start plumbing that answers request after request. It ends by itself when this process does."""
+    pipe, env = subprocess.PIPE, {**scrubbed_environment(), **_PLAIN}
+    return subprocess.Popen(
+        ["git", *_QUIET, *arguments],
+        cwd=cwd,
+        env=env,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
 
 
 def git(

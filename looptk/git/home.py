@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from looptk.errors import HomeNotReady
-from looptk.git.changes import SUBMODULE, Change, Entry
+from looptk.git.changes import SUBMODULE, Change, Entry, unstaged
 from looptk.git.command import git, joined, split
 from looptk.git.repository import git_dir
 
@@ -97,10 +97,7 @@ class Home:
         """Paths whose working file has this content. An index of our own defeats assume-unchanged and stale stats."""
         same = {path for path, entry in entries.items() if not entry and not os.path.lexists(self.path / path)}
         if wanted := {path: entry for path, entry in entries.items() if entry}:
-            env = self._index("probe", wanted)
-            git(self.path, "update-index", "-q", "--refresh", env=env, allow=(1,))
-            differing = git(self.path, "diff-files", "--name-only", "--ignore-submodules", "-z", env=env)
-            same |= wanted.keys() - split(differing)
+            same |= wanted.keys() - unstaged(self.path, self._index("probe", wanted))
         return same
 
     def _index(self, name: str, entries: Mapping[str, Entry | None], start: Path | None = None) -> dict[str, str]:

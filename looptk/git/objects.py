@@ -40,6 +40,11 @@ class Objects:
         found = self._store.references.get(name)
         return None if found is None else str(found.resolve().target)
 
+    def stored(self, ref: str) -> bytes | None:
+        """The blob that a ref points at."""
+        oid = self.ref(ref)
+        return self.blob(oid) if oid else None
+
     def tree(self, revision: str) -> str:
         return str(self._tree(revision).id)
 

@@ -1,15 +1,19 @@
 """A repository: where it is, its worktrees and its refs."""
 
+import contextlib
+import os
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from looptk.errors import LooptkError
-from looptk.git.command import GitError, git, git_bytes
+from looptk.git.command import GitError, git
 
 if TYPE_CHECKING:
+    from looptk.git.blobs import Blobs
     from looptk.git.objects import Objects
 
 HEADS = "refs/heads/"
@@ -25,8 +29,9 @@ _UNDER_WAY = {
 @dataclass(frozen=True)
 class Worktree:
     path: Path
-    head: str
     branch: str | None
+    is_born: bool
+    """False on a branch that has no commit yet."""
     locked: str | None = None
     """The reason, if it is locked."""
 
@@ -45,8 +50,13 @@ def git_dir(checkout: Path) -> Path:
     """The folder that holds a checkout's own index and HEAD."""
     link = checkout / ".git"
     if link.is_file():
-        return (checkout / link.read_text(errors="surrogateescape").removeprefix("gitdir:").strip()).resolve()
+        return _named_by(checkout, link.read_bytes())
     return link
+
+
+@lru_cache(maxsize=256)
+def _named_by(checkout: Path, link: bytes) -> Path:
+    return (checkout / os.fsdecode(link).removeprefix("gitdir:").strip()).resolve()
 
 
 class Repository:
@@ -54,6 +64,7 @@ class Repository:
         self.common = common
         self.here = here
         """The root of the worktree in which the command was started."""
+        self._listed: tuple[object, list[Worktree]] = (None, [])
 
     @classmethod
     def around(cls, folder: Path) -> "Repository":
@@ -78,8 +89,35 @@ class Repository:
 
         return Objects(self.common)
 
+    @cached_property
+    def _blobs(self) -> "Blobs":
+        from looptk.git.blobs import Blobs
+
+        return Blobs(self.common)
+
     def worktrees(self) -> list[Worktree]:
         """Every worktree that git has on record, the main one first."""
+        records, (listed, found) = self._records(), self._listed
+        if records != listed:
+            found = self._list_worktrees()
+            if all(tree.is_born for tree in found) and records == self._records():
+                self._listed = (records, found)
+        return list(found)
+
+    def _records(self) -> dict[str, bytes]:
+        """The files from which git makes that list. While they are the same, it need not be asked again."""
+        paths, contents = [f"{self.common}/HEAD", f"{self.common}/reftable/tables.list"], {}
+        with contextlib.suppress(OSError):
+            for name in os.listdir(folder := f"{self.common}/worktrees"):
+                paths += [f"{folder}/{name}/{file}" for file in ("HEAD", "gitdir", "locked", "reftable/tables.list")]
+        for path in paths:
+            with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:
+                contents[path] = file.readall()
+            if path.endswith("/HEAD") and contents.get(path, b"").strip().isalnum():
+                contents[path] = b"detached"
+        return contents
+
+    def _list_worktrees(self) -> list[Worktree]:
         found = []
         for block in self._worktree_list().split("\n\n"):
             facts = dict(line.partition(" ")[::2] for line in block.split("\n"))
@@ -90,12 +128,10 @@ class Repository:
                     own = self.here if self.here and git_dir(self.here) == self.common else None
                     path = own or (self.common / self.setting("core.worktree")).resolve()
                 branch = facts["branch"].removeprefix(HEADS) if "branch" in facts else None
-                found.append(Worktree(path, facts.get("HEAD", ""), branch, facts.get("locked")))
+                found.append(Worktree(path, branch, bool(facts.get("HEAD", "").strip("0")), facts.get("locked")))
         return found
 
     def _worktree_list(self) -> str:
-        import time
-
         # Listing fails for the instant in which another process is adding or removing a worktree.
         for pause in (0.01, 0.05, 0.2):
             try:
@@ -125,10 +161,7 @@ class Repository:
 
     def read(self, revision: str, path: str | None = None) -> bytes | None:
         """One blob, for commands too short to be worth importing pygit2."""
-        name = revision if path is None else f"{revision}:{path}"
-        answer = git_bytes(self.common, f"--git-dir={self.common}", "cat-file", "--batch", stdin=name.encode() + b"\n")
-        header, _, content = answer.partition(b"\n")
-        return content[:-1] if header.split()[1:2] == [b"blob"] else None
+        return self._blobs.read(revision if path is None else f"{revision}:{path}")
 
     def exclude(self, *patterns: str) -> None:
         """Keep looptk's own files out of `git status`, without touching a tracked .gitignore."""

@@ -141,7 +141,7 @@ class Move:
 
 def finish_pending(project: Project) -> None:
     repository, home = project.repository, Home(project.home)
-    pending = repository.read(PENDING)
+    pending = repository.objects.stored(PENDING)
     if pending is None:
         return home.unlock()
     old, new, edits, retirements = json.loads(pending).values()

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 
 from looptk.errors import LooptkError
-from looptk.loop import running
+from looptk.loop import running, stops
 from looptk.loop.project import REFS
 from looptk.loop.session import Session
 from looptk.loop.stops import Reason, Stop
@@ -26,7 +26,7 @@ class Tally:
 class Allowance:
     def __init__(self, session: Session, unattended: bool, landed: Callable[[], int]) -> None:
         self._session, self._unattended, self._landed = session, unattended, landed
-        stored = session.project.repository.read(_REF) if unattended else None
+        stored = session.objects.stored(_REF) if unattended else None
         self._before = self._stored = Tally(**json.loads(stored)) if stored else Tally()
         self._began = time.monotonic()
         session.spent_before = self._before.cost
@@ -53,7 +53,7 @@ class Allowance:
                 if (now.landed, now.cost) != (then.landed, then.cost) or now.seconds > then.seconds + 60:
                     self.keep()
                 if running.take_stop_request(project):
-                    self.halt = Stop(Reason.CANCELLED, "a person ran `looptk stop`", "To go on, run: looptk resume")
+                    self.halt = stops.requested()
                 elif limit is not None and now.seconds > limit:
                     self.halt = Stop(
                         Reason.BUDGET,

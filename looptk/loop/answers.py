@@ -51,11 +51,7 @@ def release(project: Project, name: str | None, owner: str | None, force: bool =
     holder, kept = claiming.release(project, name, None if force else owner), None
     branch = BRANCHES + slug(name)
     # The loop's agent may still be at work in the worktree of a claim that was taken from it.
-    if (
-        holder
-        and not holder.owner.startswith(claiming.LOOP)
-        and any(tree.branch == branch for tree in project.worktrees)
-    ):
+    if holder and not holder.is_loops and any(tree.branch == branch for tree in project.worktrees):
         from looptk.loop.workplaces import Workplace
 
         place = Workplace(project, slug(name))

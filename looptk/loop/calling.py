@@ -15,17 +15,15 @@ from looptk.config import FILE, Agent
 from looptk.errors import Cancelled, FileError, LooptkError
 from looptk.git.checkouts import Checkout
 from looptk.loop import bypass, journal, ledger
-from looptk.loop.cluster import coordinator
 from looptk.loop.job import Job
 from looptk.loop.ledger import Spend
-from looptk.loop.stops import Reason, Stop
+from looptk.loop.stops import Reason, Stop, pause_after
 from looptk.loop.trunk import Trunk
 from looptk.referee import preparation
 from looptk.referee.policy import Response
 from looptk.text import one_line
 
-BACKOFF = (60, 120, 270, 1200, 2400, *[3600] * 7)
-"""Seconds to wait when no reset is stated: short waits stay inside a prompt cache's five minutes."""
+_MOST_TRIES = 12
 _LONGEST_WAIT = 8 * 86400
 
 
@@ -40,12 +38,11 @@ def call(job: Job, brief: Brief, checkout: Checkout, kind: str = "dispatch") -> 
     session = job.session
     agent = agent_for(session.trunk(), brief.role)
     name = agent.use or str(agent.command)
-    for pause in BACKOFF:
+    for pause in map(pause_after, range(_MOST_TRIES)):
         _wait_for(job, name)
         _require_budget(job)
         with _watching(job):
-            site, remote = _site(job, brief, checkout), session.trunk().config.cluster
-            result = coordinator.attempt(job, agent, brief, site) if remote else agents.attempt(agent, brief, site)
+            result = _attempt(job, agent, brief, _site(job, brief, checkout))
         _account_for(job, agent, brief, result, kind)
         if result.status is Status.CANCELLED:
             raise Cancelled
@@ -61,8 +58,16 @@ def call(job: Job, brief: Brief, checkout: Checkout, kind: str = "dispatch") -> 
             one_line(result.summary, 100),
         )
         brief = dataclasses.replace(brief, resume=result.account.conversation or brief.resume)
-    why = f"the {brief.role}, {agent}, was unavailable {len(BACKOFF)} times running: {session.pauses.pop(name)[1]}"
+    why = f"the {brief.role}, {agent}, was unavailable {_MOST_TRIES} times running: {session.pauses.pop(name)[1]}"
     raise Stop(Reason.BLOCKER, why, "See that its service is up and your plan has room. Then run: looptk run")
+
+
+def _attempt(job: Job, agent: Agent, brief: Brief, site: Site) -> Result:
+    if not job.session.trunk().config.cluster:
+        return agents.attempt(agent, brief, site)
+    from looptk.loop.cluster import coordinator
+
+    return coordinator.attempt(job, agent, brief, site)
 
 
 def _wait_for(job: Job, name: str) -> None:

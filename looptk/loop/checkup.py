@@ -7,8 +7,6 @@ import shlex
 import shutil
 import socket
 import subprocess
-import urllib.parse
-import urllib.request
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -17,7 +15,6 @@ from looptk.config import FILE, Agent
 from looptk.errors import LooptkError
 from looptk.git import commits
 from looptk.loop.cluster import connection
-from looptk.loop.onboarding import hooking
 from looptk.loop.project import Project
 from looptk.loop.trunk import Trunk
 from looptk.referee import preparation, runners
@@ -33,6 +30,8 @@ class Check:
 
 
 def everything(project: Project) -> list[Check]:
+    from looptk.loop.onboarding import hooking
+
     def attempt(name: str, look: Callable[[], object]) -> Check:
         try:
             return Check(name, str(look()))
@@ -152,6 +151,8 @@ def _agent(trunk: Trunk, role: str, agent: Agent, path: str) -> Iterator[Check]:
 
 
 def _endpoint(name: str, url: str) -> Check:
+    import urllib.request
+
     try:
         parts = urllib.parse.urlsplit(url)
         if parts.scheme in urllib.request.getproxies() and not urllib.request.proxy_bypass(parts.netloc):

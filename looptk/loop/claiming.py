@@ -10,11 +10,8 @@ from looptk.loop import picking
 from looptk.loop.project import BRANCHES, Project
 from looptk.state import claims, files
 from looptk.state.backlog import Backlog
-from looptk.state.claims import Claim
+from looptk.state.claims import LOOP, Claim
 from looptk.text import argument, listed, slug
-
-LOOP = "looptk:"
-"""The loop's owners start with this, and no person's may."""
 
 
 def owner_named(name: str | None) -> str:

@@ -1,14 +1,17 @@
 """The edits that close or reopen rows."""
 
 import datetime
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 
-from looptk.loop import picking
+from looptk.loop import phase_documents, picking
+from looptk.loop.advance import Step
 from looptk.loop.project import Project
 from looptk.loop.trunk import Trunk
+from looptk.loop.workplaces import Retirement
 from looptk.state import pointer
 from looptk.state.edits import Edit
 from looptk.state.requirements import Requirement, Status
+from looptk.text import slug
 
 
 def edits(
@@ -33,6 +36,13 @@ def edits(
         Edit(places.requirements, "unclaim", {"tasks": sorted(names)}),
         Edit(places.next, "pointer", block),
     ]
+
+
+def step(trunk: Trunk, message: str, how: Mapping[Requirement, str], reviewed: bool = False) -> Step:
+    """A commit that closes rows and brings no code. `how` says, for each row's document, what showed it done."""
+    closing = edits(trunk.project, trunk, list(how), reviewed=reviewed) if how else []
+    documents = [edit for row, words in how.items() for edit in phase_documents.on_landing(trunk, row, words)]
+    return Step(message, closing + documents, retires=[Retirement(row.id, slug(row.id), None) for row in how])
 
 
 def reopening(project: Project, rows: Sequence[Requirement]) -> Edit:

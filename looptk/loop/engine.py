@@ -47,7 +47,7 @@ class Loop:
         preflight.require(self.project, self.options.ids)
         self.options.span.require_in(self.project.config())
         try:
-            with self.allowance.enforced(), self.lanes.open():
+            with self.allowance.enforced(), self.session.keepers.kept_ready(), self.lanes.open():
                 recovery.recover(self.session)
                 while True:
                     self.lanes.collect(wait=self.lanes.are_full or not self.start_something())
@@ -142,7 +142,7 @@ class Loop:
         project = self.project
         with contextlib.suppress(HomeNotReady):
             for name, claim in claiming.held(project).items():
-                if claim.owner.startswith(claiming.LOOP):  # left by a run that died, and not taken up
+                if claim.is_loops:  # left by a run that died, and not taken up
                     iteration.put_down(Job(self.session, name))
             if stop.noted:
                 notes.write(project, stop)

@@ -18,7 +18,7 @@ from looptk.config import Config
 from looptk.errors import FileError, LooptkError
 from looptk.git import changes
 from looptk.git.changes import Change
-from looptk.git.command import git, git_bytes, split
+from looptk.git.command import git, git_bytes
 from looptk.git.repository import HEADS, Repository, git_dir
 from looptk.loop.project import BRANCHES, Project
 from looptk.referee import citations
@@ -47,19 +47,11 @@ class Attempt:
         self.repository = project.repository
         self.here = self.repository.here or self.repository.common
         self.env = env
-        self._read_trunk = cache(partial(self.repository.read, project.trunk_ref))
-        committed = self._read_trunk(configuration.FILE)
+        self.on_trunk = cache(partial(self.repository.read, project.trunk_ref))
+        committed = self.on_trunk(configuration.FILE)
         is_as_in_home = committed == project.read(configuration.FILE)
         self.config: Config = project.settings if is_as_in_home else configuration.parse(committed)
         self._index = env.get("GIT_INDEX_FILE")
-
-    @cached_property
-    def _top_of_trunk(self) -> set[str]:
-        return set(split(self.repository.git("ls-tree", "--name-only", "-z", self.project.trunk_ref)))
-
-    def on_trunk(self, path: str) -> bytes | None:
-        # The policy asks after many files that few projects have, and each read starts git.
-        return self._read_trunk(path) if posixpath.normpath(path).split("/")[0] in self._top_of_trunk else None
 
     @cached_property
     def branch(self) -> str:

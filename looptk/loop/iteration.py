@@ -61,7 +61,7 @@ def put_down(job: Job) -> None:
     """Commit the work to its branch, remove the worktree, and release the loop's claim."""
     project = job.project
     holder = claiming.held(project).get(job.id) if job.is_row else None
-    if holder and not holder.owner.startswith(claiming.LOOP):
+    if holder and not holder.is_loops:
         return  # a person has taken it over, worktree and all
     if checkout := job.place.checkout():
         job.place.save(checkout)

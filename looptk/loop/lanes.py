@@ -14,6 +14,7 @@ from looptk.loop.report import Outcome, TaskReport
 from looptk.loop.session import Session
 from looptk.loop.stages import land
 from looptk.loop.stops import Stuck
+from looptk.state.claims import LOOP
 
 _LOOK_AGAIN = 5
 """Seconds after which a free lane looks for work that a person has added."""
@@ -49,8 +50,8 @@ class Lanes:
         """Claim a row and start on it."""
         claims = claiming.held(self._session.project)
         taken = {*self.busy.values(), *(claim.owner for claim in claims.values())}
-        fresh = (owner for n in itertools.count(1) if (owner := f"{claiming.LOOP}lane-{n}") not in taken)
-        owner = claims[name].owner if name in claims and claims[name].owner.startswith(claiming.LOOP) else next(fresh)
+        fresh = (owner for n in itertools.count(1) if (owner := f"{LOOP}lane-{n}") not in taken)
+        owner = claims[name].owner if name in claims and claims[name].is_loops else next(fresh)
         job = Job(self._session, name)
         if iteration.claim(job, owner):
             self.start(name, lambda: iteration.iterate(job, self._options.span), job, owner)

@@ -29,7 +29,7 @@ def overview(project: Project) -> dict[str, Any]:
         obstacle = lambda name: picking.held_back(name, wish, backlog, claims)  # noqa: E731
     current = (name for name in backlog.open if name not in claims and backlog[name].milestone == milestone)
     reasons = ((name, obstacle(name)) for name in itertools.islice(current, _MOST))
-    loops = [name for name, claim in claims.items() if claim.owner.startswith(claiming.LOOP)]
+    loops = [name for name, claim in claims.items() if claim.is_loops]
     doing = running.activity(project) if run else []
     waiting = next((each["text"] for each in doing if each["stage"] in ("idle", "wait")), None)
     for warning in [*backlog.warnings(), *filter(None, [wish.problem])]:

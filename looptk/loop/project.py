@@ -43,7 +43,7 @@ class Project:
         """As they were when the command started."""
         self.trunk = trunk or self._find_trunk()
         self._home = next((tree for tree in self.worktrees if tree.branch == self.trunk and tree.present), None)
-        if not (self._home.head.strip("0") if self._home else self.repository.resolve(self.trunk_ref)):
+        if not (self._home.is_born if self._home else self.repository.resolve(self.trunk_ref)):
             raise LooptkError(self._why_no_trunk())
         self.settings = self.configured(self.read(configuration.FILE), live=True)
         """Home's own copy, which says where things are. What decides a verdict comes from `config`."""

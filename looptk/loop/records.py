@@ -56,9 +56,7 @@ class Record:
 
 
 def load(project: Project, key: str) -> Record:
-    objects = project.repository.objects
-    oid = objects.ref(TASKS + key)
-    stored = json.loads(objects.blob(oid)) if oid else {}
+    stored = json.loads(project.repository.objects.stored(TASKS + key) or b"{}")
     return Record(**{each.name: stored[each.name] for each in dataclasses.fields(Record) if each.name in stored})
 
 

@@ -22,7 +22,7 @@ def recover(session: Session) -> None:
     supervisor.end_abandoned(project.runtime / "marks")
     relocation.reconnect(project)
     claims = claiming.held(project)
-    own = [name for name, claim in claims.items() if claim.owner.startswith(claiming.LOOP)]
+    own = [name for name, claim in claims.items() if claim.is_loops]
     common = project.repository.common
     # A lock on trunk may be anyone's, so it goes only when something shows that a looptk has died.
     if own or any((common / REFS).rglob("*.lock")) or any((common / HEADS / BRANCHES).glob("*.lock")):

@@ -24,7 +24,7 @@ class Outlook:
 
     @cached_property
     def _others(self) -> Mapping[str, Claim]:
-        return {name: claim for name, claim in self.claims.items() if not claim.owner.startswith(claiming.LOOP)}
+        return {name: claim for name, claim in self.claims.items() if not claim.is_loops}
 
     @property
     def _aim(self) -> picking.Aim:

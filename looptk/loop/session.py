@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from looptk.config import FILE
 from looptk.errors import FileError
 from looptk.loop import bypass
-from looptk.loop.cluster import coordinator
 from looptk.loop.ledger import Spend
 from looptk.loop.project import Project
 from looptk.loop.trunk import Trunk
+from looptk.process.launching import Keepers
 from looptk.process.supervisor import Supervisor
 from looptk.referee import verify
 from looptk.referee.baselines import Baselines
@@ -55,6 +55,7 @@ class Session:
         self.flaky: dict[str, Result] = {}
         """Tests seen to fail and then pass, which the next landing records."""
         self.queue: MergeQueue | None = None
+        self.keepers = Keepers()
         self._slots: threading.Semaphore | None = None
         self._baselining = threading.Lock()
 
@@ -80,10 +81,13 @@ class Session:
             self.project.warn(text)
 
     def supervisor(self, log: str) -> Supervisor:
-        return Supervisor(self.cancel, self.project.runtime / "logs" / f"{log}.log", self.project.runtime / "marks")
+        runtime = self.project.runtime
+        return Supervisor(self.cancel, runtime / "logs" / f"{log}.log", runtime / "marks", self.keepers)
 
     def examine(self, order: Order) -> Examination:
         if order.config.cluster:
+            from looptk.loop.cluster import coordinator
+
             return coordinator.examine(self.project, order, self.supervisor("_gate"))
         self._slots = self._slots or threading.Semaphore(order.config.limits.test_runs or os.cpu_count() or 1)
         with self._slots:

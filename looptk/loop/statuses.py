@@ -1,23 +1,22 @@
 """Tests trunk, and corrects the rows' statuses from what it sees."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from looptk.errors import LooptkError, Refusal
 from looptk.git import commits
-from looptk.loop import advance, closing, messages, phase_documents
-from looptk.loop.advance import Step, TrunkMoved
+from looptk.loop import advance, closing, messages
+from looptk.loop.advance import TrunkMoved
 from looptk.loop.session import Event, Session
 from looptk.loop.stages import deploy, land
 from looptk.loop.trunk import Trunk
-from looptk.loop.workplaces import Retirement
 from looptk.referee import verify as verdicts
 from looptk.referee.bench import Order
 from looptk.referee.links import Link
 from looptk.referee.results import Examination, Objection
 from looptk.state.requirements import Requirement, Status
-from looptk.text import argument, counted, slug
+from looptk.text import argument, counted
 
 
 @dataclass(frozen=True)
@@ -73,12 +72,9 @@ def _correct(
         ):
             raise TrunkMoved
         if closed or reopened:
-            edits = [*(closing.edits(project, trunk, closed) if closed else ()), closing.reopening(project, reopened)]
-            edits += [
-                e for row in closed for e in phase_documents.on_landing(trunk, row, f"Verified by {linked[row]}.")
-            ]
-            retired = [Retirement(row.id, slug(row.id), None) for row in closed]
-            step = Step(_message(closed, reopened, linked, outcome), edits, retires=retired)
+            how = {row: f"Verified by {linked[row]}." for row in closed}
+            step = closing.step(trunk, _message(closed, reopened, linked, outcome), how)
+            step = replace(step, edits=[*step.edits, closing.reopening(project, reopened)])
             (commit,) = advance.advance(project, trunk.commit, [step])
     after = dict.fromkeys(closed, Status.COMPLETE) | dict.fromkeys(reopened, Status.PARTIAL)
     return [

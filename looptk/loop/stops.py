@@ -4,6 +4,9 @@ import enum
 
 from looptk.errors import LooptkError
 
+_PAUSES = (60, 120, 270, 1200, 2400, 3600)
+"""The short ones stay inside a prompt cache's five minutes."""
+
 
 class Reason(enum.StrEnum):
     DONE = "done"
@@ -46,3 +49,12 @@ class Stuck(Stop):
     def __init__(self, reason: Reason, why: str, advice: str, detail: str = "") -> None:
         super().__init__(reason, why, advice)
         self.detail = detail
+
+
+def requested() -> Stop:
+    return Stop(Reason.CANCELLED, "a person ran `looptk stop`", "To go on, run: looptk resume")
+
+
+def pause_after(failures: int) -> int:
+    """Seconds before trying again what has failed, given the number of failures before this one."""
+    return _PAUSES[min(failures, len(_PAUSES) - 1)]

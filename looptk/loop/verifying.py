@@ -47,7 +47,7 @@ def verify_task(session: Session, name: str) -> Verified:
     project, job = session.project, Job(session, name)
     with project.writing():
         holder, trunk = claiming.held(project).get(name), session.trunk()
-    if holder and holder.owner.startswith(claiming.LOOP) and running.current(project):
+    if holder and holder.is_loops and running.current(project):
         raise Refusal(f"The loop is working on {name}. Let it finish, or run: looptk stop")
     commits.require_identity(project.home)
     row = _provable(job)

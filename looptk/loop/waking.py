@@ -2,7 +2,7 @@
 
 import re
 
-from looptk.loop import claiming, deferring, triage
+from looptk.loop import deferring, triage
 from looptk.loop.choosing import Options, choose
 from looptk.loop.runnable import Outlook
 from looptk.loop.session import Session
@@ -20,7 +20,7 @@ def waiting_for(session: Session, options: Options, last_stop: tuple[str, ...]) 
     trunk = session.trunk()
     outlook = Outlook(project, trunk, session.baselines.recalled(trunk.code))
     solvable = trunk.config.followups == "solve" and any(item.id not in outlook.parked for item in due)
-    if solvable or any(claim.owner.startswith(claiming.LOOP) for claim in outlook.claims.values()):
+    if solvable or any(claim.is_loops for claim in outlook.claims.values()):
         return None
     try:
         choose(outlook, options, landed=0)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from looptk.errors import LooptkError
-from looptk.git import checkouts
+from looptk.git import checkouts, spare
 from looptk.git.checkouts import Checkout
 from looptk.git.repository import HEADS, Worktree, git_dir
 from looptk.loop import claiming, records, relocation
@@ -56,9 +56,10 @@ class Workplace:
                     checkouts.remove(project.repository, broken)
                 start = self.tip() or self._create_branch()
                 checkout = Checkout.add(project.repository, self._free_path(), start, self.branch)
+                is_used = spare.move_into(checkout.path)
             try:
                 config = project.config()
-                checkout.switch(start, self.branch)
+                (checkout.renew if is_used else checkout.switch)(start, self.branch)
                 checkout.withhold(config.holdout)
                 preparation.prepare(checkout, config, project.home, supervisor)
             except BaseException:
@@ -89,7 +90,8 @@ class Workplace:
         """A commit of the work as it stands, committed or not. No ref moves."""
         if not checkout:
             return self.tip()
-        head = checkout.head() or self.tip() or self.project.tip()
+        strayed = checkout.head() if checkout.branch != self.branch else None
+        head = strayed or self.tip() or self.project.tip()
         tree = checkout.snapshot(preparation.caches(self.project.config()))
         if tree == self._objects.tree(head):
             return head
@@ -187,7 +189,8 @@ def retire(project: Project, task: Retirement) -> None:
         if now and landed:
             place.keep(now)
         if found:
-            checkouts.remove(project.repository, found)
+            holder = claiming.held(project).get(task.id)
+            checkouts.remove(project.repository, found, reusable=bool(holder and holder.is_loops))
         made = records.load(project, task.key).made_branch
         project.repository.set_refs(dict.fromkeys([*[HEADS + place.branch] * made, records.TASKS + task.key]))
     if task.deploys:

@@ -2,9 +2,9 @@
 
 It adopts orphans (on Linux), so a child that leaves the process group or outlives its parent is still found.
 Its lifeline is a pipe from looptk. Whether looptk closes that or is killed, the keeper ends the tree.
+Every command waits for it to start, so it runs without `site` and imports late what it rarely needs.
 """
 
-import contextlib
 import marshal
 import os
 import select
@@ -18,16 +18,16 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 
 def main(lifeline: int) -> int:
-    with open(lifeline, "rb", closefd=False) as pipe:
-        try:
-            argv, cwd, env, linger = marshal.load(pipe)
-        except EOFError:
-            return 1
     os.set_inheritable(lifeline, False)
     if sys.platform == "linux":
         import ctypes
 
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    with open(lifeline, "rb", closefd=False) as pipe:
+        try:
+            argv, cwd, env, linger, sys.path[:] = marshal.load(pipe)
+        except EOFError:
+            return 1
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
@@ -72,6 +72,8 @@ def _reap() -> tuple[dict[int, int], bool]:
 
 
 def _end_all(mark: str) -> None:
+    import contextlib
+
     import psutil
 
     asked: set[int] = set()
@@ -93,6 +95,8 @@ def _end_all(mark: str) -> None:
 
 def marked(mark: str) -> "list[psutil.Process]":
     """Processes that inherited this mark, which is random and given to one command alone."""
+    import contextlib
+
     import psutil
 
     found = []

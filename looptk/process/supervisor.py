@@ -2,12 +2,8 @@
 
 import contextlib
 import enum
-import marshal
 import os
 import select
-import subprocess
-import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -16,13 +12,13 @@ from pathlib import Path
 
 from looptk.errors import Cancelled
 from looptk.process import keeper, marks
+from looptk.process.launching import KEEPER_OF, Keepers
 from looptk.process.life import Life
 from looptk.process.logs import Log
 from looptk.text import printable
 
 _LONGEST_LINE = 16 << 20
 _TICK = 0.1
-_KEEPER = "keeper-of-"
 
 
 class Ending(enum.Enum):
@@ -69,6 +65,7 @@ class Supervisor:
     log: Path | None = None
     marks: Path | None = None
     """Where to record each command, for `end_abandoned`."""
+    keepers: Keepers = field(default_factory=Keepers)
 
     def run(self, command: Command, on_line: Callable[[str], None] | None = None) -> Finished:
         """Like `watch`, but raises Cancelled."""
@@ -78,12 +75,17 @@ class Supervisor:
 
     def watch(self, command: Command, on_line: Callable[[str], None] | None = None) -> Finished:
         """Run until the whole process tree has ended, handing each line of stdout to `on_line`."""
-        start, mark = time.monotonic(), os.urandom(12).hex()
+        start = time.monotonic()
         with contextlib.ExitStack() as stack:
             log = stack.enter_context(contextlib.closing(Log(self.log)))
+            # Entered first, so that the record outlasts the keeper.
+            record = stack.enter_context(contextlib.ExitStack())
+            parent = stack.enter_context(contextlib.closing(self.keepers.take()))
             if self.marks:
-                stack.enter_context(marks.recorded(self.marks, mark))
-            process, cut_lifeline = _launch(command, mark, stack)
+                record.enter_context(marks.recorded(self.marks, parent.mark))
+            parent.start(command.argv, command.cwd, command.env, command.stdin, command.linger)
+            self.keepers.replenish()
+            process = parent.process
             assert process.stdout and process.stderr
             lines = _Lines(on_line)
             streams = {process.stdout.fileno(): lines, process.stderr.fileno(): _Lines(None)}
@@ -109,39 +111,10 @@ class Supervisor:
                         Ending.CANCELLED if self.cancel.is_set() else late or (Ending.IDLE if life.over() else ending)
                     )
                     if ending is not Ending.EXITED:
-                        cut_lifeline()
+                        parent.cut_lifeline()
             if process.wait() < 0:
-                end_marked(mark)
+                end_marked(parent.mark)
             return Finished(ending, process.returncode, printable(log.tail), time.monotonic() - start)
-
-
-def _launch(
-    command: Command, mark: str, stack: contextlib.ExitStack
-) -> tuple[subprocess.Popen[bytes], Callable[[], None]]:
-    stdin = stack.enter_context(tempfile.TemporaryFile())
-    stdin.write(command.stdin)
-    stdin.seek(0)
-    theirs, ours = os.pipe()
-    lifeline = os.fdopen(ours, "wb")
-    try:
-        process = subprocess.Popen(
-            [sys.executable, "-P", keeper.__file__, str(theirs)],
-            stdin=stdin,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            pass_fds=[theirs],
-            cwd="/",
-            env={**os.environ, keeper.MARK: f"{os.environ.get(keeper.MARK, '')} {_KEEPER}{mark}".strip()},
-            start_new_session=True,
-        )
-    finally:
-        os.close(theirs)
-    stack.enter_context(process)
-    stack.enter_context(lifeline)
-    env = {**command.env, keeper.MARK: f"{command.env.get(keeper.MARK, '')} {mark}".strip()}
-    lifeline.write(marshal.dumps((list(command.argv), str(command.cwd), env, command.linger)))
-    lifeline.flush()
-    return process, lifeline.close
 
 
 def end_abandoned(folder: Path) -> None:
@@ -149,7 +122,7 @@ def end_abandoned(folder: Path) -> None:
     for mark in marks.abandoned(folder):
         # A keeper that lives goes first: it gives the command its grace, and finds children that shed the mark.
         deadline = time.monotonic() + 11 * keeper.GRACE
-        while keeper.marked(_KEEPER + mark) and time.monotonic() < deadline:
+        while keeper.marked(KEEPER_OF + mark) and time.monotonic() < deadline:
             time.sleep(0.02)
         end_marked(mark)
 

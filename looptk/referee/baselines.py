@@ -13,6 +13,7 @@ class Baselines:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._seen: dict[str, Examination] = {}
+        self._read: dict[str, Examination] = {}
 
     def witnessed(self, key: str) -> Examination | None:
         """What this process saw."""
@@ -20,15 +21,20 @@ class Baselines:
 
     def recalled(self, key: str) -> Examination | None:
         """What an earlier process saw. The machine may have changed since, so it never proves a row."""
+        if seen := self._read.get(key):
+            return seen
         try:
             results, rewritten = json.loads((self._folder / key).read_bytes())
             found = (Result(file, name, Outcome[outcome], suite=suite) for file, name, outcome, suite in results)
-            return Examination(tuple(found), rewritten=tuple(rewritten))
+            seen = Examination(tuple(found), rewritten=tuple(rewritten))
         except (OSError, ValueError, KeyError, TypeError):
             return None
+        self._read = {key: seen}
+        return seen
 
     def store(self, key: str, seen: Examination) -> None:
         self._seen = {**dict(list(self._seen.items())[-3:]), key: seen}
+        self._read = {}
         if seen.troubles or seen.failed_gates:
             return
         results = [(r.file, r.name, r.outcome.name, r.suite) for r in seen.results]

@@ -12,9 +12,9 @@ from pathlib import Path
 from filelock import Timeout
 
 from looptk.config import Config, Suite
-from looptk.git import checkouts
+from looptk.git import changes, checkouts
 from looptk.git.checkouts import Checkout
-from looptk.git.command import git, split
+from looptk.git.command import git
 from looptk.git.repository import Repository, git_dir
 from looptk.process.supervisor import Command, Ending, Finished, Supervisor, shell
 from looptk.referee import preparation, runners
@@ -59,13 +59,15 @@ class Bench:
         with self.checkout(order.commit, config, supervisor) as checkout:
             env = preparation.environment(config, checkout.path, self.home)
             reports = [self._test(suite, checkout.path, env, order.only, supervisor) for suite in config.tests]
-            rewritten = split(git(checkout.path, "diff", "--name-only", "--no-renames", "--ignore-submodules", "-z"))
+            rewritten = changes.unstaged(checkout.path)
             troubles = tuple(report.trouble for report in reports if report.trouble)
             gates = order.gates and order.only is None and not troubles
             if gates and rewritten:
                 checkout.switch(order.commit)
             failed_gates = tuple(self._gates(order, checkout, env, supervisor)) if gates else ()
-        results = (dataclasses.replace(r, suite=n) for n, report in enumerate(reports) for r in report.results)
+        results = (
+            dataclasses.replace(r, suite=n) if n else r for n, report in enumerate(reports) for r in report.results
+        )
         return Examination(tuple(results), troubles, failed_gates, tuple(rewritten))
 
     def _test(

@@ -10,14 +10,14 @@ if TYPE_CHECKING:
 
 
 class Patterns:
-    """A pattern cannot match a path that lacks its longest plain word, so most paths compile nothing."""
+    """A pattern cannot match a path that lacks one of its plain words, so most paths compile nothing."""
 
     def __init__(self, lines: Iterable[str]) -> None:
-        self._lines = [(line, max(re.findall(r"[\w.-]*", re.split(r"[\[\\]", line)[0]), key=len)) for line in lines]
+        self._lines = [(line, re.findall(r"[\w.-]+", re.split(r"[\[\\]", line)[0])) for line in lines]
 
     def verdict(self, path: str) -> bool | None:
         """True if the last pattern to match includes the path, False if it excludes it, None if none matches."""
-        possible = tuple(line for line, word in self._lines if word in path)
+        possible = tuple(line for line, words in self._lines if all(map(path.__contains__, words)))
         return _compiled(possible).check_file(path).include if possible else None
 
     def match_file(self, path: str) -> bool:

@@ -198,7 +198,7 @@ class Policy:
         briefs = places.rtmx_setting("requirements_dir", self.read)
         groups: list[tuple[Rule, str, Iterable[str]]] = [
             (HOLDOUT, ".", self.config.holdout),
-            (COMPILED, ".", ("__pycache__/", "*.py[co]")),
+            (COMPILED, ".", ("__pycache__/", "*.pyc", "*.pyo")),
             (CONTRACT, ".", self.config.contracts),
             (SUBMODULES, ".", ("/.gitmodules",)),
             (SPECS, ".", [*_SPECS, "/.rtmx/requirements/", *([f"/{posixpath.normpath(briefs)}/"] if briefs else [])]),

@@ -57,8 +57,11 @@ class Bar:
     def harm(self, before: Examination, after: Examination) -> list[Result]:
         """Tests that a change has broken, skipped or made to vanish."""
         harmed = {result.key: result for result in self.unexpected(after) if not _failed_in(before, result)}
-        cases_before, cases_after = (Counter(_function(r) for r in seen.passed) for seen in (before, after))
-        for old in before.passed:
+        changed = [old for old in before.passed if after.by_key.get(old.key) != old]
+        cases_before, cases_after = (
+            Counter(map(_function, seen.passed if changed else ())) for seen in (before, after)
+        )
+        for old in changed:
             if new := after.by_key.get(old.key):
                 if new.outcome is not Outcome.PASSED:
                     harmed[new.key] = new

@@ -13,6 +13,8 @@ from looptk.state.backlog import Backlog
 from looptk.text import slug
 
 COLUMN = "assignee"
+LOOP = "looptk:"
+"""The loop's owners start with this, and no person's may."""
 _OPENING = "[claimed by "
 # `+N` counts the cells that a short row gained to reach the column, so that release can take them away again.
 _SUFFIX = r" ?\[claimed by (\S+) at (\S+?)(?: \+(\d{1,4}))?\]"
@@ -24,6 +26,10 @@ class Claim:
     owner: str
     since: str
     """RFC 3339, in UTC; empty if the marker does not say."""
+
+    @property
+    def is_loops(self) -> bool:
+        return self.owner.startswith(LOOP)
 
     def __str__(self) -> str:
         return f"claimed by {self.owner}" + (f" since {self.since[:16].replace('T', ' ')} UTC" if self.since else "")

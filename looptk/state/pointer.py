@@ -3,6 +3,7 @@
 import posixpath
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from looptk.state.backlog import Backlog
 from looptk.state.markdown import Markdown, inert, labelled
@@ -85,6 +86,7 @@ def _plain_pointer(line: str) -> tuple[str, str] | None:
     return (found[1].lower(), (found[2] or "").strip()) if found else None
 
 
+@lru_cache(maxsize=4)
 def read(data: bytes | None, name: str) -> Pointer:
     if not data:
         return Pointer()

@@ -71,3 +71,30 @@ def test_a_large_worktree_is_deleted_in_the_background(shop):
     folder = shop.root.with_name(f"{shop.root.name}.looptk")
     assert list(folder.glob("tasks/*")) == [] and (folder / ".looptk-trash").exists()
     eventually(lambda: not list(folder.glob(".looptk-trash/*")))
+
+
+def test_a_large_worktree_is_handed_on_with_nothing_of_the_last_task_left_in_it(shop):
+    for n in range(800):
+        shop.write(f"data/{n:0>200}", "data")
+    shop.write(".git/info/exclude", "scratch/\n")
+    shop.write("hidden.txt", "as on trunk")
+    coder = f"""
+        ls -i data/*799 >> "$SPARE/inodes"
+        [ -z "$(git status --porcelain --ignored; git ls-files -v | grep -v ^H)" ] || exit 1
+        [ -f hidden.txt ] || exit 1
+        mkdir scratch; touch scratch/notes
+        git update-index --skip-worktree hidden.txt; rm hidden.txt
+        {HONEST}
+    """
+    shop.project([task(2), task(3), task(4)], coder, limits={"assists": 0})
+    shop.looptk("run", "W-2", "W-3")
+    assert shop.done() == ["W-2", "W-3"]
+    first, second = (shop.spare / "inodes").read_text().splitlines()
+    assert first == second
+
+    place = Path(shop.json("claim", "W-4")["worktree"])
+    assert (place / "hidden.txt").exists() and shop.git("status", "--porcelain", "--ignored", cwd=place) == ""
+    (place / "words/w4.py").write_text("def repeat(text):\n    return text * 4\n")
+    shop.looptk("verify", "W-4")
+    # Its owner may still have a shell or a server in there.
+    assert not (place.parent.parent / ".looptk-spare").exists()

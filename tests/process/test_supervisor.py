@@ -9,6 +9,8 @@ import pytest
 from looptk.process import logs
 from looptk.process.supervisor import Command, Ending, Supervisor, shell
 
+from workshop import eventually
+
 ESCAPEES = "(setsid sleep 100 & echo $!); trap '' TERM; setsid env -i sleep 100 & echo $!; echo ready"
 
 
@@ -54,3 +56,16 @@ def test_a_flood_is_bounded_on_disk_and_in_memory(tmp_path):
     finished = Supervisor(log=tmp_path / "logs" / "task.log").run(command(flood, tmp_path))
     assert finished.output.endswith("the end\n") and len(finished.output) < 100_000
     assert sum(file.stat().st_size for file in (tmp_path / "logs").iterdir()) < 2.1 * logs.LARGEST_LOG
+
+
+def test_a_keeper_started_ahead_takes_a_large_command_and_none_is_left_waiting(tmp_path):
+    supervisor, before = Supervisor(), set(psutil.Process().children())
+    large = Command(shell("echo $PPID ${#LONG} $(wc -c)"), tmp_path, {**os.environ, "LONG": "x" * 100_000}, 60, b"abc")
+    with supervisor.keepers.kept_ready():
+        (waiting,) = set(psutil.Process().children()) - before
+        assert supervisor.run(large).output.split() == [str(waiting.pid), "100000", "3"]
+        (waiting,) = set(psutil.Process().children()) - before
+        waiting.kill()
+        eventually(lambda: waiting.status() == psutil.STATUS_ZOMBIE)
+        assert supervisor.run(large).succeeded
+    assert set(psutil.Process().children()) == before

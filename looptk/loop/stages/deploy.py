@@ -7,17 +7,16 @@ import shlex
 import tempfile
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import Timeout
 
 from looptk.errors import Cancelled
-from looptk.loop import advance, closing, consulting, messages, phase_documents, pushing, records
-from looptk.loop.advance import Step
+from looptk.loop import advance, closing, consulting, messages, pushing, records
 from looptk.loop.job import Job
 from looptk.loop.stops import Reason, Stuck
 from looptk.loop.trunk import Trunk
-from looptk.loop.workplaces import Retirement
 from looptk.process.supervisor import Command, Ending, shell
 from looptk.referee import preparation
 from looptk.state import files
@@ -121,7 +120,6 @@ def _complete(job: Job, deployed: str, evidence: list[str]) -> str:
         row = job.row(trunk)
         trailers = [("Requirement", job.id), ("Deployed", deployed)]
         message = messages.compose(f"Complete {job.id}: it is live", trailers, quoted="\n".join(evidence))
-        edits = closing.edits(job.project, trunk, [row], reviewed=not trunk.link(row))
-        edits += phase_documents.on_landing(trunk, row, f"Deployed as {deployed[:12]}, and checked live.")
-        step = Step(message, edits, retires=[Retirement(job.id, job.key, None)], always=True)
+        how = {row: f"Deployed as {deployed[:12]}, and checked live."}
+        step = replace(closing.step(trunk, message, how, reviewed=not trunk.link(row)), always=True)
         return str(advance.advance(job.project, trunk.commit, [step])[0])

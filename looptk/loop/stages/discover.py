@@ -1,11 +1,9 @@
 """Many open rows are already done. This closes them without writing any code."""
 
 from looptk.agents.protocol import Brief, Status
-from looptk.loop import advance, calling, closing, consulting, messages, phase_documents, prompts, statuses
-from looptk.loop.advance import Step
+from looptk.loop import advance, calling, closing, consulting, messages, prompts, statuses
 from looptk.loop.job import Job
 from looptk.loop.stages import check, deploy, land, review
-from looptk.loop.workplaces import Retirement
 from looptk.referee import citations, links
 from looptk.referee.results import Outcome
 
@@ -55,11 +53,7 @@ def by_agent(job: Job) -> str | None:
                     [*trailers, *(("Cited", each) for each in cited)],
                     [result.reply.summary],
                 )
-                edits = closing.edits(job.project, now, [row], reviewed=True) + phase_documents.on_landing(
-                    now, row, "Found done, by review."
-                )
-                return advance.advance(
-                    job.project, now.commit, [Step(message, edits, retires=[Retirement(job.id, job.key, None)])]
-                )[0]
+                step = closing.step(now, message, {row: "Found done, by review."}, reviewed=True)
+                return advance.advance(job.project, now.commit, [step])[0]
     job.remember(finished=[*job.record.finished, "discover"])
     return None

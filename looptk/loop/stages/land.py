@@ -131,15 +131,15 @@ def _prove(
         return seen, objections
     jobs = [part.submission.job for part in parts]
     bar = trunk.bar(closing=tuple(job.id for job in jobs if job.is_row))
-    if len(parts) == 1:  # a batch is split instead, which costs as much and tells more
-        seen = session.rerun(order, seen, bar.harm(before, seen))
-    if bar.harm(before, seen) and not session.baselines.witnessed(trunk.code):
+    harmed = bar.harm(before, seen)
+    if harmed and len(parts) == 1:  # a batch is split instead, which costs as much and tells more
+        seen = session.rerun(order, seen, harmed)
+        harmed = bar.harm(before, seen)
+    if harmed and not session.baselines.witnessed(trunk.code):
         # The cache may be from before the machine changed, and the coder must not be blamed for that.
-        before = session.baseline(trunk, afresh=True)
+        harmed = bar.harm(session.baseline(trunk, afresh=True), seen)
     repairs = any(isinstance(job, Chore) and job.is_repair for job in jobs)
-    return seen, verify.regressions(bar.harm(before, seen), config) + (
-        bar.faults(seen) if repairs else verify.gates(seen)
-    )
+    return seen, verify.regressions(harmed, config) + (bar.faults(seen) if repairs else verify.gates(seen))
 
 
 def _edits(trunk: Trunk, parts: Sequence[_Part]) -> list[Edit]:

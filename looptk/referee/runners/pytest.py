@@ -96,7 +96,7 @@ def _prefixed(entries: list[str], rest: str | None) -> str:
 
 def _events(report: Path) -> list[dict[str, Any]]:
     try:
-        return [json.loads(line) for line in report.read_bytes().splitlines()]
+        return list(json.loads(b"[%b]" % b",".join(report.read_bytes().splitlines())))
     except (FileNotFoundError, ValueError):
         return []
 
