@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 
 from looptk.errors import Cancelled
-from looptk.loop.stages.check import Submission
+from looptk.loop.stages.check import CONFLICT, Submission
 from looptk.loop.stages.protocol import Verdict
 
 Waiting = tuple[Submission, Future[Verdict]]
@@ -17,6 +17,8 @@ class MergeQueue:
     def __init__(self, together: Callable[[Sequence[Submission]], dict[str, Verdict]]) -> None:
         self._together = together
         self._waiting: queue.SimpleQueue[Waiting | None] = queue.SimpleQueue()
+        self._suspects: set[str] = set()
+        """Tasks that have failed here before. Each is tested alone, so that it spoils no second batch."""
 
     def land(self, submission: Submission) -> Verdict:
         answer: Future[Verdict] = Future()
@@ -37,7 +39,13 @@ class MergeQueue:
     def _serve(self) -> None:
         while first := self._waiting.get():
             others = [self._waiting.get() for _ in range(self._waiting.qsize())]
-            self._settle([first, *filter(None, others)])
+            self._settle_all([first, *filter(None, others)])
+
+    def _settle_all(self, waiting: list[Waiting]) -> None:
+        alone = [[each] for each in waiting if each[0].job.key in self._suspects]
+        together = [each for each in waiting if each[0].job.key not in self._suspects]
+        for batch in filter(None, [together, *alone]):
+            self._settle(batch)
 
     def _settle(self, batch: list[Waiting], known_bad: bool = False) -> bool:
         """Answer every one, and say whether all landed."""
@@ -50,6 +58,9 @@ class MergeQueue:
                         answer.set_exception(error)
                     return False
                 verdicts = {}
+            self._suspects.update(
+                key for key, verdict in verdicts.items() if any(each.rule != CONFLICT for each in verdict.objections)
+            )
             rest = [each for each in batch if each[0].job.key not in verdicts]
             for submission, answer in batch:
                 if submission.job.key in verdicts:

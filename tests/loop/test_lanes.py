@@ -5,6 +5,7 @@ import pytest
 
 from looptk.loop.merge_queue import MergeQueue
 from looptk.loop.stages.protocol import Verdict
+from looptk.referee.results import Objection
 
 from workshop import HONEST, MISTAKEN, task
 
@@ -62,16 +63,17 @@ def test_a_stop_starts_nothing_new_and_lets_the_other_lane_finish(shop):
 
 
 @pytest.mark.parametrize("bad", range(16))
-def test_one_bad_change_in_sixteen_costs_few_runs(bad):
-    runs = []
+def test_one_bad_change_in_sixteen_costs_few_runs_and_spoils_no_second_batch(bad):
+    runs, refused = [], Verdict(objections=(Objection("regression", "It broke a test."),))
 
     def together(batch):
         runs.append(keys := [each.job.key for each in batch])
-        return (
-            {key: Verdict("landed") for key in keys} if bad not in keys else {bad: Verdict()} if len(keys) == 1 else {}
-        )
+        return {key: Verdict("landed") for key in keys} if bad not in keys else {bad: refused} if len(keys) == 1 else {}
 
-    batch = [(SimpleNamespace(job=SimpleNamespace(key=n)), Future()) for n in range(16)]
-    MergeQueue(together)._settle(batch)
-    assert [n for n, (_, answer) in enumerate(batch) if not answer.result(0).commit] == [bad]
-    assert len(runs) <= 9
+    queue = MergeQueue(together)
+    for most in (9, 2):
+        runs.clear()
+        batch = [(SimpleNamespace(job=SimpleNamespace(key=n)), Future()) for n in range(16)]
+        queue._settle_all(batch)
+        assert [n for n, (_, answer) in enumerate(batch) if not answer.result(0).commit] == [bad]
+        assert len(runs) <= most
