@@ -16,6 +16,8 @@ from looptk.state.requirements import Requirement
 from looptk.text import slug
 
 BASELINE = "baseline"
+CHORE = "_"
+"""Starts a chore's key. No slug starts with it, so it cannot be a row's."""
 
 
 class Withdrawn(Refusal):
@@ -99,8 +101,7 @@ class Chore(Job):
     is_row = False
 
     def __init__(self, session: Session, what: Requirement) -> None:
-        # No slug starts with an underscore, so this cannot be a row's key.
-        super().__init__(session, what.id, f"_{what.id}")
+        super().__init__(session, what.id, CHORE + what.id)
         self._what = what
 
     def row(self, trunk: Trunk) -> Requirement:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from looptk.git import checkouts
 from looptk.git.repository import HEADS, git_dir
-from looptk.loop import calling, claiming, relocation, workplaces
-from looptk.loop.job import Job
+from looptk.loop import calling, claiming, records, relocation, workplaces
+from looptk.loop.job import CHORE, Job
 from looptk.loop.project import BRANCHES, REFS
 from looptk.loop.session import Session
 from looptk.process import supervisor
@@ -33,8 +33,10 @@ def recover(session: Session) -> None:
         key = tree.present and checkouts.Checkout(tree.path).preparation
         if key and key not in peoples and (tree.branch == BRANCHES + key or tree.path.parent.name == "tasks"):
             _clear_worktree_locks(tree.path)
-    for name in own:
-        calling.end_watch(Job(session, name))
+    # A repair or a followup holds no claim, so it is found by its record.
+    chores = [ref.removeprefix(records.TASKS) for ref in project.repository.refs(f"{records.TASKS}{CHORE}*")]
+    for key in (*map(slug, own), *chores):
+        calling.end_watch(Job(session, key, key))
 
 
 def _clear_worktree_locks(checkout: Path) -> None:

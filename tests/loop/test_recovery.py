@@ -39,8 +39,8 @@ class Scene:
         self.folder = shop.root.with_name(f"{shop.root.name}.looptk")
         self.worktree = self.folder / "tasks" / "W-2"
 
-    def start(self, script=HONEST, rest=HANG):
-        small_project(self.shop, script + rest)
+    def start(self, script=HONEST, rest=HANG, **settings):
+        small_project(self.shop, script + rest, **settings)
         self.run = self.shop.spawn("run")
         eventually((self.shop.spare / "pids").exists)
         self.processes = [psutil.Process(int(pid)) for pid in (self.shop.spare / "pids").read_text().split()]
@@ -82,6 +82,17 @@ def test_a_worktree_deleted_by_hand_is_made_again_and_the_count_of_attempts_is_k
     shutil.rmtree(scene.worktree)
     scene.finish(calls=2)
     assert (shop.spare / "attempt").read_text() == "2\n"
+
+
+def test_trunk_is_moved_back_if_the_agent_of_a_repair_moved_it_before_the_kill(shop, scene):
+    bypass = "touch mended; git add mended; git commit -qm Mine; git update-ref refs/heads/main HEAD\n"
+    scene.start(bypass, gates={"mended": "test -e mended"})
+    scene.kill()
+    eventually(lambda: not alive(scene.keeper))
+    assert shop.git("log", "-1", "--format=%s", "main") == "Mine"
+    ran = scene.again()
+    assert "moved it back" in ran.output and shop.done() == ["W-2"], ran.output
+    assert "Mine" not in shop.git("log", "--format=%s", "main").splitlines()
 
 
 def test_locks_left_by_a_dead_git_are_removed(shop, scene):
