@@ -8,6 +8,10 @@ from typing import Any
 from looptk.errors import LooptkError
 
 _PATIENCE = 5
+_TLS = (
+    "Start it, and set DASK_DISTRIBUTED__COMM__TLS__CA_FILE, DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT and "
+    "DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY to files from its authority."
+)
 _clients: dict[str, Any] = {}
 _connecting = threading.Lock()
 
@@ -31,7 +35,6 @@ def client(address: str) -> Any:
                 _clients[address] = distributed.Client(address, timeout=_PATIENCE, set_as_default=False)
             except Exception as error:  # a bad address, TLS and a dead scheduler each raise their own
                 cause = str(error).partition("\n")[0].replace(". ", "; ")
-                raise LooptkError(
-                    f"no Dask scheduler answers at {address} ({cause}). Start it, or mend `cluster` and commit it."
-                ) from None
+                advice = _TLS if address.startswith("tls://") else "Start it, or mend `cluster` and commit it."
+                raise LooptkError(f"no Dask scheduler answers at {address} ({cause}). {advice}") from None
         return _clients[address]

@@ -6,7 +6,7 @@ from looptk.agents.attempt import Result
 from looptk.agents.protocol import Brief
 from looptk.agents.sandbox import Sandbox
 from looptk.config import Agent, Config
-from looptk.errors import Cancelled, LooptkError
+from looptk.errors import Cancelled
 from looptk.referee.bench import Order
 from looptk.referee.results import Examination
 
@@ -23,11 +23,17 @@ class Attempt:
 
 
 @dataclass(frozen=True)
+class Work:
+    commit: str
+    bundle: bytes
+    """It leaves out the commit that the attempt began from."""
+
+
+@dataclass(frozen=True)
 class Attempted:
     result: Result
-    work: str | None = None
-    """A commit, if the agent changed anything that it was meant to."""
-    bundle: bytes = b""
+    work: Work | None = None
+    """None from an agent that may only read."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,7 @@ class Errand:
     clone: str
     """Tells apart the repositories that share a cluster."""
     what: Order | Attempt
+    trunk: str
     basis: tuple[str, ...]
     """The commits that the bundle leaves out."""
     bundle: bytes
@@ -48,8 +55,16 @@ class Lacking:
     known: tuple[str, ...]
 
 
-Outcome = Examination | Attempted | Lacking | LooptkError | Cancelled
+@dataclass(frozen=True)
+class Unfit:
+    """Something is wrong on the worker that is no fault of the task's."""
+
+    worker: str
+    problem: str
 
 
-def commits(what: Order | Attempt) -> list[str]:
-    return [what.commit, what.parent] if isinstance(what, Order) and what.parent else [what.commit]
+Outcome = Examination | Attempted | Lacking | Unfit | Cancelled
+
+
+def commits(what: Order | Attempt, trunk: str) -> list[str]:
+    return [what.commit, trunk, *([what.parent] if isinstance(what, Order) and what.parent else [])]

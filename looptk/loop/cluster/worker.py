@@ -5,23 +5,25 @@ import dataclasses
 import pickle
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from looptk import __version__
 from looptk.agents import attempt as agents
-from looptk.errors import Cancelled, LooptkError
+from looptk.errors import Cancelled, LooptkError, explained
 from looptk.git import bundles
+from looptk.git.checkouts import Checkout
 from looptk.git.command import git
 from looptk.git.repository import Repository
-from looptk.loop.cluster import connection
-from looptk.loop.cluster.errands import Attempt, Attempted, Errand, Lacking, Outcome, commits
+from looptk.loop.cluster import connection, fitness
+from looptk.loop.cluster.errands import Attempt, Attempted, Errand, Lacking, Outcome, Unfit, Work, commits
 from looptk.loop.workplaces import AGENT
 from looptk.process.supervisor import Supervisor
 from looptk.referee import preparation
 from looptk.referee.bench import Bench, Order
 from looptk.state import files
+from looptk.text import digest
 
 _RECEIVED = "refs/looptk/received"
 _LOG_TAIL = 256 << 10
@@ -31,21 +33,27 @@ def perform(version: str, key: str, parcel: bytes) -> bytes:
     """Takes a pickled Errand and gives a pickled Outcome and log: Dask would take dataclasses apart."""
     if version != __version__:
         raise LooptkError(f"the worker has looptk {__version__}, and the coordinator {version}")
-    worker = connection.dask().get_worker()
-    with _cancellation(worker, key) as cancel, tempfile.TemporaryDirectory(prefix="looptk-log-") as scratch:
+    worker, client = connection.dask().get_worker(), connection.dask().get_client()
+    with _cancellation(worker, client, key) as cancel, tempfile.TemporaryDirectory(prefix="looptk-log-") as scratch:
         log = Path(scratch, "log")
+
+        def report(work: Work) -> None:
+            # The scheduler forgets a task's metadata with the task.
+            with contextlib.suppress(Exception):  # the attempt's end brings the same work
+                if not cancel.is_set():
+                    client.set_metadata([key], {"commit": work.commit, "work": pickle.dumps(work)})
+
         try:
-            outcome = _carry_out(pickle.loads(parcel), worker, Supervisor(cancel, log))
-        except (LooptkError, Cancelled) as error:
-            outcome = error
+            outcome = _carry_out(pickle.loads(parcel), worker, Supervisor(cancel, log), report)
+        except (LooptkError, OSError, Cancelled) as error:
+            outcome = Cancelled() if cancel.is_set() else Unfit(str(worker.name), explained(error))
         return pickle.dumps((outcome, (files.read(log) or b"")[-_LOG_TAIL:]))
 
 
 @contextlib.contextmanager
-def _cancellation(worker: Any, key: str) -> Iterator[threading.Event]:
+def _cancellation(worker: Any, client: Any, key: str) -> Iterator[threading.Event]:
     """Dask cannot interrupt a task, so the task has to look for itself."""
-    dask = connection.dask()
-    cancel, over, asked = threading.Event(), threading.Event(), dask.Event(key, dask.get_client())
+    cancel, over, asked = threading.Event(), threading.Event(), connection.dask().Event(key, client)
 
     def wanted() -> bool:
         # The scheduler gives the task up when its coordinator dies.
@@ -67,7 +75,7 @@ def _cancellation(worker: Any, key: str) -> Iterator[threading.Event]:
         over.set()
 
 
-def _carry_out(errand: Errand, worker: Any, supervisor: Supervisor) -> Outcome:
+def _carry_out(errand: Errand, worker: Any, supervisor: Supervisor, report: Callable[[Work], None]) -> Outcome:
     what = errand.what
     # An agent can write to its repository's settings and hooks, so the gate has another.
     bench = _bench(
@@ -79,12 +87,14 @@ def _carry_out(errand: Errand, worker: Any, supervisor: Supervisor) -> Outcome:
             bench.home.mkdir(parents=True, exist_ok=True)
             git(bench.home, "init", "--quiet")
             repository.git("config", "gc.auto", "0")  # most commits here have no ref
-        if not all(bundles.has(repository, commit) for commit in commits(what)):
+        if not all(bundles.has(repository, commit) for commit in commits(what, errand.trunk)):
             if not all(bundles.has(repository, commit) for commit in errand.basis):
                 return Lacking(worker.address, tuple(repository.refs(_RECEIVED).values()))
             bundles.unpack(repository, errand.bundle)
             repository.set_refs({_RECEIVED: what.commit})
-    return bench.examine(what, supervisor) if isinstance(what, Order) else _attempt(what, bench, supervisor)
+    if isinstance(what, Attempt):
+        return _attempt(what, errand.trunk, bench, supervisor, report)
+    return fitness.examine(what, errand.trunk, bench, supervisor)
 
 
 def _bench(folder: Path) -> Bench:
@@ -94,9 +104,12 @@ def _bench(folder: Path) -> Bench:
     return Bench(repository, home, folder / "checkouts", locks, lambda: files.holding(files.file_lock(locks / "git")))
 
 
-def _attempt(what: Attempt, bench: Bench, supervisor: Supervisor) -> Attempted:
-    if what.brief.read_only:
-        bench = dataclasses.replace(bench, folder=bench.folder / "reviews", locks=bench.locks / "reviews")
+def _attempt(
+    what: Attempt, trunk: str, bench: Bench, supervisor: Supervisor, report: Callable[[Work], None]
+) -> Attempted:
+    # A checkout is used again, and what was once withheld from it does not come back.
+    pool = digest(what.brief.read_only, what.config.holdout)
+    bench = dataclasses.replace(bench, folder=bench.folder / pool, locks=bench.locks / pool)
     objects, config = bench.repository.objects, what.config
     with bench.checkout(what.commit, config, supervisor) as checkout:
         checkout.withhold(config.holdout)
@@ -104,18 +117,24 @@ def _attempt(what: Attempt, bench: Bench, supervisor: Supervisor) -> Attempted:
 
         def changed() -> bool:
             with contextlib.suppress(LooptkError, OSError):  # files come and go under git's hands
-                before, trees[0] = trees[0], checkout.snapshot(preparation.caches(config))
-                return before != trees[0]
+                if (tree := checkout.snapshot(preparation.caches(config))) != trees[0]:
+                    if not what.brief.read_only:
+                        report(_work(what, bench.repository, checkout, tree))
+                    trees[0] = tree
+                    return True
             return False
 
         env = preparation.environment(config, checkout.path, bench.home) | what.env
         site = agents.Site(checkout.path, env, supervisor, what.sandbox, changed)
+        fitness.require_agent(what.agent, site, lambda path: bool(objects.entry(trunk, path)))
         result = agents.attempt(what.agent, what.brief, site)
         if what.brief.read_only:
             return Attempted(result)
-        work, tree = checkout.head() or what.commit, checkout.snapshot(preparation.caches(config))
-        if tree != objects.tree(work):
-            work = objects.draft(tree, [work], f"Work on {what.brief.task}\n", AGENT)
-    if work == what.commit:
-        return Attempted(result)
-    return Attempted(result, work, bundles.pack(bench.repository, [work], [what.commit]))
+        return Attempted(result, _work(what, bench.repository, checkout, checkout.snapshot(preparation.caches(config))))
+
+
+def _work(what: Attempt, repository: Repository, checkout: Checkout, tree: str) -> Work:
+    commit = checkout.head() or what.commit
+    if tree != repository.objects.tree(commit):
+        commit = repository.objects.draft(tree, [commit], f"Work on {what.brief.task}\n", AGENT)
+    return Work(commit, bundles.pack(repository, [commit], [what.commit]))
