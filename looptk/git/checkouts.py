@@ -74,8 +74,11 @@ class Checkout:
         head = os.fsdecode((git_dir(self.path) / "HEAD").read_bytes()).strip()
         return head.removeprefix(f"ref: {HEADS}") if head.startswith("ref:") else None
 
-    def switch(self, commit: str, branch: str | None = None, files: bool = True) -> None:
-        """Put HEAD and the index at `commit`, and with `files` the tracked files too, whatever was under way."""
+    def switch(self, commit: str, branch: str | None = None, files: bool = True, withheld: bool = False) -> None:
+        """Put HEAD and the index at `commit`, and with `files` the tracked files too, whatever was under way.
+
+        With `withheld`, those that were taken off the disk come back, for a checkout that is put to a new use.
+        """
         folder = git_dir(self.path)
         for unfinished in ("rebase-merge", "rebase-apply", "sequencer"):
             shutil.rmtree(folder / unfinished, ignore_errors=True)
@@ -83,19 +86,13 @@ class Checkout:
             git(self.path, "symbolic-ref", "HEAD", HEADS + branch)
         elif not branch and self.branch:
             git(self.path, "update-ref", "--no-deref", "HEAD", commit)
-        if (folder / "index").exists():
-            self._unhide(self._unusual({}), {})
+        if files and (folder / "index").exists():
+            self._unhide(self._unusual({}), {}, withheld and not (folder / "info/sparse-checkout").exists())
         git(self.path, "reset", "--quiet", "--hard" if files else "--mixed", commit)
         if files and (self.path / ".gitmodules").exists():
             # Trunk's own submodules, which the user has cloned from these same URLs, local ones included.
             update = ("submodule", "--quiet", "update", "--init", "--recursive", "--force")
             git(self.path, "-c", "protocol.file.allow=always", *update)
-
-    def renew(self, commit: str, branch: str) -> None:
-        """Make a checkout that was filled from the spare what a new one would be."""
-        self._unhide(self._unusual({}), {}, absent_too=True)
-        self.switch(commit, branch)
-        self.clean(keep=(), furniture=False)
 
     def keep_untracked(self) -> None:
         """Remember what is untracked now as the checkout's furniture: neither work to land nor dirt to clean."""

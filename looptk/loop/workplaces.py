@@ -59,7 +59,9 @@ class Workplace:
                 is_used = spare.move_into(checkout.path)
             try:
                 config = project.config()
-                (checkout.renew if is_used else checkout.switch)(start, self.branch)
+                checkout.switch(start, self.branch, withheld=True)
+                if is_used:
+                    checkout.clean(keep=(), furniture=False)
                 checkout.withhold(config.holdout)
                 preparation.prepare(checkout, config, project.home, supervisor)
             except BaseException:

@@ -167,7 +167,7 @@ class Bench:
             stale.unlink()
         recipe = preparation.recipe(config, self.repository.objects, commit)
         outdated = checkout.preparation != recipe
-        checkout.switch(commit)
+        checkout.switch(commit, withheld=True)
         checkout.clean(keep=preparation.caches(config), furniture=not outdated)
         if outdated:
             checkout.ready("")

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from workshop import HONEST, eventually, task
+from workshop import HONEST, answer, eventually, task
 
 
 def add_submodule(shop):
@@ -98,3 +98,14 @@ def test_a_large_worktree_is_handed_on_with_nothing_of_the_last_task_left_in_it(
     shop.looptk("verify", "W-4")
     # Its owner may still have a shell or a server in there.
     assert not (place.parent.parent / ".looptk-spare").exists()
+
+
+def test_a_holdout_that_is_lifted_comes_back_to_the_reviewers_checkout(shop):
+    reviewer = f'ls tests | grep -c shout >> "$SPARE/seen"\n{answer(status="complete", findings=[])}'
+    agents = {"coder": HONEST, "reviewer": reviewer}
+    shop.project([task(2), task(3)], agents=agents, stages=["code", "review"], holdout=["tests/test_shout.py"])
+    shop.looptk("run", "W-2")
+    shop.configure(agents, stages=["code", "review"])
+    shop.commit()
+    shop.looptk("run", "W-3")
+    assert (shop.spare / "seen").read_text().split() == ["0", "1"]

@@ -7,11 +7,9 @@ import queue
 import socket
 import threading
 import time
-import uuid
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from looptk import __version__
 from looptk.agents.attempt import Result, Site
 from looptk.agents.protocol import Brief, Status
 from looptk.config import FILE, Agent
@@ -19,7 +17,7 @@ from looptk.errors import Cancelled
 from looptk.git import bundles
 from looptk.git.checkouts import Checkout
 from looptk.loop import bypass
-from looptk.loop.cluster import connection, worker
+from looptk.loop.cluster.courier import GRACE, Lost, News, carry
 from looptk.loop.cluster.errands import Attempt, Attempted, Errand, Lacking, Outcome, Unfit, Work, commits
 from looptk.loop.project import Project
 from looptk.loop.stops import Reason, Stop
@@ -33,18 +31,7 @@ if TYPE_CHECKING:
     from looptk.loop.job import Job
 
 _SENDINGS = 3
-_GRACE = 10
-"""Seconds that a cancelled worker has to hand back its work."""
-_GONE = "the scheduler has gone"
 _ADVICE = "See the logs of the scheduler and its workers. Then run: looptk run"
-
-
-class _Lost(Exception):
-    """The errand gave no outcome, through no fault of the task's."""
-
-
-_News = str | Work | bytes | Cancelled | _Lost
-"""Something to say, the work so far, or an errand's end."""
 
 
 def examine(project: Project, order: Order, supervisor: Supervisor) -> Examination:
@@ -98,7 +85,7 @@ def _send(
         errand = Errand(clone, what, trunk, basis, bundles.pack(repository, commits(what, trunk), basis))
         try:
             outcome = _await(errand, preferred, supervisor, say, take)
-        except _Lost as loss:
+        except Lost as loss:
             if (losses := losses + 1) == _SENDINGS:
                 raise Stop(Reason.BLOCKER, f"the cluster failed {losses} times running: {loss}", _ADVICE) from None
             say(f"the cluster gave no result, so the work is sent again: {loss}")
@@ -126,14 +113,14 @@ def _await(
     take: Callable[[Work], None],
 ) -> Outcome:
     """Dask is spoken to from another thread, since a call to a silent scheduler may outlast any stop."""
-    news: queue.SimpleQueue[_News] = queue.SimpleQueue()
+    news: queue.SimpleQueue[News] = queue.SimpleQueue()
     cancel, unwanted, deadline = supervisor.cancel, threading.Event(), float("inf")
-    threading.Thread(target=_converse, args=(errand, preferred, unwanted, news.put), daemon=True).start()
+    threading.Thread(target=carry, args=(errand, preferred, unwanted, news.put), daemon=True).start()
     try:
         while time.monotonic() < deadline:
             if cancel.is_set() and not unwanted.is_set():
                 unwanted.set()
-                deadline = time.monotonic() + _GRACE + 1
+                deadline = time.monotonic() + GRACE + 1
             try:
                 item = news.get(timeout=0.05)
             except queue.Empty:
@@ -160,78 +147,5 @@ def _opened(answer: bytes, supervisor: Supervisor) -> Outcome:
         log.write(tail)
     ended = isinstance(outcome, Attempted) and outcome.result.status is Status.CANCELLED
     if (ended or isinstance(outcome, Cancelled)) and not supervisor.cancel.is_set():
-        raise _Lost("a worker shut down")
+        raise Lost("a worker shut down")
     return outcome
-
-
-def _converse(errand: Errand, preferred: str | None, unwanted: threading.Event, tell: Callable[[_News], None]) -> None:
-    key, address = f"looptk-{uuid.uuid4().hex}", errand.what.config.cluster
-    assert address
-    placement = {"workers": [preferred], "allow_other_workers": True} if preferred else {}
-    try:
-        client = connection.client(address)
-        if unwanted.is_set():
-            raise Cancelled
-        future = client.submit(worker.perform, __version__, key, pickle.dumps(errand), key=key, **placement)
-        try:
-            _watch(client, future, address, preferred, unwanted, tell)
-            if not future.done():
-                _recall(client, future)
-            tell(future.result(timeout=600) if future.done() else Cancelled())
-        finally:
-            future.release()
-    except Exception as error:  # Dask raises whatever the worker or the network did
-        tell(_Lost(_cause(error)))
-
-
-def _cause(error: Exception) -> str:
-    if type(error).__name__ == "KilledWorker":
-        return "each worker that took it died"
-    if "scheduler-connection-lost" in str(error):
-        return _GONE
-    return one_line(str(error).partition(". ")[0] or type(error).__name__, 200).rstrip(".")
-
-
-def _watch(
-    client: Any,
-    future: Any,
-    address: str,
-    preferred: str | None,
-    unwanted: threading.Event,
-    tell: Callable[[_News], None],
-) -> None:
-    """Returns when the future is done or unwanted. Dask itself moves the task off a worker that dies."""
-    next_look, had_workers, was_stranded, taken = 0.0, True, False, ""
-    while not future.done() and not unwanted.wait(0.02):
-        if time.monotonic() < next_look:
-            continue
-        if client.status != "running":
-            raise ConnectionError(_GONE)
-        next_look, workers = time.monotonic() + 1, client.nthreads()
-        if had_workers and not workers:
-            tell(f"waiting for a worker to join {address}")
-        # Once no worker is left, Dask keeps a task for the preferred one alone, whoever else joins.
-        stranded = bool(preferred and preferred not in workers and not _is_placed(client, future))
-        if stranded and was_stranded:  # one look cannot tell it from a task that has just ended
-            raise ConnectionError("its worker has gone")
-        had_workers, was_stranded = bool(workers), stranded
-        if (latest := client.get_metadata([future.key, "commit"], "")) != taken:
-            taken = latest
-            if work := client.get_metadata([future.key, "work"], b""):
-                tell(pickle.loads(work))
-
-
-def _is_placed(client: Any, future: Any) -> bool:
-    return any(future.key in keys for keys in client.processing().values())
-
-
-def _recall(client: Any, future: Any) -> None:
-    if not _is_placed(client, future):
-        return
-    asked = connection.dask().Event(future.key, client)
-    asked.set()
-    try:
-        with contextlib.suppress(TimeoutError):
-            future.exception(timeout=_GRACE)
-    finally:
-        asked.clear()

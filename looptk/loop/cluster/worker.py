@@ -23,7 +23,6 @@ from looptk.process.supervisor import Supervisor
 from looptk.referee import preparation
 from looptk.referee.bench import Bench, Order
 from looptk.state import files
-from looptk.text import digest
 
 _RECEIVED = "refs/looptk/received"
 _LOG_TAIL = 256 << 10
@@ -107,9 +106,8 @@ def _bench(folder: Path) -> Bench:
 def _attempt(
     what: Attempt, trunk: str, bench: Bench, supervisor: Supervisor, report: Callable[[Work], None]
 ) -> Attempted:
-    # A checkout is used again, and what was once withheld from it does not come back.
-    pool = digest(what.brief.read_only, what.config.holdout)
-    bench = dataclasses.replace(bench, folder=bench.folder / pool, locks=bench.locks / pool)
+    if what.brief.read_only:
+        bench = dataclasses.replace(bench, folder=bench.folder / "reviews", locks=bench.locks / "reviews")
     objects, config = bench.repository.objects, what.config
     with bench.checkout(what.commit, config, supervisor) as checkout:
         checkout.withhold(config.holdout)
