@@ -1,7 +1,9 @@
 """The files of one large checkout that is done with, kept so that the next need only write what differs."""
 
+import contextlib
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 from looptk.git.repository import git_dir
@@ -14,7 +16,7 @@ def put_by(checkout: Path) -> None:
     spare, own = checkout.parent.parent / _NAME, git_dir(checkout)
     # Each of these ties the files or the index to this checkout's own folder in git.
     tied = (own / "modules").exists() or (own / "info/sparse-checkout").exists() or any(own.glob("sharedindex.*"))
-    if tied or (spare / "index").exists():
+    if tied or (spare / "index").exists() or _is_odd(checkout) or _is_occupied(checkout):
         return
     shutil.rmtree(spare, ignore_errors=True)
     (spare / "files").mkdir(parents=True)
@@ -33,6 +35,25 @@ def move_into(checkout: Path) -> bool:
     shutil.copy2(spare / "index.taken", own / "index")
     shutil.rmtree(spare)
     return True
+
+
+def _is_odd(checkout: Path) -> bool:
+    """It holds something that git would not reset or could not clean: another repository, or a closed file."""
+    odd = ("(", "-name", ".git", "!", "-path", "./.git", "-o", "!", "-perm", "-600", ")")
+    found = subprocess.run(["find", ".", *odd, "-print", "-quit"], cwd=checkout, capture_output=True)
+    return bool(found.returncode or found.stdout)
+
+
+def _is_occupied(checkout: Path) -> bool:
+    """A shell that was left in there would find itself in the next task's worktree."""
+    import psutil
+
+    folder = f"{checkout.resolve()}/"
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            if f"{process.cwd()}/".startswith(folder):
+                return True
+    return False
 
 
 def _move_all(source: Path, target: Path) -> None:

@@ -1,7 +1,6 @@
 """One attempt at a stage: its dispatch, its judgement, and what its failure costs."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
 from looptk.agents.attempt import Result
 from looptk.agents.protocol import Brief, Status
@@ -10,15 +9,13 @@ from looptk.git.checkouts import Checkout
 from looptk.loop import calling
 from looptk.loop.job import Chore, Job
 from looptk.loop.stages import review
-from looptk.loop.stages.check import Submission, screen
+from looptk.loop.stages.check import CONFLICTS, Submission, screen
 from looptk.loop.stages.escalate import Decision, escalate
 from looptk.loop.stages.protocol import Stage, Verdict
 from looptk.loop.stops import Reason, Stop, Stuck
 from looptk.loop.workplaces import AGENT
 from looptk.referee.results import Objection
 from looptk.text import argument, clip, counted, one_line
-
-_MOST_DISCOVERIES = 5
 
 
 def submitted(job: Job, stage: Stage) -> Submission:
@@ -37,6 +34,8 @@ def assist(job: Job, stage: Stage) -> Decision:
     if record.attempts >= allowed(job):
         why = f"{job.id} did not pass the {stage.name} stage in {counted(record.attempts, 'attempt')}"
         advice = f"See what was tried (looptk log {argument(job.id)}), and make the row or its test clearer"
+        if record.feedback.startswith(CONFLICTS):
+            advice = "Other work kept changing the same lines: use fewer lanes, or list that file as `driver_only`"
         raise Stuck(Reason.BUDGET, why, advice, record.feedback)
     if not record.approved and job.session.trunk().config.reviews:
         review.require_round(job, stage.name)
@@ -69,12 +68,9 @@ def dispatch(job: Job, stage: Stage) -> tuple[Result, Submission]:
         job.remember(attempts=before.attempts, assists=before.assists, decision=before.decision)
         raise
     work = job.place.save(checkout)
-    found = {each["title"]: each for each in [*before.discoveries, *map(asdict, result.reply.followups)]}
     # A conversation that ended in failure may be what failed.
     resumable = result.status is not Status.HARD_FAIL and result.account.conversation
-    job.remember(
-        conversation=f"{speaker} {resumable}" if resumable else "", discoveries=list(found.values())[:_MOST_DISCOVERIES]
-    )
+    job.remember(conversation=f"{speaker} {resumable}" if resumable else "")
     if result.status is Status.BLOCKED:
         question = result.summary or "it gave no reason"
         raise Stuck(

@@ -47,10 +47,11 @@ def draft(job: Job) -> dict[str, Any]:
 
 
 def dispatch(job: Job) -> dict[str, Any]:
-    while (stage := pipeline.current_stage(job)) is not code.STAGE:
-        pipeline.clear(job, stage)
-    result, submission = attempts.dispatch(job, stage)
-    return _verdict(job, attempts.gate(stage, submission, result), status=result.status, attempt=job.record.attempts)
+    pipeline.reach_the_code(job)
+    result, submission = attempts.dispatch(job, code.STAGE)
+    return _verdict(
+        job, attempts.gate(code.STAGE, submission, result), status=result.status, attempt=job.record.attempts
+    )
 
 
 def review(job: Job) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from looptk.git.repository import git_dir
 from looptk.loop import advance
 from looptk.loop.project import REFS, Project
-from looptk.loop.stops import Reason, Stop
+from looptk.loop.stops import Bypassed, Reason
 from looptk.loop.workplaces import AGENT, Workplace
 from looptk.state import files
 from looptk.text import digest
@@ -48,7 +48,7 @@ def _undo(project: Project, place: Workplace, start: str) -> None:
         objects.contains(good, each) for each in others
     ):
         why = f"an agent put {min(theirs)[:8]} on {project.trunk} without passing the gate, and other commits now rest on it"
-        raise Stop(
+        raise Bypassed(
             Reason.BLOCKER,
             why,
             f"Look at `git log {start[:8]}..{project.trunk}` and revert it. Then run: looptk resume",

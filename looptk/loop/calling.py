@@ -24,6 +24,7 @@ from looptk.referee.policy import Response
 from looptk.text import one_line
 
 _MOST_TRIES = 12
+_MOST_DISCOVERIES = 5
 _LONGEST_WAIT = 8 * 86400
 
 
@@ -43,6 +44,8 @@ def call(job: Job, brief: Brief, checkout: Checkout, kind: str = "dispatch") -> 
         _require_budget(job)
         with _watching(job):
             result = _attempt(job, agent, brief, _site(job, brief, checkout))
+            if not brief.read_only:
+                _keep_discoveries(job, result)
         _account_for(job, agent, brief, result, kind)
         if result.status is Status.CANCELLED:
             raise Cancelled
@@ -53,12 +56,10 @@ def call(job: Job, brief: Brief, checkout: Checkout, kind: str = "dispatch") -> 
             return result
         stated = min(result.account.retry_at or 0, time.time() + _LONGEST_WAIT)
         # A reset that has already passed says nothing of when to try again.
-        session.pauses[name] = (
-            stated + 1 if stated > time.time() - 2 else time.time() + pause,
-            one_line(result.summary, 100),
-        )
+        until = stated + 1 if stated > time.time() - 2 else time.time() + pause
+        session.pauses[name] = max(session.pauses.get(name, (0.0, "")), (until, one_line(result.summary, 100)))
         brief = dataclasses.replace(brief, resume=result.account.conversation or brief.resume)
-    why = f"the {brief.role}, {agent}, was unavailable {_MOST_TRIES} times running: {session.pauses.pop(name)[1]}"
+    why = f"the {brief.role}, {agent}, was unavailable {_MOST_TRIES} times running: {one_line(result.summary, 100)}"
     raise Stop(Reason.BLOCKER, why, "See that its service is up and your plan has room. Then run: looptk run")
 
 
@@ -68,6 +69,14 @@ def _attempt(job: Job, agent: Agent, brief: Brief, site: Site) -> Result:
     from looptk.loop.cluster import coordinator
 
     return coordinator.attempt(job, agent, brief, site)
+
+
+def _keep_discoveries(job: Job, result: Result) -> None:
+    """At once: after a stop or a crash the work may land with no further call."""
+    found = {
+        each["title"]: each for each in [*job.record.discoveries, *map(dataclasses.asdict, result.reply.followups)]
+    }
+    job.remember(discoveries=list(found.values())[:_MOST_DISCOVERIES])
 
 
 def _wait_for(job: Job, name: str) -> None:
@@ -80,8 +89,8 @@ def _wait_for(job: Job, name: str) -> None:
         )
     # By the wall clock, in slices: a machine that sleeps stops the other.
     while (left := job.session.pauses.get(name, (0.0, ""))[0] - time.time()) > 0:
-        if job.session.cancel.wait(min(left, 30)):
-            break
+        if job.session.stopping.is_set() or job.session.cancel.wait(min(left, 1)):
+            raise Cancelled
     if job.session.cancel.is_set():
         raise Cancelled
 

@@ -69,6 +69,8 @@ def tools(trunk: Trunk) -> Iterator[Check]:
     for suite in () if config.cluster else config.tests:
         line = suite.command or runners.named(suite.runner).command
         yield _command(trunk, "tests.command", line, suite.cwd, path, line_number=trunk.line_of("tests", "command"))
+    if config.wire:
+        yield _command(trunk, "wire", config.wire, ".", path)
     for role in config.roles:
         if agent := config.agents.playing(role):
             yield from () if config.cluster else _agent(trunk, role, agent, agent.env.get("PATH", path))

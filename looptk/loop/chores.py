@@ -38,8 +38,9 @@ def repair(session: Session, faults: list[Objection]) -> TaskReport:
 def solve(session: Session, item: Followup) -> TaskReport:
     project = session.project
     # A run that died after landing has left only the small commit to make.
-    options = ("--format=%H", "--max-count=1", f"--grep=^Solves: {item.id}$")
-    earlier = project.repository.git("log", *options, "--no-walk", project.trunk_ref)
+    options = ("--format=%H%n%B", "--max-count=1", "--extended-regexp", f"--grep=^(Solves|Resolves): {item.id}$")
+    last, *message = project.repository.git("log", *options, project.trunk_ref, "--").split("\n")
+    earlier = last if f"Solves: {item.id}" in message else None
     job = Chore(session, Requirement(item.id, item.title, notes=f"{item.why} {item.notes}".strip()))
     report = TaskReport(item.id, Outcome.STALE, commit=earlier) if earlier else iteration.iterate(job)
     edit = deferring.resolving(project, item, f"commit {report.commit}")

@@ -50,7 +50,7 @@ class Loop:
             with self.allowance.enforced(), self.session.keepers.kept_ready(), self.lanes.open():
                 recovery.recover(self.session)
                 while True:
-                    self.lanes.collect(wait=self.lanes.are_full or not self.start_something())
+                    self.lanes.collect(wait=not self.fill_a_lane())
         except Stop as stop:
             return self.conclude(stop)
         except Cancelled:
@@ -58,10 +58,26 @@ class Loop:
             return self.conclude(self.allowance.halt or interrupted)
         except (InTheWay, HomeNotReady) as error:
             why, _, advice = str(error).partition(". ")
-            return self.conclude(Stop(Reason.BLOCKER, why, f"{advice} Then run: looptk run", noted=False, retry=True))
+            return self.conclude(
+                Stop(
+                    Reason.BLOCKER,
+                    why,
+                    f"{advice.rstrip('.')}. Then run: looptk run".lstrip(". "),
+                    noted=False,
+                    retry=True,
+                )
+            )
+
+    def fill_a_lane(self) -> bool:
+        """False if there is nothing to do until a lane finishes."""
+        try:
+            return not self.lanes.are_full and self.start_something()
+        except HomeNotReady:
+            if self.lanes.busy:  # a person may well be back on trunk before any lane needs it
+                return False
+            raise
 
     def start_something(self) -> bool:
-        """False if there is nothing to do until a lane finishes."""
         session, lanes = self.session, self.lanes
         due = self.triage()
         if self.options.once and lanes.tasks:
@@ -71,7 +87,10 @@ class Loop:
             return not lanes.busy
         self.require_tools()
         trunk = session.trunk()
-        if faults := trunk.bar().faults(session.baseline(trunk)):
+        faults = trunk.bar().faults(session.baseline(trunk))
+        if lanes.collect():  # while the baseline ran, which may have been long
+            return True
+        if faults:
             if lanes.busy:
                 return False
             lanes.start(BASELINE, lambda: chores.repair(session, faults))

@@ -17,6 +17,7 @@ def claim(job: Job, owner: str) -> bool:
         reattached = claiming.claim(job.project, job.id, owner).reattached
     except Refusal:
         return False
+    job.owner = owner
     job.say("taken up again" if reattached else f"claimed: {job.project.backlog()[job.id].text}", "claim")
     return True
 
@@ -31,7 +32,7 @@ def iterate(job: Job, span: Span = Span(), park: bool = True) -> TaskReport:
         job.say(str(reason))
         return TaskReport(job.id, Outcome.STOPPED, job.assists, note=str(reason))
     finally:
-        with contextlib.suppress(HomeNotReady):
+        with contextlib.suppress(HomeNotReady, Withdrawn):
             put_down(job)
         job.say("", "")
     if report.left:

@@ -4,7 +4,7 @@ from typing import Any
 
 from looptk.errors import Refusal
 from looptk.git.changes import Entry
-from looptk.loop import advance, records
+from looptk.loop import advance, claiming, records
 from looptk.loop.advance import Step
 from looptk.loop.records import Record
 from looptk.loop.session import Event, Session
@@ -21,7 +21,7 @@ CHORE = "_"
 
 
 class Withdrawn(Refusal):
-    """A person deleted or closed the row while it was being worked on."""
+    """A person deleted, closed or took over the row while it was being worked on."""
 
 
 class Job:
@@ -33,7 +33,9 @@ class Job:
         self.id = name
         self.key = key or slug(name)
         self.spec = f"docs/specs/{self.key}.md"
-        self.place = Workplace(session.project, self.key)
+        self.place = Workplace(session.project, self.key, self.require_held)
+        self.owner: str | None = None
+        """The lane that has claimed it."""
         self.assists = self.record.assists
         """Outlives the record, which goes when the task lands."""
         self.wirings: dict[str, dict[str, Entry | None]] = {}
@@ -72,6 +74,11 @@ class Job:
         if self.id not in trunk.rows or self.id not in self.project.backlog():
             raise Withdrawn(f"{self.id} was deleted from {self.project.places.requirements}")
         return trunk.rows[self.id]
+
+    def require_held(self) -> None:
+        """Once a person has taken the task over, its worktree and what lands from it are theirs."""
+        if self.owner and (holder := claiming.held(self.project).get(self.id)) and holder.owner != self.owner:
+            raise Withdrawn(f"{self.id} was taken over by {holder.owner}")
 
     @property
     def milestone(self) -> str | None:

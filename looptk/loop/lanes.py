@@ -6,6 +6,7 @@ import queue
 import threading
 from collections.abc import Callable, Iterator
 
+from looptk.errors import Cancelled, LooptkError, explained
 from looptk.loop import claiming, iteration
 from looptk.loop.choosing import Options
 from looptk.loop.job import Job
@@ -13,7 +14,7 @@ from looptk.loop.merge_queue import MergeQueue
 from looptk.loop.report import Outcome, TaskReport
 from looptk.loop.session import Session
 from looptk.loop.stages import land
-from looptk.loop.stops import Stuck
+from looptk.loop.stops import Bypassed, Stuck
 from looptk.state.claims import LOOP
 
 _LOOK_AGAIN = 5
@@ -41,10 +42,25 @@ class Lanes:
         with self._session.queue.serving():
             try:
                 yield
-            finally:
-                while self.busy:
-                    with contextlib.suppress(Exception):  # the first reason to stop stands, and the report has the rest
-                        self.collect(wait=True)
+            except BaseException as first:
+                if (gravest := self._drained(first)) is first:
+                    raise
+                raise gravest from first
+
+    def _drained(self, first: BaseException) -> BaseException:
+        """Wait for every lane. Returns the gravest reason to stop, the first among equals, and warns of the others."""
+        self._session.stopping.set()
+        reasons = [first]
+        while self.busy:
+            try:
+                self.collect(wait=True)
+            except Exception as later:
+                reasons.append(later)
+        gravest = max(reasons, key=_gravity)
+        for reason in reasons:
+            if isinstance(reason, LooptkError | OSError) and explained(reason) != explained(gravest):
+                self._session.warn(f"Another lane stopped too: {explained(reason)}")
+        return gravest
 
     def take(self, name: str) -> None:
         """Claim a row and start on it."""
@@ -66,13 +82,14 @@ class Lanes:
         self.busy[name] = owner
         threading.Thread(target=lane, daemon=True).start()
 
-    def collect(self, wait: bool = False) -> None:
-        """Take in the lanes that have finished, and raise whatever stopped one."""
+    def collect(self, wait: bool = False) -> bool:
+        """Take in the lanes that have finished, and raise whatever stopped one. False if none had."""
+        before = len(self.busy)
         while True:
             try:
                 name, job, result = self._finished.get(wait, _LOOK_AGAIN)
             except queue.Empty:
-                return
+                return len(self.busy) < before
             wait = False
             del self.busy[name]
             if isinstance(result, TaskReport):
@@ -85,3 +102,9 @@ class Lanes:
                 self.tasks.append(TaskReport(name, Outcome.STOPPED, job.assists, note=kept))
             if not (isinstance(result, Stuck) and self._options.keep_going):
                 raise result
+
+
+def _gravity(reason: BaseException) -> int:
+    if not isinstance(reason, LooptkError | OSError | Cancelled):
+        return 2  # a fault of looptk's own
+    return isinstance(reason, Bypassed)

@@ -6,9 +6,10 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 
-from looptk.errors import Cancelled
+from looptk.errors import Cancelled, HomeNotReady
 from looptk.loop.stages.check import CONFLICT, Submission
 from looptk.loop.stages.protocol import Verdict
+from looptk.loop.stops import Stop, Stuck
 
 Waiting = tuple[Submission, Future[Verdict]]
 
@@ -53,7 +54,7 @@ class MergeQueue:
             try:
                 verdicts = self._together([submission for submission, _ in batch])
             except BaseException as error:
-                if len(batch) == 1 or isinstance(error, Cancelled):
+                if len(batch) == 1 or _concerns_all(error):
                     for _, answer in batch:
                         answer.set_exception(error)
                     return False
@@ -72,3 +73,8 @@ class MergeQueue:
         # If the first half lands, the fault is in the second, which need not be tested whole to learn that.
         innocent = self._settle(batch[:half])
         return self._settle(batch[half:], known_bad=innocent) and innocent
+
+
+def _concerns_all(error: BaseException) -> bool:
+    """Each half of the batch would only meet it again."""
+    return isinstance(error, Cancelled | HomeNotReady | Stop) and not isinstance(error, Stuck)

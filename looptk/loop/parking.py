@@ -1,7 +1,7 @@
 """Parking a task behind a followup, and the ways in which a person unparks it."""
 
 from looptk.loop import advance, closing, deferring, messages, prompts, records
-from looptk.loop.job import BASELINE, Job
+from looptk.loop.job import BASELINE, CHORE, Job
 from looptk.loop.project import Project
 from looptk.loop.stops import Stuck
 from looptk.loop.trunk import Trunk
@@ -56,7 +56,7 @@ def review_parked(project: Project, trunk: Trunk, pointed_at: str | None) -> Non
     still_open = {item.id for item in deferring.open_items(project)}
     for name, item in deferring.parked(project).items():
         is_chore = name not in trunk.rows and (name == BASELINE or name in still_open)
-        key = f"_{name}" if is_chore else slug(name)
+        key = CHORE + name if is_chore else slug(name)
         then = records.load(project, key).parked
         if not is_chore and name not in trunk.rows.open:
             unpark(project, [item], f"{name} is no longer open")

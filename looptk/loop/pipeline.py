@@ -1,5 +1,6 @@
 """One task, through every stage that is on."""
 
+import contextlib
 from dataclasses import dataclass
 
 from looptk.config import FILE, STAGES, Config
@@ -44,17 +45,30 @@ def work(job: Job, span: Span = Span()) -> TaskReport:
         commit = discover.by_agent(job)
     if commit:
         return TaskReport(job.id, Outcome.STALE, commit=commit)
-    if not _has_landed(job):
-        while (stage := current_stage(job)) is not code.STAGE and _may_enter(job, stage.name, span):
-            clear(job, stage)
-        if stage is not code.STAGE or not _may_enter(job, "code", span) or not (commit := clear(job, code.STAGE, span)):
-            return _left(job, span)
+    if not _has_landed(job) and not (commit := _build(job, span)):
+        return _left(job, span)
     if job.is_row and config.deploys:
         if "deploy" not in span:
             return _left(job, span, commit)
         evidence = deploy.deploy(job)
         commit = commit or evidence
     return TaskReport(job.id, Outcome.LANDED, job.assists, commit)
+
+
+def _build(job: Job, span: Span) -> str | None:
+    """The commit that landed; None if the span ends before that."""
+    while reach_the_code(job, span) and _may_enter(job, "code", span):
+        with contextlib.suppress(artefacts.Outdated):
+            return clear(job, code.STAGE, span)
+    return None
+
+
+def reach_the_code(job: Job, span: Span = Span()) -> bool:
+    """Clear the stages ahead of it. False if the span ends among them."""
+    while (stage := current_stage(job)) is not code.STAGE and _may_enter(job, stage.name, span):
+        with contextlib.suppress(artefacts.Outdated):
+            clear(job, stage)
+    return stage is code.STAGE
 
 
 def _has_landed(job: Job) -> bool:
@@ -108,6 +122,8 @@ def clear(job: Job, stage: Stage, span: Span = Span()) -> str | None:
         verdict = Verdict(objections=tuple(objections)) if objections else _conclude(stage, submission, span)
         if not verdict.objections:
             return verdict.commit
+        if artefacts.drop_if_outdated(job):  # no attempt could mend a conflict in what it may not touch
+            raise artefacts.Outdated(f"What was written ahead of {job.id}'s code is out of date. Try again.")
         attempts.refuse(job, verdict.objections, judged_again=result is None)
         result, submission = attempts.dispatch(job, stage)
 

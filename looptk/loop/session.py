@@ -1,8 +1,9 @@
 """What every step needs, whether a person or the loop calls it."""
 
+import contextlib
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -39,6 +40,8 @@ class Session:
         self.project = project
         self.observe = observe
         self.cancel = cancel or threading.Event()
+        self.stopping = threading.Event()
+        """The run has met a stop, and waits only for work that is under way."""
         self.objects = project.repository.objects
         self.baselines = Baselines(project.runtime / "baselines")
         self.bench = Bench(
@@ -56,7 +59,8 @@ class Session:
         """Tests seen to fail and then pass, which the next landing records."""
         self.queue: MergeQueue | None = None
         self.keepers = Keepers()
-        self._slots: threading.Semaphore | None = None
+        self._slots: dict[int, threading.Semaphore] = {}
+        self._turn, self._turnstile = threading.Lock(), threading.Lock()
         self._baselining = threading.Lock()
 
     def trunk(self) -> Trunk:
@@ -80,6 +84,16 @@ class Session:
             self.warnings.append(text)
             self.project.warn(text)
 
+    @contextlib.contextmanager
+    def turn(self) -> Iterator[None]:
+        """Held for a landing, and for any other commit beyond the state files, which would void the landing's tests."""
+        with self._turnstile:  # so that a busy queue cannot take the next turn ahead of one who waits
+            self._turn.acquire()
+        try:
+            yield
+        finally:
+            self._turn.release()
+
     def supervisor(self, log: str) -> Supervisor:
         runtime = self.project.runtime
         return Supervisor(self.cancel, runtime / "logs" / f"{log}.log", runtime / "marks", self.keepers)
@@ -89,8 +103,8 @@ class Session:
             from looptk.loop.cluster import coordinator
 
             return coordinator.examine(self.project, order, self.supervisor("_gate"))
-        self._slots = self._slots or threading.Semaphore(order.config.limits.test_runs or os.cpu_count() or 1)
-        with self._slots:
+        most = order.config.limits.test_runs or _cores()
+        with self._slots.setdefault(most, threading.Semaphore(most)):
             return self.bench.examine(order, self.supervisor("_gate"))
 
     def examine_trunk(self, order: Order) -> Examination:
@@ -114,6 +128,8 @@ class Session:
 
     def baseline(self, trunk: Trunk, afresh: bool = False) -> Examination:
         """The whole suite and the gates on trunk, from the cache unless that would call trunk red."""
+        if not afresh and (seen := self.baselines.witnessed(trunk.code)):
+            return seen
         with self._baselining:
             if not afresh:
                 if seen := self.baselines.witnessed(trunk.code):
@@ -128,6 +144,10 @@ class Session:
                 self.observe(Event("", "", ""))
             self.baselines.store(trunk.code, seen)
             return seen
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 _SET_UP = {

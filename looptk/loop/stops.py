@@ -43,6 +43,10 @@ class Stop(LooptkError):
         return f"{self.why}. {self.needs}".strip()
 
 
+class Bypassed(Stop):
+    """Trunk holds a commit that passed no gate. No other stop may hide this one."""
+
+
 class Stuck(Stop):
     """One task cannot go on without a person. It is parked."""
 

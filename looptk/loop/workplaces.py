@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,7 +24,9 @@ AGENT = ("looptk agent", "agent@looptk.invalid")
 
 
 class Workplace:
-    def __init__(self, project: Project, key: str) -> None:
+    def __init__(self, project: Project, key: str, require_held: Callable[[], None] = lambda: None) -> None:
+        self._require_held = require_held
+        """Called before anything is changed in the worktree."""
         self.project = project
         self.key = key
         """The task's id, spelled for a path or a ref."""
@@ -48,6 +51,7 @@ class Workplace:
     def open(self, supervisor: Supervisor) -> Checkout:
         """The task's worktree, made and prepared if it is not there."""
         project = self.project
+        self._require_held()
         with files.holding(files.file_lock(project.runtime / "locks" / f"task-{self.key}")):
             if existing := self.checkout():
                 return existing
@@ -112,6 +116,7 @@ class Workplace:
 
     def save(self, checkout: Checkout) -> str:
         """Commit whatever is in the worktree to the task's branch."""
+        self._require_held()
         work = self.work(checkout)
         assert work
         if (tip := self.tip()) and not self._objects.contains(work, tip):

@@ -17,6 +17,8 @@ from looptk.process.life import Life
 from looptk.process.logs import Log
 from looptk.text import printable
 
+NOT_RUNNABLE = (126, 127)
+"""The shell's statuses for a program that it cannot find or start."""
 _LONGEST_LINE = 16 << 20
 _TICK = 0.1
 

@@ -16,7 +16,7 @@ from looptk.git import changes, checkouts
 from looptk.git.checkouts import Checkout
 from looptk.git.command import git
 from looptk.git.repository import Repository, git_dir
-from looptk.process.supervisor import Command, Ending, Finished, Supervisor, shell
+from looptk.process.supervisor import NOT_RUNNABLE, Command, Ending, Finished, Supervisor, shell
 from looptk.referee import preparation, runners
 from looptk.referee.commit_hooks import commit_hooks
 from looptk.referee.links import Link
@@ -24,8 +24,6 @@ from looptk.referee.results import Doubt, Examination, GateFailure, Report, Trou
 from looptk.referee.runners.protocol import Selection, Trial
 from looptk.state.files import file_lock
 from looptk.text import clip
-
-_NOT_RUNNABLE = (126, 127)
 
 
 class _Spoiled(Exception):
@@ -95,7 +93,7 @@ class Bench:
             output = clip(finished.output.strip(), 1000)
             if finished.ending is Ending.TIMEOUT:
                 raise _Spoiled(Doubt.TIMEOUT, f"`{command}` did not end within {suite.timeout:g} s.\n{output}".strip())
-            if finished.status in _NOT_RUNNABLE:
+            if finished.status in NOT_RUNNABLE:
                 raise _Spoiled(Doubt.NO_COMMAND, f"`{command}` cannot be run: {output}")
             return finished
 

@@ -1,7 +1,10 @@
 import gc
+import subprocess
 
 import psutil
+import pytest
 
+from looptk.git import spare
 from looptk.git.checkouts import Checkout
 from looptk.git.repository import Repository
 
@@ -57,3 +60,16 @@ def test_a_snapshot_holds_what_git_add_would_when_files_and_folders_swap_and_edi
     (shop.root / ".git/index").unlink()
     shop.git("add", "--all")
     assert tree == shop.git("write-tree")
+
+
+@pytest.mark.parametrize("trouble", [None, "mkdir folder/.git", "chmod 444 folder/file", "shell"])
+def test_only_a_plain_checkout_that_nobody_is_in_is_kept_as_the_spare(shop, trouble):
+    shop.write("folder/file", "text")
+    shop.commit()
+    place = shop.spare / "tasks/one"
+    shop.git("worktree", "add", "--detach", place)
+    if trouble not in (None, "shell"):
+        shop.sh("sh", "-c", trouble, cwd=place)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, cwd=place / "folder" if trouble == "shell" else "/"):
+        spare.put_by(place)
+    assert (place / "folder").exists() == bool(trouble)

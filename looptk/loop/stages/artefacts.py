@@ -2,12 +2,17 @@
 
 from collections.abc import Callable
 
+from looptk.errors import Refusal
 from looptk.git.changes import Change
 from looptk.loop.job import Job
 from looptk.loop.stages.check import Submission
 from looptk.loop.stages.protocol import Verdict
 from looptk.referee.guard import Ruling
 from looptk.referee.results import Objection
+
+
+class Outdated(Refusal):
+    """The artefacts were dropped during a later stage, so the task starts again at the first."""
 
 
 def only(changes: list[Change], allowed: Callable[[Change], bool], what: str) -> Ruling:
@@ -48,10 +53,14 @@ def keep(submission: Submission, stage: str, cells: dict[str, str]) -> Verdict:
     return Verdict(commit)
 
 
-def drop_if_outdated(job: Job) -> None:
+def drop_if_outdated(job: Job) -> bool:
     """Artefacts elaborate a row, so they go when a person changes it, or when trunk has gone another way."""
     trunk, record = job.session.trunk(), job.record
-    if record.artefacts and (job.row(trunk).criteria != record.criteria or job.with_artefacts(trunk.commit)[1]):
-        job.say("the row or trunk has changed, so its plan, spec and tests are written afresh")
-        job.place.reset(trunk.commit)
-        job.remember(artefacts="", artefacts_base="", cells={}, finished=[], conversation="", feedback="")
+    if not record.artefacts or (job.row(trunk).criteria == record.criteria and not job.with_artefacts(trunk.commit)[1]):
+        return False
+    job.say("the row or trunk has changed, so its plan, spec and tests are written afresh")
+    job.place.reset(trunk.commit)
+    job.remember(
+        artefacts="", artefacts_base="", cells={}, finished=[], conversation="", feedback="", attempts=0, refused=False
+    )
+    return True

@@ -115,7 +115,7 @@ def _failed(job: Job, what: str, evidence: list[str]) -> Stuck:
 
 
 def _complete(job: Job, deployed: str, evidence: list[str]) -> str:
-    with job.project.writing():
+    with job.session.turn(), job.project.writing():
         trunk = job.session.trunk()
         row = job.row(trunk)
         trailers = [("Requirement", job.id), ("Deployed", deployed)]

@@ -18,7 +18,8 @@ def by_test(job: Job) -> str | None:
     if not answer or answer.missing or deploy.awaits(trunk, job.id):
         return None
     if answer.passed:
-        (verified,) = statuses.on_trunk(session, job.id, STALE)
+        with session.turn():
+            (verified,) = statuses.on_trunk(session, job.id, STALE)
         return verified.commit
     if all(result.outcome is Outcome.PASSED or result.detail.startswith("[XPASS") for result in answer.results):
         # Only a strict xfail marker keeps it from passing, and landing nothing takes that away.
@@ -44,7 +45,7 @@ def by_agent(job: Job) -> str | None:
         job.say(f"not closed: {invented[0]} is cited, and does not exist")
     claim = "\n".join([result.reply.summary, *cited])
     if cited and not invented and not review.review(check.screen(job, trunk.commit, trunk), "discover", claim):
-        with job.project.writing():
+        with session.turn(), job.project.writing():
             now = session.trunk()
             if job.row(now) == row and all(citations.confirms(each, now.read) for each in cited):
                 trailers = [("Requirement", job.id), ("Closed-by", "review, with no test"), ("Outcome", STALE)]

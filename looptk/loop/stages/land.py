@@ -47,7 +47,8 @@ def together(batch: Sequence[Submission]) -> dict[str, Verdict]:
     session = batch[0].job.session
     for _ in range(REBUILDS):
         try:
-            return _land_on(session, session.trunk(), batch)
+            with session.turn():
+                return _land_on(session, session.trunk(), batch)
         except TrunkMoved:
             batch[0].job.say(f"{session.project.trunk} moved meanwhile: building on it again")
     why = (
@@ -85,6 +86,8 @@ def _land_on(session: Session, trunk: Trunk, batch: Sequence[Submission]) -> dic
             part.submission.job.row(now) != part.submission.job.row(trunk) for part in parts
         ):
             raise TrunkMoved
+        for part in parts:
+            part.submission.job.require_held()
         session.baselines.store(code_of(project, tree), seen)
         commits = advance.advance(project, now.commit, _steps(session, now, parts, before, seen))
         session.flaky.clear()
@@ -98,6 +101,7 @@ def _stacked(session: Session, trunk: Trunk, batch: Sequence[Submission]) -> tup
     parts, verdicts, top = list[_Part](), dict[str, Verdict](), trunk.commit
     for earlier in batch:
         job = earlier.job
+        job.require_held()
         submission, row = check.screen(job, earlier.work, trunk), job.row(job.view(trunk))
         link = trunk.link(row)
         if not row.is_open and job.record.attempts:

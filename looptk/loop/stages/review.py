@@ -48,7 +48,8 @@ def review(submission: Submission, stage: str, claim: str = "") -> list[Objectio
         and job.is_row
         and (bug := phase_documents.on_bounce(job.view(trunk), job.row(job.view(trunk)), serious))
     ):
-        advance.record(job.project, messages.compose(f"File the review's findings on {job.id}"), bug)
+        with job.session.turn():
+            advance.record(job.project, messages.compose(f"File the review's findings on {job.id}"), bug)
     return [Objection(RULE, f"The reviewer found: {text}") for text in serious]
 
 

@@ -1,12 +1,14 @@
 """Connects a task's new modules to the files that every task would otherwise touch."""
 
 from looptk.agents.protocol import Brief, Status
+from looptk.config import FILE
+from looptk.errors import FileError
 from looptk.git.changes import Entry
 from looptk.loop import calling, consulting, prompts
 from looptk.loop.job import Job
 from looptk.loop.trunk import Trunk
 from looptk.loop.workplaces import AGENT
-from looptk.process.supervisor import Command, shell
+from looptk.process.supervisor import NOT_RUNNABLE, Command, shell
 from looptk.referee import contents, preparation
 from looptk.referee.contents import Edited
 from looptk.referee.guard import content
@@ -52,6 +54,11 @@ def _wire(job: Job, trunk: Trunk, tree: str, paths: list[str]) -> tuple[dict[str
                     "".join(f"{path}\n" for path in paths).encode(errors="replace"),
                 )
             )
+            if finished.status in NOT_RUNNABLE:
+                problem = (
+                    f"`{config.wire}` cannot be run: {clip(finished.output.strip(), 500)}. Mend it, and commit that."
+                )
+                raise FileError(FILE, trunk.line_of("wire", "wire"), problem)
             failure = None if finished.succeeded else finished.output
         else:
             prompt = prompts.render("wire", job, job.view(trunk), "architect", paths=paths, drivers=config.driver_only)
