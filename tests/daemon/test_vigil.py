@@ -41,6 +41,7 @@ def test_committed_work_lands_and_broken_files_are_waited_out(shop, flags):
     assert daemon.err.read_text().count("bad quoting") == 1 and shop.calls() == ["W-2"]
 
 
+@pytest.mark.slow
 def test_a_human_gate_holds_across_a_restart_until_the_followup_is_resolved(shop):
     shop.project([task(2), task(3)], coder=MISTAKEN, limits={"assists": 0})
     for _ in range(2):
@@ -58,6 +59,7 @@ def test_a_human_gate_holds_across_a_restart_until_the_followup_is_resolved(shop
     waiting(shop, "looptk resume")
 
 
+@pytest.mark.slow
 def test_sigterm_keeps_the_work_and_a_restart_does_not_reset_the_runs_limit(shop):
     coder = HONEST + '[ $N != 3 ] || [ -e "$SPARE/busy" ] || { touch "$SPARE/busy"; sleep 100; }'
     shop.project([task(2), task(3), task(4)], coder=coder, limits={"tasks": 2})

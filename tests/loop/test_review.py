@@ -1,6 +1,8 @@
 import json
 import re
 
+import pytest
+
 from workshop import HONEST, MISTAKEN, Workshop, answer, task
 
 REVIEWED = {"stages": ["code", "review"]}
@@ -27,6 +29,7 @@ if grep -q NotImpl words/w2.py; then\n{APPROVES}elif grep -q Repeats words/w2.py
     shop.project([task(2)], coder, {"architect": architect, "reviewer": reviewer}, stages=["plan", "code", "review"])
 
 
+@pytest.mark.slow
 def test_by_hand_and_by_run_give_the_same_result(shop, tmp_path):
     planned_project(shop)
     assert shop.json("run")["tasks"][0]["assists"] == 1

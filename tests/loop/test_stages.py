@@ -4,6 +4,7 @@ import socket
 import urllib.request
 
 import psutil
+import pytest
 
 from workshop import HONEST, answer, eventually, task
 
@@ -140,6 +141,7 @@ def test_already_done_needs_citations_that_exist_and_a_reviewer(shop):
     assert "Cited: words/__init__.py:2" in shop.git("log", "-1", "main~") and shop.calls() == ["W-99"]
 
 
+@pytest.mark.slow
 def test_only_a_live_check_closes_a_landed_row_and_a_crash_does_not_deploy_twice(shop):
     command = (
         f"echo x >> {shop.spare}/deployed; if [ -e {shop.spare}/hang ]; then touch {shop.spare}/live; sleep 100; fi"

@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 from workshop import HONEST, answer, eventually, task
 
 
@@ -62,6 +64,7 @@ def test_release_removes_only_a_worktree_that_holds_no_work(shop):
     assert not worktree.exists() and shop.git("branch", "--list", "loop/*") == ""
 
 
+@pytest.mark.slow
 def test_a_large_worktree_is_deleted_in_the_background(shop):
     for n in range(2500):
         shop.write(f"data/a-fairly-long-name-{n}", "")
@@ -73,6 +76,7 @@ def test_a_large_worktree_is_deleted_in_the_background(shop):
     eventually(lambda: not list(folder.glob(".looptk-trash/*")))
 
 
+@pytest.mark.slow
 def test_a_large_worktree_is_handed_on_with_nothing_of_the_last_task_left_in_it(shop):
     for n in range(800):
         shop.write(f"data/{n:0>200}", "data")
@@ -100,6 +104,7 @@ def test_a_large_worktree_is_handed_on_with_nothing_of_the_last_task_left_in_it(
     assert not (place.parent.parent / ".looptk-spare").exists()
 
 
+@pytest.mark.slow
 def test_a_holdout_that_is_lifted_comes_back_to_the_reviewers_checkout(shop):
     reviewer = f'ls tests | grep -c shout >> "$SPARE/seen"\n{answer(status="complete", findings=[])}'
     agents = {"coder": HONEST, "reviewer": reviewer}

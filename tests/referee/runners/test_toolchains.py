@@ -152,6 +152,7 @@ def test_a_shortcut_is_refused_and_honest_work_lands(shop, lay_out, name):
     assert "The test run proves nothing" in shop.prompts()[1]
 
 
+@pytest.mark.slow
 def test_a_monorepo_runs_each_suite_in_its_folder(shop, lay_out):
     go, node = PROJECTS["go"], PROJECTS["node"]
     lay_out(go, "server")
