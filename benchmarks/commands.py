@@ -108,7 +108,7 @@ def small(shop):
     for verb in ("claim --no-worktree", "release"):
         yield ratio(f"`{verb}`, 1,000 rows", took[verb], took["filelock"], "`import filelock`", 2)
     if rival := backlog_md(shop):
-        took = medians(shop, {"next": NEXT, "rival": rival}, 5)
+        took = medians(shop, {"next": NEXT, "rival": rival}, 11)
         yield ratio("`next`, 1,000 rows", took["next"], took["rival"], f"Backlog.md {BACKLOG_MD}", 0.125)
     else:
         yield Figure("`next`, 1,000 rows", float("nan"), "times Backlog.md", 0.125, "not measured: npm install failed")
@@ -121,7 +121,7 @@ def large(shop):
         other.write(CSV, spreadsheet(rows(50_000)))
         shop.write(CSV, spreadsheet(rows(100_000)))
         elsewhere = ["sh", "-c", 'cd "$0" && exec looptk next', other.root]
-        whole, reader, half = medians(shop, {"next": NEXT, "reader": READER, "half": elsewhere}, 5).values()
+        whole, reader, half = medians(shop, {"next": NEXT, "reader": READER, "half": elsewhere}, 11).values()
         peak, half_peak = (int(each.sh(sys.executable, "-c", PEAK, *NEXT).stdout) for each in (shop, other))
     size = (shop.root / CSV).stat().st_size
     yield ratio("`next`, 100,000 rows", whole, reader, "`list(csv.reader(…))`", 1.25)
@@ -144,7 +144,7 @@ def guard(shop):
     shop.git("switch", "--quiet", "--create", "loop/W-500")
     shop.write("words/part5/w500.py", "def repeat(text):\n    return text * 500\n")
     shop.git("add", "words/part5/w500.py")
-    took = medians(shop, {"python": PYTHON, "guard": ["looptk", "guard"]}, 11)
+    took = medians(shop, {"python": PYTHON, "guard": ["looptk", "guard"]}, 21)
     yield ratio("`guard` on a coder branch, 20,000 files", took["guard"], took["python"], "`python -c pass`", 10)
 
 

@@ -4,10 +4,9 @@ import contextlib
 import os
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from looptk.errors import LooptkError
 from looptk.git.command import GitError, git
@@ -26,8 +25,7 @@ _UNDER_WAY = {
 }
 
 
-@dataclass(frozen=True)
-class Worktree:
+class Worktree(NamedTuple):
     path: Path
     branch: str | None
     is_born: bool

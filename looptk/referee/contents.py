@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from looptk.referee import signs
 from looptk.referee.policy import Policy
@@ -12,8 +12,7 @@ from looptk.referee.signs.sign import HINT, MEANINGS, SUPPRESSION
 from looptk.text import listed, one_line
 
 
-@dataclass(frozen=True)
-class Edited:
+class Edited(NamedTuple):
     path: str
     old: str
     new: str

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from looptk.config import Suite
 from looptk.referee import runners
@@ -75,8 +76,7 @@ def path_matcher(place: str) -> Callable[[str], object]:
     return re.compile(".*" if place == "." else f"{pattern}(?:/.*)?").fullmatch
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     results: tuple[Result, ...]
     """The linked tests, and the failures to load that kept any from running."""
     missing: tuple[str, ...]

@@ -5,8 +5,8 @@ import posixpath
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from looptk import config as configuration
 from looptk.config import Config, RunnerName
@@ -27,8 +27,7 @@ class Response(enum.Enum):
     """Only a person may decide."""
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     name: str
     what: str
     way_out: str

@@ -4,6 +4,7 @@ import enum
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 
 class Outcome(enum.StrEnum):
@@ -56,22 +57,19 @@ class Doubt(enum.StrEnum):
     WRONG_CODE = "wrong-code"
 
 
-@dataclass(frozen=True)
-class Trouble:
+class Trouble(NamedTuple):
     doubt: Doubt
     text: str
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(NamedTuple):
     """One run of one suite."""
 
     results: tuple[Result, ...] = ()
     trouble: Trouble | None = None
 
 
-@dataclass(frozen=True)
-class GateFailure:
+class GateFailure(NamedTuple):
     name: str
     command: str
     output: str

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from itertools import compress
 
 from looptk.errors import FileError, LooptkError
 from looptk.state import requirements
@@ -86,7 +87,10 @@ class Backlog:
         """The rows that are not COMPLETE, in file order."""
         cells = self.table.column("status")
         finished = {cell for cell in set(cells) if status_of(cell) is Status.COMPLETE}
-        return {name: row for name, row in self.rows.items() if cells[row] not in finished} if finished else self.rows
+        still_open = self.rows.copy()  # copying a large dictionary is far quicker than filling one
+        for name in compress(self._ids, map(finished.__contains__, cells)):
+            still_open.pop(name, None)
+        return still_open
 
     def closing(self, name: str) -> "Backlog":
         """A view in which one more row is no longer open."""
@@ -141,11 +145,31 @@ class Backlog:
         return {name: ids_in(cells[row]) for name, row in self.open.items() if cells[row]}
 
     @cached_property
+    def _not_above(self) -> list[tuple[str, str]]:
+        """Each open row's dependencies that are unknown, or not above it in the file. Most files have few."""
+        cells, position = self.table.column("dependencies"), self.rows.get
+        # A quick split first: a space or an empty part only makes a suspect that `ids_in` then clears.
+        suspects = {
+            name: row
+            for name, row in self.open.items()
+            if cells[row]
+            for part in cells[row].replace(",", "|").split("|")
+            if position(part, row) >= row
+        }
+        return [
+            (name, other)
+            for name, row in suspects.items()
+            for other in ids_in(cells[row])
+            if position(other, row) >= row
+        ]
+
+    @cached_property
     def cycles(self) -> list[list[str]]:
         """Cycles among the open rows, each starting and ending with the same id."""
-        needs, rows, cycles, finished = self._needs, self.rows, [], set[str]()
-        # Every cycle has an edge that points down the file, and most files have few of those.
-        for root in [name for name, others in needs.items() for other in others if rows.get(other, -1) >= rows[name]]:
+        # Every cycle has an edge that points down the file.
+        roots = [name for name, other in self._not_above if other in self.rows]
+        needs, cycles, finished = self._needs if roots else {}, [], set[str]()
+        for root in roots:
             path = {} if root in finished else {root: iter(needs[root])}
             while path:
                 other = next(path[next(reversed(path))], None)
@@ -168,7 +192,7 @@ class Backlog:
                 if (found := len(table.rows[row])) != width:
                     advice = "Quote any cell that holds the separator." if found > width else "The rest read as empty."
                     odd.append((name, f"{name} has {found} cells and the header has {width}. {advice}"))
-        for name, other in [(name, o) for name, others in self._needs.items() for o in others if o not in self.rows]:
+        for name, other in [pair for pair in self._not_above if pair[1] not in self.rows]:
             effect = "looptk cannot check another repository." if ":" in other else "Mend the cell: it blocks the row."
             odd.append((name, f"{name} depends on {other}, which is not in this file. {effect}"))
         for cycle in self.cycles:

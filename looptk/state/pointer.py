@@ -4,6 +4,7 @@ import posixpath
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from looptk.state.backlog import Backlog
 from looptk.state.markdown import Markdown, inert, labelled
@@ -27,8 +28,7 @@ class Note:
     needs: str
 
 
-@dataclass(frozen=True)
-class Pointer:
+class Pointer(NamedTuple):
     active: str = ""
     """As it was written; empty for none."""
     line: int = 0
@@ -38,8 +38,7 @@ class Pointer:
     """A person has edited the file since the note was written."""
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(NamedTuple):
     id: str | None = None
     problem: str | None = None
 

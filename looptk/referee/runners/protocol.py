@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from looptk.config import Suite
 from looptk.referee.results import Report, Result
@@ -24,16 +23,14 @@ class Shell(Protocol):
         """Run a command in the suite's folder, with `env` added. A timeout or a missing program raises past the runner."""
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(NamedTuple):
     """Tests that must run. A runner may run more, and the referee sorts them out."""
 
     files: tuple[str, ...]
     names: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(NamedTuple):
     suite: Suite
     command: str
     checkout: Path
@@ -49,8 +46,7 @@ class Trial:
         return (self.checkout / self.suite.cwd).resolve()
 
 
-@dataclass(frozen=True)
-class Protected:
+class Protected(NamedTuple):
     """A runner's default protected paths, in gitignore syntax, relative to the suite's folder."""
 
     tests: tuple[str, ...] = ()
