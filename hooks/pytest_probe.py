@@ -35,7 +35,7 @@ def within(path, folder):
     return path == folder or path.startswith(folder + os.sep)
 
 
-@functools.cache
+@functools.lru_cache(maxsize=None)
 def real(path):
     """Like os.path.realpath, which is slow for the thousand modules of a test run, but each folder is looked at once."""
     folder, name = os.path.split(path)

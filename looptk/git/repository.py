@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import posixpath
 import time
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
@@ -159,7 +160,10 @@ class Repository:
 
     def read(self, revision: str, path: str | None = None) -> bytes | None:
         """One blob, for commands too short to be worth importing pygit2."""
-        return self._blobs.read(revision if path is None else f"{revision}:{path}")
+        if path is None:
+            return self._blobs.read(revision)
+        path = posixpath.normpath(path)  # git takes a leading ./ or ../ to be from the current folder
+        return None if path.split("/")[0] in ("", ".", "..") else self._blobs.read(f"{revision}:{path}")
 
     def exclude(self, *patterns: str) -> None:
         """Keep looptk's own files out of `git status`, without touching a tracked .gitignore."""

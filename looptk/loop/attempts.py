@@ -9,7 +9,7 @@ from looptk.git.checkouts import Checkout
 from looptk.loop import calling
 from looptk.loop.job import Chore, Job
 from looptk.loop.stages import review
-from looptk.loop.stages.check import CONFLICTS, Submission, screen
+from looptk.loop.stages.check import CONFLICT_WORDS, Submission, screen
 from looptk.loop.stages.escalate import Decision, escalate
 from looptk.loop.stages.protocol import Stage, Verdict
 from looptk.loop.stops import Reason, Stop, Stuck
@@ -34,7 +34,7 @@ def assist(job: Job, stage: Stage) -> Decision:
     if record.attempts >= allowed(job):
         why = f"{job.id} did not pass the {stage.name} stage in {counted(record.attempts, 'attempt')}"
         advice = f"See what was tried (looptk log {argument(job.id)}), and make the row or its test clearer"
-        if record.feedback.startswith(CONFLICTS):
+        if record.feedback.startswith(CONFLICT_WORDS):
             advice = "Other work kept changing the same lines: use fewer lanes, or list that file as `driver_only`"
         raise Stuck(Reason.BUDGET, why, advice, record.feedback)
     if not record.approved and job.session.trunk().config.reviews:

@@ -58,15 +58,8 @@ class Loop:
             return self.conclude(self.allowance.halt or interrupted)
         except (InTheWay, HomeNotReady) as error:
             why, _, advice = str(error).partition(". ")
-            return self.conclude(
-                Stop(
-                    Reason.BLOCKER,
-                    why,
-                    f"{advice.rstrip('.')}. Then run: looptk run".lstrip(". "),
-                    noted=False,
-                    retry=True,
-                )
-            )
+            needs = f"{advice.rstrip('.')}. Then run: looptk run" if advice else "Run: looptk run"
+            return self.conclude(Stop(Reason.BLOCKER, why, needs, noted=False, retry=True))
 
     def fill_a_lane(self) -> bool:
         """False if there is nothing to do until a lane finishes."""

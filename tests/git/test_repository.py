@@ -17,12 +17,12 @@ def test_reads_stay_in_step_whatever_is_asked_and_leave_no_process(shop):
     before = psutil.Process().children()
     repository = Repository.around(shop.root)
     for path, content in files.items():
-        for absent in ("folder", "no blob 3", "no\nsuch", "return"):
+        for absent in ("folder", "no blob 3", "no\nsuch", "return", "../empty", "/empty", "."):
             assert repository.read("main", absent) is None
         assert repository.read("main", path) == content
     shop.write("empty", "no longer")
     shop.commit()
-    assert repository.read("main", "empty") == b"no longer"
+    assert repository.read("main", "./empty") == b"no longer"
     del repository
     gc.collect()
     assert not set(psutil.Process().children()) - set(before)

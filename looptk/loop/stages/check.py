@@ -19,7 +19,7 @@ from looptk.referee.results import Objection, Outcome, Result
 from looptk.text import listed
 
 CONFLICT = "conflict"
-CONFLICTS = "Trunk has moved, and the work conflicts with it in"
+CONFLICT_WORDS = "Trunk has moved, and the work conflicts with it in"
 Guard = Callable[[Job, Trunk, list[Change]], Ruling]
 """Judges the changes that one role has made, given the task's view of trunk."""
 
@@ -73,7 +73,7 @@ def screen(job: Job, work: str, trunk: Trunk, judge: Guard = coders_guard) -> Su
 
 
 def conflict(paths: list[str]) -> Objection:
-    summary = f"{CONFLICTS} {listed(paths)}."
+    summary = f"{CONFLICT_WORDS} {listed(paths)}."
     return Objection(CONFLICT, f"{summary} Resolve the conflict, keeping what both sides meant.")
 
 
