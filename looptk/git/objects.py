@@ -1,6 +1,7 @@
 """Reads, diffs and merges of git's objects, in memory, through pygit2."""
 
 import os
+import sys
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -37,7 +38,7 @@ class Objects:
         return self._store[revision].peel(pygit2.Tree)
 
     def ref(self, name: str) -> str | None:
-        found = self._store.references.get(name)
+        found = self._store.references.get(_shared(name))
         return None if found is None else str(found.resolve().target)
 
     def stored(self, ref: str) -> bytes | None:
@@ -57,7 +58,7 @@ class Objects:
 
     def entry(self, revision: str, path: str) -> Entry | None:
         try:
-            found = self._tree(revision)[path]
+            found = self._tree(revision)[_shared(path)]
         except (KeyError, ValueError, pygit2.GitError):
             return None
         return Entry(int(found.filemode or 0), str(found.id))
@@ -88,7 +89,7 @@ class Objects:
         below: dict[str, dict[str, Entry | None]] = defaultdict(dict)
         for path, value in entries.items():
             name, _, rest = path.partition("/")
-            (below[name] if rest else here)[rest or name] = value
+            (below[_shared(name)] if rest else here)[_shared(rest or name)] = value
         for name, inner in below.items():
             old = builder.get(name)
             folder = old if isinstance(old, pygit2.Tree) else None
@@ -172,6 +173,11 @@ class Objects:
         who = pygit2.Signature(*author)
         oids = [pygit2.Oid(hex=parent) for parent in dict.fromkeys(parents)]
         return str(self._store.create_commit(None, who, who, message, pygit2.Oid(hex=tree), oids))
+
+
+def _shared(name: str) -> str:
+    """pygit2 never lets go of a name that it is given, so a daemon must keep giving it the same object."""
+    return sys.intern(str(name))
 
 
 def _name(item: pygit2.Object) -> str:

@@ -1,3 +1,5 @@
+import tracemalloc
+
 from looptk.git.objects import Objects
 
 
@@ -17,3 +19,22 @@ def test_changes_agree_with_git_when_files_and_folders_swap(shop):
         shop.git("diff", "--name-only", "--no-renames", "-z", old, new).split("\0")[:-1]
     )
     assert objects.edit(old, {each.path: each.new for each in changes}) == objects.tree(new)
+
+
+def test_asking_again_and_again_keeps_no_memory(shop):
+    shop.write("folder/file", "text")
+    shop.commit()
+    objects, name = Objects(shop.root / ".git"), "file"
+
+    def ask():
+        tip = objects.ref(f"refs/heads/{'MAIN'.lower()}")
+        assert objects.edit(tip, {f"folder/{name}": objects.entry(tip, f"folder/{name}")}) == objects.tree(tip)
+
+    ask()
+    tracemalloc.start()
+    try:
+        for _ in range(500):
+            ask()
+        assert len(tracemalloc.take_snapshot().traces) < 400
+    finally:
+        tracemalloc.stop()
