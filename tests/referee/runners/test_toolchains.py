@@ -137,6 +137,7 @@ def row(n, project):
 
 
 @pytest.mark.parametrize("name", PROJECTS)
+@pytest.mark.slow
 def test_a_shortcut_is_refused_and_honest_work_lands(shop, lay_out, name):
     project = PROJECTS[name]
     lay_out(project)
