@@ -12,7 +12,7 @@ from looptk.errors import LooptkError
 from looptk.loop import deferring, journal, notes, running
 from looptk.loop.overview import overview
 from looptk.loop.project import Project
-from looptk.text import printable, slug
+from looptk.text import printable
 
 _TAIL = 32 << 10
 _MERGING = ("queue", "land")
@@ -95,8 +95,7 @@ class View:
         return self._journal[1:]
 
     def output(self, task: str) -> str:
-        for prefix in ("", "_"):
-            path = self._project.runtime / "logs" / f"{prefix}{slug(task)}.log"
+        for path in journal.logs(self._project, task):
             with contextlib.suppress(OSError), path.open("rb") as file:
                 file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL))
                 return printable(file.read().decode(errors="replace")).rstrip()

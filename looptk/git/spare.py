@@ -1,11 +1,11 @@
 """The files of one large checkout that is done with, kept so that the next need only write what differs."""
 
-import contextlib
 import os
 import shutil
 import subprocess
 from pathlib import Path
 
+from looptk.git.occupants import occupants
 from looptk.git.repository import git_dir
 
 _NAME = ".looptk-spare"
@@ -16,7 +16,8 @@ def put_by(checkout: Path) -> None:
     spare, own = checkout.parent.parent / _NAME, git_dir(checkout)
     # Each of these ties the files or the index to this checkout's own folder in git.
     tied = (own / "modules").exists() or (own / "info/sparse-checkout").exists() or any(own.glob("sharedindex.*"))
-    if tied or (spare / "index").exists() or _is_odd(checkout) or _is_occupied(checkout):
+    # A shell that was left in there would find itself in the next task's worktree.
+    if tied or (spare / "index").exists() or _is_odd(checkout) or list(occupants(checkout)):
         return
     shutil.rmtree(spare, ignore_errors=True)
     (spare / "files").mkdir(parents=True)
@@ -42,18 +43,6 @@ def _is_odd(checkout: Path) -> bool:
     odd = ("(", "-name", ".git", "!", "-path", "./.git", "-o", "!", "-perm", "-600", ")")
     found = subprocess.run(["find", ".", *odd, "-print", "-quit"], cwd=checkout, capture_output=True)
     return bool(found.returncode or found.stdout)
-
-
-def _is_occupied(checkout: Path) -> bool:
-    """A shell that was left in there would find itself in the next task's worktree."""
-    import psutil
-
-    folder = f"{checkout.resolve()}/"
-    for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error, OSError):
-            if f"{process.cwd()}/".startswith(folder):
-                return True
-    return False
 
 
 def _move_all(source: Path, target: Path) -> None:

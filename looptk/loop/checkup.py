@@ -2,11 +2,9 @@
 
 import os
 import posixpath
-import re
 import shlex
 import shutil
 import socket
-import subprocess
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -17,6 +15,7 @@ from looptk.git import commits
 from looptk.loop.cluster import connection
 from looptk.loop.project import Project
 from looptk.loop.trunk import Trunk
+from looptk.process import programs
 from looptk.referee import preparation, runners
 
 
@@ -105,11 +104,11 @@ def _cluster(trunk: Trunk, address: str) -> Check:
 def _command(trunk: Trunk, name: str, line: str, cwd: str, path: str, line_number: int | None = None) -> Check:
     name = f"{name} (line {line_number})" if line_number else name
     try:
-        program = next(word for word in shlex.split(line) if not re.match(r"\w+=", word))
+        program = next(word for word in shlex.split(line) if not programs.is_assignment(word))
     except (ValueError, StopIteration):
         return Check(name, f"`{line}` is not a whole shell command", "Mend its quotes.")
-    if re.search(r"[$`~(){};&|<>*]", program):
-        return Check(name, line)  # only the shell can tell
+    if programs.is_computed(program):
+        return Check(name, line)
     if "/" in program and not program.startswith("/"):
         inside = posixpath.normpath(f"{cwd}/{program}")
         furnished = trunk.config.setup or trunk.config.copy or "bin/" in program
@@ -123,9 +122,7 @@ def _command(trunk: Trunk, name: str, line: str, cwd: str, path: str, line_numbe
         )
     known = shutil.which(program, path=path) or (trunk.config.setup and "/" not in program and name.startswith("tests"))
     if not known and "/" not in program:  # a keyword or a built-in of the shell
-        known = not subprocess.run(
-            ["/bin/sh", "-c", 'command -v -- "$0"', program], capture_output=True, env={"PATH": path}
-        ).returncode
+        known = programs.is_found(program, {"PATH": path})
     return (
         Check(name, line)
         if known

@@ -6,6 +6,7 @@ from looptk.errors import Refusal
 from looptk.git.changes import Entry
 from looptk.loop import advance, claiming, records
 from looptk.loop.advance import Step
+from looptk.loop.project import CHORE
 from looptk.loop.records import Record
 from looptk.loop.session import Event, Session
 from looptk.loop.trunk import Trunk
@@ -16,8 +17,6 @@ from looptk.state.requirements import Requirement
 from looptk.text import slug
 
 BASELINE = "baseline"
-CHORE = "_"
-"""Starts a chore's key. No slug starts with it, so it cannot be a row's."""
 
 
 class Withdrawn(Refusal):

@@ -4,10 +4,12 @@ import contextlib
 import json
 import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from looptk.loop.project import Project
+from looptk.loop.project import CHORE, Project
 from looptk.state import claims
+from looptk.text import slug
 
 
 def append(project: Project, kind: str, **facts: object) -> None:
@@ -33,3 +35,8 @@ def last_report(project: Project) -> dict[str, Any] | None:
     for entry in entries(project):
         report = entry.get("report", report)
     return report
+
+
+def logs(project: Project, name: str) -> list[Path]:
+    """Where the output for this id is: if it is a row's, and if it is a chore's."""
+    return [project.runtime / "logs" / f"{prefix}{slug(name)}.log" for prefix in ("", CHORE)]

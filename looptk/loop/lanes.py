@@ -25,7 +25,7 @@ class Lanes:
     def __init__(self, session: Session, options: Options) -> None:
         self._session, self._options = session, options
         self._finished: queue.SimpleQueue[tuple[str, Job | None, TaskReport | BaseException]] = queue.SimpleQueue()
-        self.busy: dict[str, str] = {}
+        self.busy: dict[str, str | None] = {}
         """The owner of each task under way."""
         self.tasks: list[TaskReport] = []
         self.fruitless = 0
@@ -70,16 +70,16 @@ class Lanes:
         owner = claims[name].owner if name in claims and claims[name].is_loops else next(fresh)
         job = Job(self._session, name)
         if iteration.claim(job, owner):
-            self.start(name, lambda: iteration.iterate(job, self._options.span), job, owner)
+            self.start(name, lambda: iteration.iterate(job, self._options.span), job)
 
-    def start(self, name: str, work: Callable[[], TaskReport], job: Job | None = None, owner: str = "") -> None:
+    def start(self, name: str, work: Callable[[], TaskReport], job: Job | None = None) -> None:
         def lane() -> None:
             try:
                 self._finished.put((name, job, work()))
             except BaseException as error:
                 self._finished.put((name, job, error))
 
-        self.busy[name] = owner
+        self.busy[name] = job.owner if job else None
         threading.Thread(target=lane, daemon=True).start()
 
     def collect(self, wait: bool = False) -> bool:

@@ -1,8 +1,8 @@
 """Parking a task behind a followup, and the ways in which a person unparks it."""
 
 from looptk.loop import advance, closing, deferring, messages, prompts, records
-from looptk.loop.job import BASELINE, CHORE, Job
-from looptk.loop.project import Project
+from looptk.loop.job import BASELINE, Job
+from looptk.loop.project import CHORE, Project
 from looptk.loop.stops import Stuck
 from looptk.loop.trunk import Trunk
 from looptk.state.edits import Edit

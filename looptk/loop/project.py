@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 BRANCHES = "loop/"
 REFS = "refs/looptk/"
 PENDING = f"{REFS}landing"
+CHORE = "_"
+"""Starts a chore's key. No slug starts with it, so it cannot be a row's."""
 _USUAL_TRUNKS = ("main", "master", "trunk")
 
 

@@ -1,14 +1,14 @@
 """What a run puts right before it starts: whatever a dead run, or a move of the repository, has left."""
 
-import contextlib
 import time
 from pathlib import Path
 
 from looptk.git import checkouts
+from looptk.git.occupants import occupants
 from looptk.git.repository import HEADS, git_dir
 from looptk.loop import calling, claiming, records, relocation, workplaces
-from looptk.loop.job import CHORE, Job
-from looptk.loop.project import BRANCHES, REFS
+from looptk.loop.job import Job
+from looptk.loop.project import BRANCHES, CHORE, REFS
 from looptk.loop.session import Session
 from looptk.process import supervisor
 from looptk.text import slug
@@ -42,19 +42,9 @@ def recover(session: Session) -> None:
 def _clear_worktree_locks(checkout: Path) -> None:
     # git outlives a killed looptk by a moment, and a person's `git commit` holds the index for as long as they type.
     deadline = time.monotonic() + _GIT_PATIENCE
-    while (locks := list(git_dir(checkout).glob("*.lock"))) and _git_works_in(checkout):
+    while (locks := list(git_dir(checkout).glob("*.lock"))) and "git" in occupants(checkout):
         if time.monotonic() > deadline:
             return
         time.sleep(0.05)
     for lock in locks:
         lock.unlink(missing_ok=True)
-
-
-def _git_works_in(checkout: Path) -> bool:
-    import psutil
-
-    for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error):
-            if process.name() == "git" and Path(process.cwd()).is_relative_to(checkout.resolve()):
-                return True
-    return False

@@ -6,9 +6,9 @@ from argparse import ArgumentParser, Namespace
 from looptk.cli import options as common
 from looptk.cli.console import Console, write
 from looptk.errors import LooptkError, Refusal
-from looptk.loop import claiming
+from looptk.loop import claiming, journal
 from looptk.process.logs import Follower
-from looptk.text import printable, slug
+from looptk.text import printable
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def run(options: Namespace, console: Console) -> int:
         raise LooptkError("--json prints one object, so it cannot follow. Leave one of them out.")
     project = console.project()
     name = claiming.require_task(project, options.id, options.owner)
-    paths = [project.runtime / "logs" / f"{prefix}{slug(name)}.log" for prefix in ("", "_")]
+    paths = journal.logs(project, name)
     path = next((path for path in paths if path.exists()), paths[0])
     if not path.exists() and not (options.follow and project.backlog()[name].id in claiming.held(project)):
         project.backlog()[name]

@@ -4,13 +4,13 @@ import dataclasses
 import posixpath
 import re
 import shlex
-import subprocess
 from collections.abc import Callable
 
 from looptk.agents import adapters, sandbox
 from looptk.agents.attempt import Site
 from looptk.config import Agent
 from looptk.errors import LooptkError
+from looptk.process import programs
 from looptk.process.supervisor import Supervisor
 from looptk.referee.bench import Bench, Order
 from looptk.referee.results import Doubt, Examination
@@ -23,8 +23,7 @@ def require_agent(agent: Agent, site: Site, is_on_trunk: Callable[[str], bool]) 
     program = _first_word(agent.command) if agent.command else agent.program or adapters.named(agent.use).program
     # A script that trunk has can be missing only through the task's own work.
     if program and not (re.match(r"[^/]+/", program) and is_on_trunk(posixpath.normpath(program))):
-        look = ["/bin/sh", "-c", 'command -v -- "$0"', program]
-        if subprocess.run(look, cwd=site.cwd, env=env, capture_output=True).returncode:
+        if not programs.is_found(program, env, site.cwd):
             raise LooptkError(f"{program} was not found")
     if agent.key_env and not env.get(agent.key_env):
         raise LooptkError(f"${agent.key_env} is not set")
@@ -39,9 +38,9 @@ def _first_word(line: str) -> str | None:
     except ValueError:
         return None
     for word in words:
-        if word.startswith("PATH=") or re.search(r"[$`~(){};&|<>*]", word):
+        if word.startswith("PATH=") or programs.is_computed(word):
             return None
-        if not re.match(r"\w+=", word):
+        if not programs.is_assignment(word):
             return word
     return None
 
