@@ -6,13 +6,13 @@ import time
 
 from benchmarks.rig import CSV, Figure, table, task, workshop
 from looptk.loop import answers
-from looptk.loop.project import Project
+from looptk.loop.opening import open_project
 
 PROCESSES, CLAIMS = 64, 10_000
 
 
 def claimant(root, spare, number):
-    project, owner, doubles, lost = Project(root, print), f"owner-{number}", 0, 0
+    project, owner, doubles, lost = open_project(root, print), f"owner-{number}", 0, 0
     for _ in range(number, CLAIMS, PROCESSES):
         name = answers.claim(project, None, owner, worktree=False)["id"]
         try:

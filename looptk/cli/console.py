@@ -20,10 +20,10 @@ class Console:
         self._warnings: list[str] = []
 
     def project(self) -> "Project":
-        from looptk.loop.project import Project
+        from looptk.loop.opening import open_project
 
         # Kept, so that a process which is about to exit does not first free its backlog cell by cell.
-        self._project = Project(self.cwd(), self.warn)
+        self._project = open_project(self.cwd(), self.warn)
         return self._project
 
     def cwd(self) -> Path:

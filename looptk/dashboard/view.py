@@ -10,6 +10,7 @@ from typing import Any
 from looptk.agents.usage import amount
 from looptk.errors import LooptkError
 from looptk.loop import deferring, journal, notes, running
+from looptk.loop.opening import open_project
 from looptk.loop.overview import overview
 from looptk.loop.project import Project
 from looptk.text import printable
@@ -54,7 +55,7 @@ class View:
         """Each part is read by itself, so that a broken file hides only what it holds."""
         found = Snapshot()
         with _noting(found.problems):
-            self._project = Project(self.folder, found.problems.append)
+            self._project = open_project(self.folder, found.problems.append)
         project = self._project
         with _noting(found.problems):
             if run := running.current(project):
@@ -106,7 +107,7 @@ class View:
         return f"Asked {asked} to stop. Its work is kept." if asked else "Nothing is running."
 
     def resume(self) -> str:
-        project = Project(self.folder, lambda _: None)
+        project = open_project(self.folder, lambda _: None)
         note, items, milestone = notes.resume(project, "a person resumed in `looptk dashboard`")
         if not (note or items or milestone is not None):
             return "Nothing was stopped or parked."

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from looptk.errors import LooptkError
 from looptk.loop.hooks import Attempt, Verdict
-from looptk.loop.project import Project
+from looptk.loop.opening import open_project
 from looptk.referee.results import Objection
 
 
@@ -20,7 +20,7 @@ def judge(event: bytes, warn: Callable[[str], None]) -> Verdict:
     except (ValueError, KeyError, TypeError, AttributeError):
         raise LooptkError("`--hook edit` needs the tool call on stdin, as JSON with tool_input.file_path.") from None
     try:
-        attempt = Attempt(Project(next(folder for folder in file.parents if folder.is_dir()), warn), os.environ)
+        attempt = Attempt(open_project(next(folder for folder in file.parents if folder.is_dir()), warn), os.environ)
     except LooptkError:
         return Verdict()  # no project of looptk's
     if not attempt.is_coders or attempt.is_judged_at_the_gate or not file.is_relative_to(attempt.here):

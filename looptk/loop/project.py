@@ -31,8 +31,14 @@ _USUAL_TRUNKS = ("main", "master", "trunk")
 
 class Project:
     def __init__(
-        self, folder: Path, warn: Callable[[str], None], trunk: str | None = None, earlier: "Project | None" = None
+        self,
+        folder: Path,
+        warn: Callable[[str], None],
+        recover: Callable[["Project"], None],
+        trunk: str | None = None,
+        earlier: "Project | None" = None,
     ) -> None:
+        self._recover = recover
         self.repository = Repository.around(folder)
         self.runtime = self.repository.common / "looptk"
         self._warn = warn
@@ -60,7 +66,7 @@ class Project:
     def reopened(self) -> "Project":
         """The project as it is now, for a process that stays. While the settings are broken, the last good ones hold."""
         self._last_good = self.config()
-        return Project(self.worktrees[0].path, self._warn, earlier=self)
+        return Project(self.worktrees[0].path, self._warn, self._recover, earlier=self)
 
     def configured(self, data: bytes | None, name: str = configuration.FILE, live: bool = False) -> Config:
         try:
@@ -201,9 +207,7 @@ class Project:
                 claims = self.markers.folder.relative_to(self.home).as_posix()
                 self.repository.exclude(f"{pattern_for(claims)}/", f".*{files.TEMPORARY}")
                 if (git_dir(self.home) / "index.lock").exists() or self._landing_pending():
-                    from looptk.loop.advance import finish_pending
-
-                    finish_pending(self)
+                    self._recover(self)
             yield
 
     def _landing_pending(self) -> bool:

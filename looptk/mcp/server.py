@@ -20,7 +20,7 @@ from mcp.server.stdio import stdio_server
 
 from looptk import __version__
 from looptk.errors import Cancelled, LooptkError, explained
-from looptk.loop.project import Project
+from looptk.loop.opening import open_project
 from looptk.loop.session import Event
 from looptk.mcp.tools import TOOLS, Call, Facts
 from looptk.text import did_you_mean, one_line
@@ -36,7 +36,7 @@ class Door:
         self._under_way: set[threading.Event] = set()
         # A task's worktree is removed when it lands, and git will not start in a folder that is gone.
         with contextlib.suppress(LooptkError, OSError):
-            self._main = Project(folder, lambda _: None).worktrees[0].path
+            self._main = open_project(folder, lambda _: None).worktrees[0].path
             os.chdir(self._main)
 
     def answer(
@@ -48,7 +48,7 @@ class Door:
             if name not in TOOLS:
                 raise LooptkError(f"`{name}` is not a tool.{did_you_mean(name, TOOLS)}")
             given = TOOLS[name].checked(arguments)
-            project = Project(self._folder if self._folder.exists() else self._main, warnings.append)
+            project = open_project(self._folder if self._folder.exists() else self._main, warnings.append)
             facts = TOOLS[name].run(Call(project, given, self._owner, observe, cancel))
         except (LooptkError, OSError, Cancelled) as error:
             facts = {"error": explained(error)}

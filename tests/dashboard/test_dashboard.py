@@ -6,7 +6,7 @@ from looptk.cli import main
 from looptk.dashboard.app import Dashboard
 from looptk.dashboard.view import View
 from looptk.loop import notes
-from looptk.loop.project import Project
+from looptk.loop.opening import open_project
 from looptk.loop.stops import Reason, Stop
 
 from workshop import CSV, task
@@ -33,7 +33,7 @@ def test_it_follows_stops_and_resumes_a_run_and_outlives_a_broken_file(shop, mon
     run = shop.spawn("run")
 
     async def watch():
-        async with Dashboard(View(Project(shop.root, print)), 0.2).run_test(size=(80, 24)) as pilot:
+        async with Dashboard(View(open_project(shop.root, print)), 0.2).run_test(size=(80, 24)) as pilot:
             for text in ("[red]thinking[/nope] ", "> W-1", "W-2", "cost absent", "[/b] is [@click=app.quit]odd"):
                 await until(pilot, text)
             assert pilot.app.no_color
@@ -46,7 +46,7 @@ def test_it_follows_stops_and_resumes_a_run_and_outlives_a_broken_file(shop, mon
             await pilot.press("s")
             assert await asyncio.to_thread(run.wait, 60) == 3
             await until(pilot, "not running")
-            notes.write(Project(shop.root, print), Stop(Reason.BLOCKER, "a [choice]", "Choose."))
+            notes.write(open_project(shop.root, print), Stop(Reason.BLOCKER, "a [choice]", "Choose."))
             await until(pilot, "Stopped with blocker: a [choice]")
             await pilot.press("r")
             await until(pilot, "Resumed.")

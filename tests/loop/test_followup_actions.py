@@ -1,7 +1,7 @@
 from looptk.cli import notify
 from looptk.cli.console import Console
 from looptk.loop import journal
-from looptk.loop.project import Project
+from looptk.loop.opening import open_project
 from looptk.loop.report import Outcome, Report, TaskReport
 from looptk.loop.stops import Reason
 
@@ -57,7 +57,7 @@ def test_the_report_is_printed_again_and_sent(shop, monkeypatch, capsys):
     shop.project([task(1)], notify="cat > sent; exit 7")
     shop.looptk("report", status=1)
     monkeypatch.setenv("HOME", shop.env["HOME"])
-    project = Project(shop.root, print)
+    project = open_project(shop.root, print)
     report = Report(Reason.BLOCKER, "why", "looptk resume", "M1", [TaskReport("a|b", Outcome.STOPPED)]).as_json()
     journal.append(project, "stop", report=report)
     assert "| a\\|b | stopped | 0 |" in shop.looptk("report", "--markdown").stdout

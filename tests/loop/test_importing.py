@@ -1,5 +1,5 @@
 from looptk.loop import advance, phase_documents
-from looptk.loop.project import Project
+from looptk.loop.opening import open_project
 from looptk.loop.trunk import Trunk
 from looptk.state.requirements import Requirement
 
@@ -48,7 +48,7 @@ def test_documents_follow_a_bounce_and_a_landing(shop, monkeypatch):
     milestone(shop)
     shop.commit()
     monkeypatch.setenv("HOME", shop.env["HOME"])
-    project = Project(shop.root, print)
+    project = open_project(shop.root, print)
     row = Trunk(project).rows["M4-phase-02"]
     for _ in range(2):
         advance.record(project, "Bounce\n", phase_documents.on_bounce(Trunk(project), row, ["wrong"]))

@@ -13,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from looptk.cli import main
 from looptk.loop import claiming, verifying  # noqa: F401  (imported once here, and not in every child)
-from looptk.loop.project import Project
+from looptk.loop.opening import open_project
 
 from workshop import CSV, Workshop, table, task
 
@@ -57,7 +57,7 @@ class Backlog(RuleBasedStateMachine):
 
     def observed(self):
         assert looptk(self.shop, "next") in (0, 1)
-        claims = claiming.held(Project(self.shop.root, print))
+        claims = claiming.held(open_project(self.shop.root, print))
         return {name: claim.owner for name, claim in claims.items()}, set(self.shop.done())
 
     def take(self, arguments, crash_at, succeeds, after):

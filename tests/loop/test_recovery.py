@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from looptk.loop import recovery
-from looptk.loop.project import Project
+from looptk.loop.opening import open_project
 from looptk.loop.session import Session
 
 from crashing import ROWS, Launcher, small_project
@@ -112,7 +112,7 @@ def test_the_index_locks_of_a_person_stay(shop, scene, monkeypatch):
     with subprocess.Popen(argv, cwd=scene.worktree, env=shop.env, stdin=subprocess.PIPE):
         lock = shop.root / ".git/worktrees/W-2/index.lock"
         eventually(lock.exists)
-        recovery.recover(Session(Project(shop.root, print), print))
+        recovery.recover(Session(open_project(shop.root, print), print))
         assert lock.exists() and (shop.root / ".git/index.lock").exists()
 
 

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from looptk import cli
 from looptk.cli.console import Console
 from looptk.errors import LooptkError
-from looptk.loop.project import Project
+from looptk.loop.opening import open_project
 from looptk.resources import shipped
 
 
@@ -38,5 +38,5 @@ def _offers(before: list[str], typed: str, console: Console) -> list[str]:
     offers = [str(choice) for action in actions if not action.option_strings for choice in action.choices or ()]
     if any(action.metavar == "ID" for action in actions):
         with contextlib.suppress(LooptkError):
-            offers += Project(console.cwd(), lambda _: None).backlog().open
+            offers += open_project(console.cwd(), lambda _: None).backlog().open
     return offers

@@ -5,7 +5,7 @@ from looptk.cli.verbs.run import run_loop
 from looptk.config import ADAPTERS
 from looptk.loop.choosing import Options
 from looptk.loop.onboarding import demo
-from looptk.loop.project import Project
+from looptk.loop.opening import open_project
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def run(options: Namespace, console: Console) -> int:
     console.tell(f"A project with two open requirements is in {root}")
     scripted = "a script, not a model. It first weakens a test, and then does the work"
     console.tell(f"Its agent is {options.agent or scripted}.\n")
-    project = Project(root, console.warn)
+    project = open_project(root, console.warn)
     status = run_loop(project, Options(), console, {"project": str(root)})
     history = project.repository.git(
         "log", "--format=%h %s%n%w(0,8,8)%b", "--no-color", "--no-show-signature", "--max-count=2", project.trunk_ref

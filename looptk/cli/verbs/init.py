@@ -8,6 +8,7 @@ from looptk.cli.console import Console, write
 from looptk.config import ADAPTERS
 from looptk.loop.onboarding import initialise
 from looptk.loop.onboarding.initialise import Done, Wishes
+from looptk.loop.opening import open_project
 from looptk.loop.project import Project
 from looptk.text import listed
 
@@ -35,7 +36,7 @@ def run(options: Namespace, console: Console) -> int:
     project = console.project()
     if options.trunk is not None:
         initialise.separate_trunk(project, options.trunk)
-        project = Project(console.cwd(), console.warn, trunk=options.trunk)
+        project = open_project(console.cwd(), console.warn, trunk=options.trunk)
     with progress.session(project, console, live=False) as session:
         done = initialise.initialise(
             session,
