@@ -6,6 +6,7 @@ from looptk.loop import advance, deferring, iteration, messages
 from looptk.loop.job import BASELINE, Chore
 from looptk.loop.report import Outcome, TaskReport
 from looptk.loop.session import Session
+from looptk.loop.stages.protocol import Land
 from looptk.loop.stops import Reason, Stop, Stuck
 from looptk.referee.results import Objection
 from looptk.state.followups import Followup
@@ -13,7 +14,7 @@ from looptk.state.requirements import Requirement
 from looptk.text import clip, listed
 
 
-def repair(session: Session, faults: list[Objection]) -> TaskReport:
+def repair(session: Session, land: Land, faults: list[Objection]) -> TaskReport:
     project = session.project
     summary, details = (
         listed((fault.summary.rstrip(".") for fault in faults), 3),
@@ -23,7 +24,7 @@ def repair(session: Session, faults: list[Objection]) -> TaskReport:
     job = Chore(session, Requirement(BASELINE, f"Repair trunk: {summary}", notes=details))
     if BASELINE not in deferring.parked(project):
         try:
-            return iteration.iterate(job, park=False)
+            return iteration.iterate(job, land, park=False)
         except Stuck as stuck:
             with contextlib.suppress(Stuck), iteration.parked_if_stuck(job):
                 raise Stuck(Reason.BASELINE, why, "", f"{details} The attempt to repair it: {stuck.detail}") from None
@@ -35,14 +36,14 @@ def repair(session: Session, faults: list[Objection]) -> TaskReport:
     )
 
 
-def solve(session: Session, item: Followup) -> TaskReport:
+def solve(session: Session, land: Land, item: Followup) -> TaskReport:
     project = session.project
     # A run that died after landing has left only the small commit to make.
     options = ("--format=%H%n%B", "--max-count=1", "--extended-regexp", f"--grep=^(Solves|Resolves): {item.id}$")
     last, *message = project.repository.git("log", *options, project.trunk_ref, "--").split("\n")
     earlier = last if f"Solves: {item.id}" in message else None
     job = Chore(session, Requirement(item.id, item.title, notes=f"{item.why} {item.notes}".strip()))
-    report = TaskReport(item.id, Outcome.STALE, commit=earlier) if earlier else iteration.iterate(job)
+    report = TaskReport(item.id, Outcome.STALE, commit=earlier) if earlier else iteration.iterate(job, land)
     edit = deferring.resolving(project, item, f"commit {report.commit}")
     advance.record(project, messages.compose(f"Resolve {item.id}: {item.title}", [("Resolves", item.id)]), [edit])
     return report

@@ -86,9 +86,9 @@ class Loop:
         if faults:
             if lanes.busy:
                 return False
-            lanes.start(BASELINE, lambda: chores.repair(session, faults))
+            lanes.start(BASELINE, lambda: chores.repair(session, lanes.queue.land, faults))
         elif due:
-            lanes.start(due.id, lambda: chores.solve(session, due))
+            lanes.start(due.id, lambda: chores.solve(session, lanes.queue.land, due))
         elif name := self.pick():  # again, now that the baseline says which tests exist
             notes.clear(self.project)
             lanes.take(name)

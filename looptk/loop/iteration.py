@@ -8,6 +8,7 @@ from looptk.loop import claiming, parking, pipeline
 from looptk.loop.job import Job, Withdrawn
 from looptk.loop.pipeline import Span
 from looptk.loop.report import Outcome, TaskReport
+from looptk.loop.stages.protocol import Land
 from looptk.loop.stops import Reason, Stop, Stuck
 
 
@@ -22,12 +23,12 @@ def claim(job: Job, owner: str) -> bool:
     return True
 
 
-def iterate(job: Job, span: Span = Span(), park: bool = True) -> TaskReport:
+def iterate(job: Job, land: Land, span: Span = Span(), park: bool = True) -> TaskReport:
     """Work a task that the loop holds, and let go of it whatever happens."""
     try:
         with parked_if_stuck(job) if park else contextlib.nullcontext():
             parking.restart(job)
-            report = pipeline.work(job, span)
+            report = pipeline.work(job, land, span)
     except Withdrawn as reason:
         job.say(str(reason))
         return TaskReport(job.id, Outcome.STOPPED, job.assists, note=str(reason))

@@ -25,6 +25,7 @@ class Lanes:
     def __init__(self, session: Session, options: Options) -> None:
         self._session, self._options = session, options
         self._finished: queue.SimpleQueue[tuple[str, Job | None, TaskReport | BaseException]] = queue.SimpleQueue()
+        self.queue = MergeQueue(land.together)
         self.busy: dict[str, str | None] = {}
         """The owner of each task under way."""
         self.tasks: list[TaskReport] = []
@@ -38,8 +39,7 @@ class Lanes:
     @contextlib.contextmanager
     def open(self) -> Iterator[None]:
         """A stop starts nothing new, and lets what is under way finish."""
-        self._session.queue = MergeQueue(land.together)
-        with self._session.queue.serving():
+        with self.queue.serving():
             try:
                 yield
             except BaseException as first:
@@ -70,7 +70,7 @@ class Lanes:
         owner = claims[name].owner if name in claims and claims[name].is_loops else next(fresh)
         job = Job(self._session, name)
         if iteration.claim(job, owner):
-            self.start(name, lambda: iteration.iterate(job, self._options.span), job)
+            self.start(name, lambda: iteration.iterate(job, self.queue.land, self._options.span), job)
 
     def start(self, name: str, work: Callable[[], TaskReport], job: Job | None = None) -> None:
         def lane() -> None:

@@ -10,7 +10,7 @@ from looptk.loop.job import Job
 from looptk.loop.report import Outcome, TaskReport
 from looptk.loop.stages import artefacts, code, deploy, discover, plan, review, spec, tests
 from looptk.loop.stages.check import Submission
-from looptk.loop.stages.protocol import Stage, Verdict
+from looptk.loop.stages.protocol import Land, Stage, Verdict
 from looptk.loop.stops import Reason, Stop
 from looptk.referee import links
 from looptk.text import argument
@@ -37,15 +37,15 @@ class Span:
                 raise LooptkError(f"The {step} stage is not on. Add it to `stages` in {FILE}, and commit that.")
 
 
-def work(job: Job, span: Span = Span()) -> TaskReport:
+def work(job: Job, land: Land, span: Span = Span()) -> TaskReport:
     """Raises Stuck if the task needs a person."""
     config = job.session.trunk().config
-    commit = discover.by_test(job) if job.is_row else None
+    commit = discover.by_test(job, land) if job.is_row else None
     if not commit and job.is_row and "discover" in config.stages and "discover" in span and not _has_landed(job):
         commit = discover.by_agent(job)
     if commit:
         return TaskReport(job.id, Outcome.STALE, commit=commit)
-    if not _has_landed(job) and not (commit := _build(job, span)):
+    if not _has_landed(job) and not (commit := _build(job, land, span)):
         return _left(job, span)
     if job.is_row and config.deploys:
         if "deploy" not in span:
@@ -55,11 +55,11 @@ def work(job: Job, span: Span = Span()) -> TaskReport:
     return TaskReport(job.id, Outcome.LANDED, job.assists, commit)
 
 
-def _build(job: Job, span: Span) -> str | None:
+def _build(job: Job, land: Land, span: Span) -> str | None:
     """The commit that landed; None if the span ends before that."""
     while reach_the_code(job, span) and _may_enter(job, "code", span):
         with contextlib.suppress(artefacts.Outdated):
-            return clear(job, code.STAGE, span)
+            return clear(job, code.Code(land), span)
     return None
 
 

@@ -5,7 +5,6 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from looptk.config import FILE
 from looptk.errors import FileError
@@ -19,9 +18,6 @@ from looptk.referee import verify
 from looptk.referee.baselines import Baselines
 from looptk.referee.bench import Bench, Order
 from looptk.referee.results import Doubt, Examination, Result
-
-if TYPE_CHECKING:
-    from looptk.loop.merge_queue import MergeQueue
 
 
 @dataclass(frozen=True)
@@ -57,7 +53,6 @@ class Session:
         self.watching: dict[str, str] = {}
         self.flaky: dict[str, Result] = {}
         """Tests seen to fail and then pass, which the next landing records."""
-        self.queue: MergeQueue | None = None
         self.keepers = Keepers()
         self._slots: dict[int, threading.Semaphore] = {}
         self._turn, self._turnstile = threading.Lock(), threading.Lock()

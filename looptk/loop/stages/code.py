@@ -7,7 +7,7 @@ from looptk.loop import prompts
 from looptk.loop.job import Job
 from looptk.loop.stages import check, land
 from looptk.loop.stages.check import Submission
-from looptk.loop.stages.protocol import Stage, Verdict
+from looptk.loop.stages.protocol import Land, Stage, Verdict
 from looptk.loop.trunk import Trunk
 from looptk.referee import runners
 from looptk.referee.guard import Ruling
@@ -16,6 +16,9 @@ from looptk.referee.results import Objection
 
 class Code:
     name, role = "code", "coder"
+
+    def __init__(self, land: Land) -> None:
+        self._land = land
 
     def wanted(self, job: Job, view: Trunk) -> bool:
         return True
@@ -34,7 +37,7 @@ class Code:
         return check.check(submission, submission.job.session.trunk())
 
     def accept(self, submission: Submission) -> Verdict:
-        return land.land(submission)
+        return self._land(submission)
 
 
-STAGE: Stage = Code()
+STAGE: Stage = Code(land.land)

@@ -3,14 +3,15 @@
 from looptk.agents.protocol import Brief, Status
 from looptk.loop import advance, calling, closing, consulting, messages, prompts, statuses
 from looptk.loop.job import Job
-from looptk.loop.stages import check, deploy, land, review
+from looptk.loop.stages import check, deploy, review
+from looptk.loop.stages.protocol import Land
 from looptk.referee import citations, links
 from looptk.referee.results import Outcome
 
 STALE = "stale"
 
 
-def by_test(job: Job) -> str | None:
+def by_test(job: Job, land: Land) -> str | None:
     """Always on, and needs no agent. Returns the closing commit."""
     session, trunk = job.session, job.session.trunk()
     link = trunk.link(job.row(trunk))
@@ -23,7 +24,7 @@ def by_test(job: Job) -> str | None:
         return verified.commit
     if all(result.outcome is Outcome.PASSED or result.detail.startswith("[XPASS") for result in answer.results):
         # Only a strict xfail marker keeps it from passing, and landing nothing takes that away.
-        return None if trunk.config.deploys else land.land(check.screen(job, trunk.commit, trunk)).commit
+        return None if trunk.config.deploys else land(check.screen(job, trunk.commit, trunk)).commit
     return None
 
 

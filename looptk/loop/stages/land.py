@@ -38,8 +38,7 @@ class _Part:
 
 def land(submission: Submission) -> Verdict:
     """A verdict with neither a commit nor an objection says that the row has changed, and needs a new review."""
-    queue = submission.job.session.queue
-    return queue.land(submission) if queue else together([submission])[submission.job.key]
+    return together([submission])[submission.job.key]
 
 
 def together(batch: Sequence[Submission]) -> dict[str, Verdict]:

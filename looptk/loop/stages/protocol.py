@@ -1,5 +1,6 @@
 """What the pipeline asks of a stage in which an agent writes something."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -16,6 +17,10 @@ class Verdict:
     commit: str | None = None
     """Set when the work was accepted."""
     objections: tuple[Objection, ...] = ()
+
+
+Land = Callable[[Submission], Verdict]
+"""Lands work: through the merge queue in a run, and directly by hand."""
 
 
 class Stage(Protocol):
