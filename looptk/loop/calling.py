@@ -13,8 +13,11 @@ from looptk.agents.sandbox import Sandbox
 from looptk.agents.usage import Usage
 from looptk.config import FILE, Agent
 from looptk.errors import Cancelled, FileError, LooptkError
+from looptk.git import bundles
 from looptk.git.checkouts import Checkout
 from looptk.loop import bypass, journal, ledger
+from looptk.loop.cluster import coordinator
+from looptk.loop.cluster.errands import Attempt, Attempted, Work
 from looptk.loop.job import Job
 from looptk.loop.ledger import Spend
 from looptk.loop.stops import Reason, Stop, pause_after
@@ -66,9 +69,37 @@ def call(job: Job, brief: Brief, checkout: Checkout, kind: str = "dispatch") -> 
 def _attempt(job: Job, agent: Agent, brief: Brief, site: Site) -> Result:
     if not job.session.trunk().config.cluster:
         return agents.attempt(agent, brief, site)
-    from looptk.loop.cluster import coordinator
+    return _attempt_on_cluster(job, agent, brief, site)
 
-    return coordinator.attempt(job, agent, brief, site)
+
+def _attempt_on_cluster(job: Job, agent: Agent, brief: Brief, site: Site) -> Result:
+    """Like an attempt on this machine, it leaves the agent's work in `site.cwd` as it grows."""
+    checkout, own, config = Checkout(site.cwd), job.place.checkout(), job.session.trunk().config
+    # Any other checkout, such as the one for wiring, holds something that must stay off the task's branch.
+    is_tasks = own is not None and own.path == checkout.path
+    commit = job.place.save(checkout) if is_tasks else checkout.head()
+    assert commit
+
+    def take(work: Work) -> None:
+        if work.commit == checkout.head():
+            return
+        bundles.unpack(job.project.repository, work.bundle)
+        if is_tasks:
+            job.place.keep(work.commit)
+            job.place.reset(work.commit)
+        else:
+            checkout.switch(work.commit)
+        checkout.withhold(config.holdout)
+
+    # A conversation is on the disk of the worker that had it.
+    what = Attempt(
+        commit, config, agent, dataclasses.replace(brief, resume=""), site.sandbox, bypass.committer(job.key)
+    )
+    outcome = coordinator.send(job.project, what, site.supervisor, job.say, take)
+    assert isinstance(outcome, Attempted)
+    if outcome.work:
+        take(outcome.work)
+    return outcome.result
 
 
 def _keep_discoveries(job: Job, result: Result) -> None:

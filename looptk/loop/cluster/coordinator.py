@@ -1,22 +1,17 @@
 """Sends an errand to the cluster and waits for it. Workers give back objects and results, and move no ref here."""
 
 import contextlib
-import dataclasses
 import pickle
 import queue
 import socket
 import threading
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
-from looptk.agents.attempt import Result, Site
-from looptk.agents.protocol import Brief, Status
-from looptk.config import FILE, Agent
+from looptk.agents.protocol import Status
+from looptk.config import FILE
 from looptk.errors import Cancelled
 from looptk.git import bundles
-from looptk.git.checkouts import Checkout
-from looptk.loop import bypass
 from looptk.loop.cluster.courier import GRACE, Lost, News, carry
 from looptk.loop.cluster.errands import Attempt, Attempted, Errand, Lacking, Outcome, Unfit, Work, commits
 from looptk.loop.project import Project
@@ -27,50 +22,17 @@ from looptk.referee.bench import Order
 from looptk.referee.results import Examination
 from looptk.text import digest, one_line
 
-if TYPE_CHECKING:
-    from looptk.loop.job import Job
-
 _SENDINGS = 3
 _ADVICE = "See the logs of the scheduler and its workers. Then run: looptk run"
 
 
 def examine(project: Project, order: Order, supervisor: Supervisor) -> Examination:
-    outcome = _send(project, order, supervisor, project.warn)
+    outcome = send(project, order, supervisor, project.warn)
     assert isinstance(outcome, Examination)
     return outcome
 
 
-def attempt(job: "Job", agent: Agent, brief: Brief, site: Site) -> Result:
-    """Like an attempt on this machine, it leaves the agent's work in `site.cwd` as it grows."""
-    checkout, own, config = Checkout(site.cwd), job.place.checkout(), job.session.trunk().config
-    # Any other checkout, such as the one for wiring, holds something that must stay off the task's branch.
-    is_tasks = own is not None and own.path == checkout.path
-    commit = job.place.save(checkout) if is_tasks else checkout.head()
-    assert commit
-
-    def take(work: Work) -> None:
-        if work.commit == checkout.head():
-            return
-        bundles.unpack(job.project.repository, work.bundle)
-        if is_tasks:
-            job.place.keep(work.commit)
-            job.place.reset(work.commit)
-        else:
-            checkout.switch(work.commit)
-        checkout.withhold(config.holdout)
-
-    # A conversation is on the disk of the worker that had it.
-    what = Attempt(
-        commit, config, agent, dataclasses.replace(brief, resume=""), site.sandbox, bypass.committer(job.key)
-    )
-    outcome = _send(job.project, what, site.supervisor, job.say, take)
-    assert isinstance(outcome, Attempted)
-    if outcome.work:
-        take(outcome.work)
-    return outcome.result
-
-
-def _send(
+def send(
     project: Project,
     what: Order | Attempt,
     supervisor: Supervisor,
