@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator
 
 from looptk.cli.console import Console
 from looptk.loop.project import Project
-from looptk.loop.session import Event, Session
+from looptk.loop.running import Event
+from looptk.loop.session import Session
 from looptk.text import one_line
 
 

@@ -17,7 +17,8 @@ from looptk.loop.choosing import Options
 from looptk.loop.engine import Loop
 from looptk.loop.project import Project
 from looptk.loop.report import Report
-from looptk.loop.session import Event, Session
+from looptk.loop.running import Event
+from looptk.loop.session import Session
 from looptk.state import files
 from looptk.text import digest
 

@@ -8,7 +8,8 @@ from looptk.loop import advance, claiming, records
 from looptk.loop.advance import Step
 from looptk.loop.project import CHORE
 from looptk.loop.records import Record
-from looptk.loop.session import Event, Session
+from looptk.loop.running import Event
+from looptk.loop.session import Session
 from looptk.loop.trunk import Trunk
 from looptk.loop.workplaces import AGENT, Workplace
 from looptk.process.supervisor import Supervisor

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from filelock import Timeout
 
@@ -15,8 +15,14 @@ from looptk.errors import Refusal
 from looptk.loop.project import Project
 from looptk.state import claims, files
 
-if TYPE_CHECKING:
-    from looptk.loop.session import Event
+
+@dataclass(frozen=True)
+class Event:
+    task: str
+    """Empty for trunk, or for the run as a whole."""
+    text: str
+    stage: str | None = None
+    """The stage that the task has entered; empty once it has left the last. None for mere news."""
 
 
 @dataclass(frozen=True)
@@ -81,12 +87,12 @@ def take_stop_request(project: Project) -> bool:
     return True
 
 
-def publishing(project: Project, observe: "Callable[[Event], None]") -> "Callable[[Event], None]":
+def publishing(project: Project, observe: Callable[[Event], None]) -> Callable[[Event], None]:
     """An observer that also keeps a file saying what the run is doing, for other processes to show."""
     doing: dict[str, dict[str, object]] = {}
     lock = threading.Lock()
 
-    def publish(event: "Event") -> None:
+    def publish(event: Event) -> None:
         observe(event)
         if event.stage is None:
             return

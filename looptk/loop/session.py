@@ -4,13 +4,14 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from looptk.config import FILE
 from looptk.errors import FileError
 from looptk.loop import bypass
 from looptk.loop.ledger import Spend
 from looptk.loop.project import Project
+from looptk.loop.running import Event
 from looptk.loop.trunk import Trunk
 from looptk.process.launching import Keepers
 from looptk.process.supervisor import Supervisor
@@ -18,15 +19,6 @@ from looptk.referee import verify
 from looptk.referee.baselines import Baselines
 from looptk.referee.bench import Bench, Order
 from looptk.referee.results import Doubt, Examination, Result
-
-
-@dataclass(frozen=True)
-class Event:
-    task: str
-    """Empty for trunk, or for the run as a whole."""
-    text: str
-    stage: str | None = None
-    """The stage that the task has entered; empty once it has left the last. None for mere news."""
 
 
 class Session:

@@ -8,7 +8,8 @@ from looptk.errors import LooptkError, Refusal
 from looptk.git import commits
 from looptk.loop import advance, closing, messages
 from looptk.loop.advance import TrunkMoved
-from looptk.loop.session import Event, Session
+from looptk.loop.running import Event
+from looptk.loop.session import Session
 from looptk.loop.stages import deploy, land
 from looptk.loop.trunk import Trunk
 from looptk.referee import verify as verdicts

@@ -21,7 +21,7 @@ from mcp.server.stdio import stdio_server
 from looptk import __version__
 from looptk.errors import Cancelled, LooptkError, explained
 from looptk.loop.opening import open_project
-from looptk.loop.session import Event
+from looptk.loop.running import Event
 from looptk.mcp.tools import TOOLS, Call, Facts
 from looptk.text import did_you_mean, one_line
 

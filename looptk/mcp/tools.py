@@ -9,7 +9,8 @@ from looptk.errors import LooptkError
 from looptk.loop import answers, claiming, followup_actions, statuses, verifying
 from looptk.loop.overview import overview
 from looptk.loop.project import Project
-from looptk.loop.session import Event, Session
+from looptk.loop.running import Event
+from looptk.loop.session import Session
 from looptk.state.followups import SEVERITIES, Followup
 from looptk.text import did_you_mean
 

@@ -17,7 +17,8 @@ from looptk.git.command import git
 from looptk.git.repository import HEADS
 from looptk.loop.onboarding import detection, hooking, interactive, seeding
 from looptk.loop.project import BRANCHES, Project
-from looptk.loop.session import Event, Session
+from looptk.loop.running import Event
+from looptk.loop.session import Session
 from looptk.loop.workplaces import AGENT
 from looptk.referee import commit_hooks, links, preparation
 from looptk.referee.bench import Order
