@@ -5,15 +5,13 @@ import posixpath
 import shlex
 import shutil
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from looptk.agents import adapters, sandbox
 from looptk.config import FILE, Agent
 from looptk.errors import LooptkError
-from looptk.git import commits
 from looptk.loop.cluster import connection
-from looptk.loop.project import Project
 from looptk.loop.trunk import Trunk
 from looptk.process import programs
 from looptk.referee import preparation, runners
@@ -26,33 +24,6 @@ class Check:
     remedy: str | None = None
     """None if all is well."""
     required: bool = True
-
-
-def everything(project: Project) -> list[Check]:
-    from looptk.loop.onboarding import hooking
-
-    def attempt(name: str, look: Callable[[], object]) -> Check:
-        try:
-            return Check(name, str(look()))
-        except LooptkError as error:
-            found, _, remedy = str(error).partition(". ")
-            return Check(name, found, remedy or "Mend that.")
-
-    checks = [
-        attempt("repository", lambda: f"{project.trunk} is checked out in {project.require_home()}"),
-        attempt("identity", lambda: commits.require_identity(project.worktrees[0].path)),
-        attempt("requirements", lambda: f"{len(project.backlog().open)} open in {project.places.requirements}"),
-        attempt("configuration", lambda: project.config() and f"{FILE} on {project.trunk} is valid"),
-    ]
-    if any(check.remedy for check in checks):
-        return checks
-    if project.settings != project.config():
-        checks.append(
-            Check("configuration", f"{FILE} has uncommitted changes", "Commit them to put them in force.", False)
-        )
-    installed = hooking.installed(project.home)
-    hooks = Check("hooks", "installed") if installed else Check("hooks", "not installed", "Run: looptk init", False)
-    return [*checks, *tools(Trunk(project)), hooks]
 
 
 def require(trunk: Trunk) -> None:

@@ -1,10 +1,10 @@
 """Parking a task behind a followup, and the ways in which a person unparks it."""
 
-from looptk.loop import advance, closing, deferring, messages, prompts, records
+from looptk.loop import advance, closing, deferring, messages, records
 from looptk.loop.job import BASELINE, Job
 from looptk.loop.project import CHORE, Project
 from looptk.loop.stops import Stuck
-from looptk.loop.trunk import Trunk
+from looptk.loop.trunk import Trunk, test_files
 from looptk.state.edits import Edit
 from looptk.state.followups import PARKED, Followup
 from looptk.text import digest, slug
@@ -16,7 +16,7 @@ def fingerprint(trunk: Trunk, name: str) -> str:
         return trunk.code if name == BASELINE else "no row"
     row = trunk.rows[name]
     link = trunk.link(row)
-    paths = [*(prompts.test_files(trunk, link) if link else ()), *filter(None, [row.file])]
+    paths = [*(test_files(trunk, link) if link else ()), *filter(None, [row.file])]
     return digest(row.criteria, [trunk.objects.entry(trunk.commit, path) for path in paths])
 
 

@@ -3,10 +3,7 @@
 import posixpath
 
 from looptk.loop.job import Job
-from looptk.loop.trunk import Trunk
-from looptk.referee import excerpts
-from looptk.referee.links import Link, is_glob, path_matcher
-from looptk.referee.patterns import Patterns
+from looptk.loop.trunk import Trunk, test_sources
 from looptk.text import clip
 
 
@@ -30,24 +27,3 @@ def render(template: str, job: Job, view: Trunk, role: str, **values: object) ->
 def _documents(view: Trunk, paths: list[str]) -> dict[str, str]:
     found = {path: view.read(posixpath.normpath(path)) for path in paths if path}
     return {path: clip(data.decode(errors="replace"), 12000) for path, data in found.items() if data}
-
-
-def test_files(trunk: Trunk, link: Link) -> list[str]:
-    """The files on trunk that a link names."""
-    found = []
-    for place in dict.fromkeys(place for suite in trunk.config.tests for place in link.places(suite)):
-        if (entry := trunk.objects.entry(trunk.commit, place)) and entry.is_file:
-            found.append(place)
-        elif entry or is_glob(place):
-            folder = place if entry else posixpath.dirname(place.replace("?", "*").partition("*")[0])
-            found += [path for path, _ in trunk.objects.files(trunk.commit, folder) if path_matcher(place)(path)]
-    return found
-
-
-def test_sources(trunk: Trunk, link: Link) -> dict[str, str]:
-    held_out = Patterns(trunk.config.holdout)
-    files = [path for path in test_files(trunk, link) if not held_out.match_file(path)][:4]
-    sources = {
-        path: excerpts.of(path, (trunk.read(path) or b"").decode(errors="replace"), link.names) for path in files
-    }
-    return {path: clip(source, 6000 // len(files)) for path, source in sources.items() if source.strip()}

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
-from looptk.loop import claiming, deferring, picking, prompts
+from looptk.loop import claiming, deferring, picking
 from looptk.loop.project import Project
-from looptk.loop.trunk import Trunk
+from looptk.loop.trunk import Trunk, test_files
 from looptk.referee import links
 from looptk.referee.results import Examination
 from looptk.state.claims import Claim
@@ -63,7 +63,7 @@ class Outlook:
             if {"review", "tests"}.intersection(trunk.config.stages):
                 return None
             return "names no test that looptk can run, and review is off, as is the tests stage; fill in test_module and test_function"
-        if not prompts.test_files(trunk, link):
+        if not test_files(trunk, link):
             return f"waits for its test: {'|'.join(link.files)} is not committed on {project.trunk}"
         seen = self.baseline
         if seen and not seen.troubles and (missing := links.answer(link, seen, trunk.config.tests).missing):

@@ -1,5 +1,6 @@
 """Trunk at one commit: the configuration, the rows and the policy that are in force."""
 
+import posixpath
 from functools import cached_property
 
 from looptk import config as configuration
@@ -8,13 +9,15 @@ from looptk.errors import LooptkError
 from looptk.git import commits
 from looptk.git.changes import Entry
 from looptk.loop.project import Project
-from looptk.referee import links
-from looptk.referee.links import Link
+from looptk.referee import excerpts, links
+from looptk.referee.links import Link, is_glob, path_matcher
+from looptk.referee.patterns import Patterns
 from looptk.referee.policy import Policy
 from looptk.referee.verify import Bar
 from looptk.resources import OVERRIDES, render
 from looptk.state.backlog import Backlog
 from looptk.state.requirements import Requirement
+from looptk.text import clip
 
 
 class Stored:
@@ -119,3 +122,24 @@ class Trunk:
 
 def code_of(project: Project, revision: str) -> str:
     return project.repository.objects.edit(revision, dict.fromkeys(project.places))
+
+
+def test_files(trunk: Trunk, link: Link) -> list[str]:
+    """The files on trunk that a link names."""
+    found = []
+    for place in dict.fromkeys(place for suite in trunk.config.tests for place in link.places(suite)):
+        if (entry := trunk.objects.entry(trunk.commit, place)) and entry.is_file:
+            found.append(place)
+        elif entry or is_glob(place):
+            folder = place if entry else posixpath.dirname(place.replace("?", "*").partition("*")[0])
+            found += [path for path, _ in trunk.objects.files(trunk.commit, folder) if path_matcher(place)(path)]
+    return found
+
+
+def test_sources(trunk: Trunk, link: Link) -> dict[str, str]:
+    held_out = Patterns(trunk.config.holdout)
+    files = [path for path in test_files(trunk, link) if not held_out.match_file(path)][:4]
+    sources = {
+        path: excerpts.of(path, (trunk.read(path) or b"").decode(errors="replace"), link.names) for path in files
+    }
+    return {path: clip(source, 6000 // len(files)) for path, source in sources.items() if source.strip()}

@@ -3,7 +3,7 @@ from argparse import ArgumentParser, Namespace
 
 from looptk.cli.console import Console
 from looptk.errors import LooptkError
-from looptk.loop import checkup
+from looptk.loop import doctor
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -11,7 +11,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, console: Console) -> int:
-    checks = checkup.everything(console.project())
+    checks = doctor.everything(console.project())
     healthy = not any(check.remedy and check.required for check in checks)
     lines = []
     for check in checks:

@@ -6,10 +6,9 @@ from functools import partial
 
 from looptk.errors import LooptkError
 from looptk.git.changes import Change, Entry
-from looptk.loop import prompts
 from looptk.loop.job import Job
 from looptk.loop.stages import wire
-from looptk.loop.trunk import Trunk
+from looptk.loop.trunk import Trunk, test_files, test_sources
 from looptk.loop.workplaces import AGENT
 from looptk.referee import guard, preparation, runners, verify
 from looptk.referee.bench import Order
@@ -56,7 +55,7 @@ class Submission:
 def coders_guard(job: Job, view: Trunk, changes: list[Change]) -> Ruling:
     row = job.row(view)
     link = view.link(row)
-    tests = "\n".join(prompts.test_sources(view, link).values()) if link and changes else ""
+    tests = "\n".join(test_sources(view, link).values()) if link and changes else ""
     return guard.judge(changes, view.policy, job.session.objects.blob, row.paths, tests)
 
 
@@ -92,7 +91,7 @@ def _unmarked(job: Job, trunk: Trunk, tree: str) -> str:
     view, objects = job.view(trunk), job.session.objects
     link, edited = view.link(job.row(view)), dict[str, Entry]()
     for part in (link.parts or [link]) if link else ():
-        for path in prompts.test_files(view, part):
+        for path in test_files(view, part):
             entry = objects.entry(tree, path)
             source = objects.blob((edited.get(path) or entry).oid) if entry and path.endswith(".py") else b""
             if entry and (b"xfail" in source or b"expectedFailure" in source):
