@@ -5,8 +5,8 @@ import os
 import time
 
 from benchmarks.rig import CSV, Figure, table, task, workshop
-from looptk.loop import answers
-from looptk.loop.opening import open_project
+from looptk.commands import claims as answers
+from looptk.commands.opening import open_project
 
 PROCESSES, CLAIMS = 64, 10_000
 

@@ -1,3 +1,3 @@
-from looptk.cli import main
+from looptk.cli.main import main
 
 raise SystemExit(main())

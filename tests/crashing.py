@@ -92,7 +92,7 @@ def _step(event, arguments, root):
 
 
 def _child(root, env, words, fault, at, out, steps):
-    from looptk.cli import main
+    from looptk.cli.main import main
 
     os.chdir(root)
     os.environ.clear()

@@ -5,7 +5,7 @@ import typing
 
 import pytest
 
-from looptk.cli import VERBS, parser_for
+from looptk.cli.main import VERBS, parser_for
 from looptk.config import Agent, Config
 
 from workshop import HONEST, ROOT

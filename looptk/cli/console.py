@@ -11,7 +11,7 @@ from looptk.errors import LooptkError
 from looptk.text import printable
 
 if TYPE_CHECKING:
-    from looptk.loop.project import Project
+    from looptk.project.project import Project
 
 
 class Console:
@@ -20,7 +20,7 @@ class Console:
         self._warnings: list[str] = []
 
     def project(self) -> "Project":
-        from looptk.loop.opening import open_project
+        from looptk.commands.opening import open_project
 
         # Kept, so that a process which is about to exit does not first free its backlog cell by cell.
         self._project = open_project(self.cwd(), self.warn)

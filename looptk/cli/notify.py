@@ -6,8 +6,8 @@ from typing import Any
 from looptk.cli import reports
 from looptk.cli.console import Console
 from looptk.errors import LooptkError
-from looptk.loop.project import Project
 from looptk.process.supervisor import Command, Ending, Supervisor, shell
+from looptk.project.project import Project
 from looptk.text import one_line, printable, to_bytes
 
 TIMEOUT = 30

@@ -7,8 +7,10 @@ import jinja2
 
 from looptk.agents.usage import amount
 from looptk.cli import graph, reports
-from looptk.loop import deferring, journal, tracing
-from looptk.loop.project import Project
+from looptk.commands import trace as tracing
+from looptk.project import followups as deferring
+from looptk.project import journal
+from looptk.project.project import Project
 from looptk.resources import shipped
 from looptk.state import claims
 from looptk.text import one_line, printable

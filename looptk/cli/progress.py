@@ -9,9 +9,9 @@ import time
 from collections.abc import Callable, Iterator
 
 from looptk.cli.console import Console
-from looptk.loop.project import Project
-from looptk.loop.running import Event
-from looptk.loop.session import Session
+from looptk.project.project import Project
+from looptk.project.run_lock import Event
+from looptk.task.session import Session
 from looptk.text import one_line
 
 

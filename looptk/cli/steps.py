@@ -6,8 +6,9 @@ from typing import Any
 
 from looptk.cli import progress, reports
 from looptk.cli.console import Console
-from looptk.loop import by_hand, preflight
-from looptk.loop.job import Job
+from looptk.commands import steps as by_hand
+from looptk.loop import preflight
+from looptk.task.task import Job
 
 
 def take(

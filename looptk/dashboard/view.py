@@ -8,11 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from looptk.agents.usage import amount
+from looptk.commands.opening import open_project
+from looptk.commands.status import overview
 from looptk.errors import LooptkError
-from looptk.loop import deferring, journal, notes, running
-from looptk.loop.opening import open_project
-from looptk.loop.overview import overview
-from looptk.loop.project import Project
+from looptk.loop import stop_note as notes
+from looptk.project import followups as deferring
+from looptk.project import journal
+from looptk.project import run_lock as running
+from looptk.project.project import Project
 from looptk.text import printable
 
 _TAIL = 32 << 10

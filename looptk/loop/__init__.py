@@ -1,1 +1,1 @@
-"""The engine, and each step of it as one function that every door calls."""
+"""Many tasks, until a stop."""

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from looptk.agents import adapters, sandbox
+from looptk.cluster import connection
 from looptk.config import FILE, Agent
 from looptk.errors import LooptkError
-from looptk.loop.cluster import connection
-from looptk.loop.trunk import Trunk
 from looptk.process import programs
 from looptk.referee import preparation, runners
+from looptk.trunk.view import Trunk
 
 
 @dataclass(frozen=True)

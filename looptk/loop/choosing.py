@@ -4,9 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from looptk.config import Limits
-from looptk.loop.pipeline import Span
-from looptk.loop.runnable import Outlook
-from looptk.loop.stops import Reason, Stop
+from looptk.loop.selection import Outlook
+from looptk.pipeline.sequence import Span
+from looptk.project.stops import Reason, Stop
 from looptk.text import counted, listed
 
 

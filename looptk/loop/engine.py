@@ -4,31 +4,26 @@ import contextlib
 
 from looptk.config import Config
 from looptk.errors import Cancelled, HomeNotReady, InTheWay
-from looptk.loop import (
-    checkup,
-    chores,
-    claiming,
-    deferring,
-    iteration,
-    journal,
-    ledger,
-    notes,
-    preflight,
-    pushing,
-    recovery,
-    report,
-    triage,
-)
-from looptk.loop.allowance import Allowance
+from looptk.loop import checkup, preflight, recovery, triage
+from looptk.loop import repairs as chores
+from looptk.loop import stop_note as notes
 from looptk.loop.choosing import Options, choose
-from looptk.loop.job import BASELINE, Job
 from looptk.loop.lanes import Lanes
-from looptk.loop.report import Outcome, Report
-from looptk.loop.runnable import Outlook
-from looptk.loop.session import Session
-from looptk.loop.stops import Reason, Stop
+from looptk.loop.limits import Allowance
+from looptk.loop.selection import Outlook
+from looptk.pipeline import iteration
+from looptk.project import claims as claiming
+from looptk.project import costs as ledger
+from looptk.project import followups as deferring
+from looptk.project import journal
+from looptk.project.stops import Reason, Stop
 from looptk.state.followups import Followup
+from looptk.task import report
+from looptk.task.report import Outcome, Report
+from looptk.task.session import Session
+from looptk.task.task import BASELINE, Job
 from looptk.text import counted
+from looptk.trunk import push as pushing
 
 
 class Loop:

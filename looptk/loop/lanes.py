@@ -7,15 +7,16 @@ import threading
 from collections.abc import Callable, Iterator
 
 from looptk.errors import Cancelled, LooptkError, explained
-from looptk.loop import claiming, iteration
 from looptk.loop.choosing import Options
-from looptk.loop.job import Job
-from looptk.loop.merge_queue import MergeQueue
-from looptk.loop.report import Outcome, TaskReport
-from looptk.loop.session import Session
-from looptk.loop.stages import land
-from looptk.loop.stops import Bypassed, Stuck
+from looptk.pipeline import iteration
+from looptk.pipeline.merge_queue import MergeQueue
+from looptk.pipeline.stages import land
+from looptk.project import claims as claiming
+from looptk.project.stops import Bypassed, Stuck
 from looptk.state.claims import LOOP
+from looptk.task.report import Outcome, TaskReport
+from looptk.task.session import Session
+from looptk.task.task import Job
 
 _LOOK_AGAIN = 5
 """Seconds after which a free lane looks for work that a person has added."""

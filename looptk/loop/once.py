@@ -2,12 +2,13 @@
 
 import dataclasses
 
-from looptk.loop import report, waking
+from looptk.loop import waking
 from looptk.loop.choosing import Options
 from looptk.loop.engine import Loop
-from looptk.loop.report import Report
-from looptk.loop.session import Session
-from looptk.loop.stops import Reason, Stop
+from looptk.project.stops import Reason, Stop
+from looptk.task import report
+from looptk.task.report import Report
+from looptk.task.session import Session
 
 _MORE, _RETRY, _IDLE, _PERSON = 60, 270, 1200, 3600
 

@@ -2,7 +2,7 @@
 
 from looptk.config import FILE
 from looptk.git import commits
-from looptk.loop.project import Project
+from looptk.project.project import Project
 
 
 def require(project: Project, names: tuple[str, ...] = ()) -> None:

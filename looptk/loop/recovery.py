@@ -6,11 +6,14 @@ from pathlib import Path
 from looptk.git import checkouts
 from looptk.git.occupants import occupants
 from looptk.git.repository import HEADS, git_dir
-from looptk.loop import calling, claiming, records, relocation, workplaces
-from looptk.loop.job import Job
-from looptk.loop.project import BRANCHES, CHORE, REFS
-from looptk.loop.session import Session
 from looptk.process import supervisor
+from looptk.project import claims as claiming
+from looptk.project import records, relocation
+from looptk.project import worktrees as workplaces
+from looptk.project.project import BRANCHES, CHORE, REFS
+from looptk.task import agent_calls as calling
+from looptk.task.session import Session
+from looptk.task.task import Job
 from looptk.text import slug
 
 _GIT_PATIENCE = 5

@@ -1,10 +1,14 @@
 """What every iteration starts with: a person's answers, and the followups."""
 
-from looptk.loop import conditions, deferring, notes, parking, picking
-from looptk.loop.session import Session
-from looptk.loop.stops import Reason, Stop
+from looptk.loop import stop_note as notes
+from looptk.project import followups as deferring
+from looptk.project import ready as picking
+from looptk.project.stops import Reason, Stop
 from looptk.state.followups import Followup
+from looptk.task import parking
+from looptk.task.session import Session
 from looptk.text import listed
+from looptk.trunk import conditions
 
 _URGENT = ("P0", "P1")
 

@@ -2,12 +2,13 @@
 
 import re
 
-from looptk.loop import deferring, triage
+from looptk.loop import triage
 from looptk.loop.choosing import Options, choose
-from looptk.loop.runnable import Outlook
-from looptk.loop.session import Session
-from looptk.loop.stops import Reason, Stop
+from looptk.loop.selection import Outlook
+from looptk.project import followups as deferring
+from looptk.project.stops import Reason, Stop
 from looptk.state.pointer import Note
+from looptk.task.session import Session
 from looptk.text import one_line
 
 

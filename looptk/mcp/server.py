@@ -19,10 +19,10 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from looptk import __version__
+from looptk.commands.opening import open_project
 from looptk.errors import Cancelled, LooptkError, explained
-from looptk.loop.opening import open_project
-from looptk.loop.running import Event
 from looptk.mcp.tools import TOOLS, Call, Facts
+from looptk.project.run_lock import Event
 from looptk.text import did_you_mean, one_line
 
 _POLL = 0.1

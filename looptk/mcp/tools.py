@@ -5,13 +5,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from looptk.commands import claims as answers
+from looptk.commands import followups as followup_actions
+from looptk.commands import verifying
+from looptk.commands.status import overview
 from looptk.errors import LooptkError
-from looptk.loop import answers, claiming, followup_actions, statuses, verifying
-from looptk.loop.overview import overview
-from looptk.loop.project import Project
-from looptk.loop.running import Event
-from looptk.loop.session import Session
+from looptk.pipeline import statuses
+from looptk.project import claims as claiming
+from looptk.project.project import Project
+from looptk.project.run_lock import Event
 from looptk.state.followups import SEVERITIES, Followup
+from looptk.task.session import Session
 from looptk.text import did_you_mean
 
 Facts = dict[str, Any]

@@ -1,7 +1,7 @@
 import json
 import re
 
-from looptk.cli import VERBS, parser_for
+from looptk.cli.main import VERBS, parser_for
 
 from workshop import MISTAKEN, task
 

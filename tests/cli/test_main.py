@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from looptk.cli import VERBS, main
+from looptk.cli.main import VERBS, main
 
 
 @pytest.mark.parametrize("verb", VERBS)

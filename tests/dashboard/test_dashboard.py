@@ -2,12 +2,12 @@ import asyncio
 import json
 import sys
 
-from looptk.cli import main
+from looptk.cli.main import main
+from looptk.commands.opening import open_project
 from looptk.dashboard.app import Dashboard
 from looptk.dashboard.view import View
-from looptk.loop import notes
-from looptk.loop.opening import open_project
-from looptk.loop.stops import Reason, Stop
+from looptk.loop import stop_note as notes
+from looptk.project.stops import Reason, Stop
 
 from workshop import CSV, task
 

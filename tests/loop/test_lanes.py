@@ -3,8 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from looptk.loop.merge_queue import MergeQueue
-from looptk.loop.stages.protocol import Verdict
+from looptk.pipeline.merge_queue import MergeQueue
+from looptk.pipeline.stages.protocol import Verdict
 from looptk.referee.results import Objection
 
 from workshop import HONEST, MISTAKEN, task

@@ -9,9 +9,9 @@ import subprocess
 import psutil
 import pytest
 
+from looptk.commands.opening import open_project
 from looptk.loop import recovery
-from looptk.loop.opening import open_project
-from looptk.loop.session import Session
+from looptk.task.session import Session
 
 from crashing import ROWS, Launcher, small_project
 from workshop import CSV, HONEST, eventually

@@ -9,7 +9,7 @@ import pytest
 from agents.model_server import ModelServer, Use
 from agents.test_real_programs import QUIET, TOOLS
 
-from looptk.cli import main
+from looptk.cli.main import main
 
 from workshop import ROOT, eventually, task
 

@@ -3,7 +3,8 @@ from argparse import ArgumentParser, Namespace
 from looptk.cli import options as common
 from looptk.cli import progress, reports
 from looptk.cli.console import Console
-from looptk.loop import claiming, verifying
+from looptk.commands import verifying
+from looptk.project import claims as claiming
 
 
 def arguments(parser: ArgumentParser) -> None:

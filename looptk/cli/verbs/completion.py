@@ -2,10 +2,10 @@ import argparse
 import contextlib
 from argparse import ArgumentParser, Namespace
 
-from looptk import cli
+from looptk.cli import main as cli
 from looptk.cli.console import Console
+from looptk.commands.opening import open_project
 from looptk.errors import LooptkError
-from looptk.loop.opening import open_project
 from looptk.resources import shipped
 
 

@@ -7,12 +7,12 @@ from looptk.cli import notify, progress, reports
 from looptk.cli import options as common
 from looptk.cli.console import Console, write
 from looptk.daemon import services
-from looptk.daemon.vigil import Vigil
-from looptk.loop import running
+from looptk.daemon.daemon import Vigil
 from looptk.loop.choosing import Options
-from looptk.loop.project import Project
-from looptk.loop.report import Report
-from looptk.loop.stops import Reason
+from looptk.project import run_lock as running
+from looptk.project.project import Project
+from looptk.project.stops import Reason
+from looptk.task.report import Report
 
 
 def arguments(parser: ArgumentParser) -> None:

@@ -2,10 +2,10 @@ from argparse import ArgumentParser, Namespace
 
 from looptk.cli.console import Console
 from looptk.cli.verbs.run import run_loop
+from looptk.commands.init import demo
+from looptk.commands.opening import open_project
 from looptk.config import ADAPTERS
 from looptk.loop.choosing import Options
-from looptk.loop.onboarding import demo
-from looptk.loop.opening import open_project
 
 
 def arguments(parser: ArgumentParser) -> None:

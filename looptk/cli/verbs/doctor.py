@@ -2,8 +2,8 @@ import dataclasses
 from argparse import ArgumentParser, Namespace
 
 from looptk.cli.console import Console
+from looptk.commands import doctor
 from looptk.errors import LooptkError
-from looptk.loop import doctor
 
 
 def arguments(parser: ArgumentParser) -> None:

@@ -2,7 +2,7 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from typing import Any
 
 from looptk.cli.console import Console
-from looptk.loop import followup_actions
+from looptk.commands import followups as followup_actions
 from looptk.state.followups import SEVERITIES, Followup
 
 

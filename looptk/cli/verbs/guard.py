@@ -5,10 +5,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from looptk.cli.console import Console
+from looptk.commands import guard as hooks
+from looptk.commands import pre_tool
+from looptk.commands.guard import Attempt, Verdict
 from looptk.errors import LooptkError
 from looptk.git.repository import Repository
-from looptk.loop import hooks, pre_tool
-from looptk.loop.hooks import Attempt, Verdict
 
 
 def arguments(parser: ArgumentParser) -> None:

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
 from looptk.cli.console import Console
-from looptk.loop import importing
+from looptk.commands import import_ as importing
 from looptk.state.phases import ROOT
 from looptk.text import counted, listed
 

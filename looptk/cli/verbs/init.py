@@ -5,11 +5,11 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from looptk.cli import progress
 from looptk.cli.console import Console, write
+from looptk.commands.init import initialise
+from looptk.commands.init.initialise import Done, Wishes
+from looptk.commands.opening import open_project
 from looptk.config import ADAPTERS
-from looptk.loop.onboarding import initialise
-from looptk.loop.onboarding.initialise import Done, Wishes
-from looptk.loop.opening import open_project
-from looptk.loop.project import Project
+from looptk.project.project import Project
 from looptk.text import listed
 
 

@@ -6,8 +6,9 @@ from argparse import ArgumentParser, Namespace
 from looptk.cli import options as common
 from looptk.cli.console import Console, write
 from looptk.errors import LooptkError, Refusal
-from looptk.loop import claiming, journal
 from looptk.process.logs import Follower
+from looptk.project import claims as claiming
+from looptk.project import journal
 from looptk.text import printable
 
 

@@ -3,7 +3,7 @@ from argparse import ArgumentParser, Namespace
 
 from looptk.cli.console import Console
 from looptk.errors import LooptkError
-from looptk.loop import claiming
+from looptk.project import claims as claiming
 
 
 def arguments(parser: ArgumentParser) -> None:

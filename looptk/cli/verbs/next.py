@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
 from looptk.cli.console import Console
-from looptk.loop import answers
+from looptk.commands import claims as answers
 from looptk.text import one_line
 
 

@@ -2,7 +2,7 @@ from argparse import ArgumentParser, Namespace
 
 from looptk.cli import options as common
 from looptk.cli.console import Console
-from looptk.loop import answers
+from looptk.commands import claims as answers
 
 
 def arguments(parser: ArgumentParser) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 from looptk.cli import reports
 from looptk.cli.console import Console
 from looptk.errors import Refusal
-from looptk.loop import journal
+from looptk.project import journal
 from looptk.resources import fenced
 from looptk.state.markdown import inert
 

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
 from looptk.cli.console import Console
-from looptk.loop import notes
+from looptk.loop import stop_note as notes
 
 
 def arguments(parser: ArgumentParser) -> None:

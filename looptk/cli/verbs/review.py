@@ -3,7 +3,7 @@ from argparse import ArgumentParser, Namespace
 from looptk.cli import options as common
 from looptk.cli import steps
 from looptk.cli.console import Console
-from looptk.loop import by_hand
+from looptk.commands import steps as by_hand
 
 
 def arguments(parser: ArgumentParser) -> None:

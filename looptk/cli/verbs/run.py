@@ -5,11 +5,13 @@ from argparse import ArgumentParser, Namespace
 from looptk.cli import notify, progress, reports
 from looptk.cli import options as common
 from looptk.cli.console import Console
-from looptk.loop import once, rehearsal, running
+from looptk.loop import dry_run as rehearsal
+from looptk.loop import once
 from looptk.loop.choosing import Options
 from looptk.loop.engine import Loop
-from looptk.loop.pipeline import STEPS, Span
-from looptk.loop.project import Project
+from looptk.pipeline.sequence import STEPS, Span
+from looptk.project import run_lock as running
+from looptk.project.project import Project
 
 
 def arguments(parser: ArgumentParser) -> None:

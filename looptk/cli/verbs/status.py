@@ -3,7 +3,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from looptk.cli.console import Console
-from looptk.loop.overview import overview
+from looptk.commands.status import overview
 from looptk.text import counted, listed, one_line
 
 _ROWS = 6

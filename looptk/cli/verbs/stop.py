@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
 from looptk.cli.console import Console
-from looptk.loop import running
+from looptk.project import run_lock as running
 
 
 def arguments(parser: ArgumentParser) -> None:

@@ -4,8 +4,9 @@ from argparse import ArgumentParser, Namespace
 from looptk.cli import options as common
 from looptk.cli import progress, reports
 from looptk.cli.console import Console
-from looptk.loop import statuses, verifying
-from looptk.loop.project import Project
+from looptk.commands import verifying
+from looptk.pipeline import statuses
+from looptk.project.project import Project
 from looptk.text import counted
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import pytest
 
+from looptk.commands.init import detection
 from looptk.config import Suite
-from looptk.loop.onboarding import detection
 from looptk.process.supervisor import Command, Supervisor, shell
 from looptk.referee import runners
 from looptk.referee.results import Doubt, Outcome, Result

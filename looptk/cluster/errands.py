@@ -1,0 +1,70 @@
+"""What passes between the coordinator and a worker."""
+
+from dataclasses import dataclass
+
+from looptk.agents.attempt import Result
+from looptk.agents.protocol import Brief
+from looptk.agents.sandbox import Sandbox
+from looptk.config import Agent, Config
+from looptk.errors import Cancelled
+from looptk.referee.executor import Order
+from looptk.referee.results import Examination
+
+
+@dataclass(frozen=True)
+class Attempt:
+    commit: str
+    config: Config
+    agent: Agent
+    brief: Brief
+    sandbox: Sandbox | None
+    env: dict[str, str]
+    """Added to the worker's own environment."""
+
+
+@dataclass(frozen=True)
+class Work:
+    commit: str
+    bundle: bytes
+    """It leaves out the commit that the attempt began from."""
+
+
+@dataclass(frozen=True)
+class Attempted:
+    result: Result
+    work: Work | None = None
+    """None from an agent that may only read."""
+
+
+@dataclass(frozen=True)
+class Errand:
+    clone: str
+    """Tells apart the repositories that share a cluster."""
+    what: Order | Attempt
+    trunk: str
+    basis: tuple[str, ...]
+    """The commits that the bundle leaves out."""
+    bundle: bytes
+
+
+@dataclass(frozen=True)
+class Lacking:
+    """The worker does not have the bundle's basis."""
+
+    worker: str
+    known: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Unfit:
+    """Something is wrong on the worker that is no fault of the task's."""
+
+    worker: str
+    problem: str
+
+
+Outcome = Examination | Attempted | Lacking | Unfit | Cancelled
+
+
+def commits(what: Order | Attempt, trunk: str) -> list[str]:
+    return [what.commit, trunk, *([what.parent] if isinstance(what, Order) and what.parent else [])]

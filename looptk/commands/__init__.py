@@ -1,0 +1,1 @@
+"""What the command line and MCP both call. Each function returns the `--json` object."""

@@ -1,0 +1,1 @@
+"""One clone: its files, claims and worktrees. Nothing here moves trunk."""

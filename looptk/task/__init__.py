@@ -1,0 +1,1 @@
+"""What a stage has in hand: the task, its agents and its test runs."""

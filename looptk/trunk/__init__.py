@@ -1,0 +1,1 @@
+"""Reading trunk, and the only code that moves it."""
