@@ -10,4 +10,7 @@ for name in sys.argv[1:] or NAMES:
     for figure in import_module(f"benchmarks.{name}").measure():
         missed = "**missed**; " if figure.most is not None and figure.value > figure.most else ""
         most = "" if figure.most is None else f"{figure.most:g}"
-        print(f"| {figure.what} | {figure.value:.3g} {figure.unit} | {most} | {missed}{figure.detail} |", flush=True)
+        print(
+            f"| {figure.what} | {figure.value:.3g} {figure.unit} | {most} | {missed}{figure.detail} |",
+            flush=True,
+        )

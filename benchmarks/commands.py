@@ -48,7 +48,9 @@ def rows(count):
             status="COMPLETE" if done else "MISSING",
             priority=("P0", "HIGH", "MEDIUM", "LOW")[n % 4],
             phase=str(1 + n * 10 // count),
-            notes='Asked for by the puzzle editors; see "repeats" in the design notes' if n % 2 else "",
+            notes='Asked for by the puzzle editors; see "repeats" in the design notes'
+            if n % 2
+            else "",
             effort_weeks=("0.5", "1", "2", "1.5", "3")[n % 5],
             dependencies=f"W-{n - 1}|W-{n // 2}" if n > 2 and n % 3 == 0 else "",
             completed_date="2026-01-15" if done else "",
@@ -65,7 +67,13 @@ def spreadsheet(records):
 
 
 def ratio(what, seconds, yardstick, name, most):
-    return Figure(what, seconds / yardstick, f"times {name}", most, f"{seconds:.3f} s against {yardstick:.3f} s")
+    return Figure(
+        what,
+        seconds / yardstick,
+        f"times {name}",
+        most,
+        f"{seconds:.3f} s against {yardstick:.3f} s",
+    )
 
 
 def backlog_md(shop):
@@ -73,7 +81,14 @@ def backlog_md(shop):
     prefix = TOOLS / f"backlog.md-{BACKLOG_MD}"
     program = prefix / "node_modules/.bin/backlog"
     if not program.exists() and shutil.which("npm"):
-        install = ["npm", "install", "--ignore-scripts", "--prefix", prefix, f"backlog.md@{BACKLOG_MD}"]
+        install = [
+            "npm",
+            "install",
+            "--ignore-scripts",
+            "--prefix",
+            prefix,
+            f"backlog.md@{BACKLOG_MD}",
+        ]
         subprocess.run(install, capture_output=True)
     if not program.exists():
         return None
@@ -81,7 +96,9 @@ def backlog_md(shop):
     offline = "remote_operations: false\ncheck_active_branches: false"
     shop.write("backlog/config.yml", f'project_name: "words"\n{statuses}\n{offline}\n')
     for n, row in enumerate(rows(1000), 1):
-        needs = ", ".join(f"TASK-{int(name[2:]) + 1}" for name in row["dependencies"].split("|") if name)
+        needs = ", ".join(
+            f"TASK-{int(name[2:]) + 1}" for name in row["dependencies"].split("|") if name
+        )
         shop.write(
             f"backlog/tasks/task-{n} - w{n}.md",
             f"---\nid: TASK-{n}\ntitle: {row['requirement_text']}\n"
@@ -109,9 +126,17 @@ def small(shop):
         yield ratio(f"`{verb}`, 1,000 rows", took[verb], took["filelock"], "`import filelock`", 2)
     if rival := backlog_md(shop):
         took = medians(shop, {"next": NEXT, "rival": rival}, 11)
-        yield ratio("`next`, 1,000 rows", took["next"], took["rival"], f"Backlog.md {BACKLOG_MD}", 0.125)
+        yield ratio(
+            "`next`, 1,000 rows", took["next"], took["rival"], f"Backlog.md {BACKLOG_MD}", 0.125
+        )
     else:
-        yield Figure("`next`, 1,000 rows", float("nan"), "times Backlog.md", 0.125, "not measured: npm install failed")
+        yield Figure(
+            "`next`, 1,000 rows",
+            float("nan"),
+            "times Backlog.md",
+            0.125,
+            "not measured: npm install failed",
+        )
 
 
 def large(shop):
@@ -121,8 +146,12 @@ def large(shop):
         other.write(CSV, spreadsheet(rows(50_000)))
         shop.write(CSV, spreadsheet(rows(100_000)))
         elsewhere = ["sh", "-c", 'cd "$0" && exec looptk next', other.root]
-        whole, reader, half = medians(shop, {"next": NEXT, "reader": READER, "half": elsewhere}, 11).values()
-        peak, half_peak = (int(each.sh(sys.executable, "-c", PEAK, *NEXT).stdout) for each in (shop, other))
+        whole, reader, half = medians(
+            shop, {"next": NEXT, "reader": READER, "half": elsewhere}, 11
+        ).values()
+        peak, half_peak = (
+            int(each.sh(sys.executable, "-c", PEAK, *NEXT).stdout) for each in (shop, other)
+        )
     size = (shop.root / CSV).stat().st_size
     yield ratio("`next`, 100,000 rows", whole, reader, "`list(csv.reader(…))`", 1.25)
     detail = f"{peak / 2**20:.0f} MB for a file of {size / 2**20:.0f} MB"
@@ -145,7 +174,13 @@ def guard(shop):
     shop.write("words/part5/w500.py", "def repeat(text):\n    return text * 500\n")
     shop.git("add", "words/part5/w500.py")
     took = medians(shop, {"python": PYTHON, "guard": ["looptk", "guard"]}, 21)
-    yield ratio("`guard` on a coder branch, 20,000 files", took["guard"], took["python"], "`python -c pass`", 10)
+    yield ratio(
+        "`guard` on a coder branch, 20,000 files",
+        took["guard"],
+        took["python"],
+        "`python -c pass`",
+        10,
+    )
 
 
 def measure():

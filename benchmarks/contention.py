@@ -32,9 +32,17 @@ def measure():
         shop.commit()
         start = time.perf_counter()
         with multiprocessing.Pool(PROCESSES) as pool:
-            results = pool.starmap(claimant, [(shop.root, shop.spare, n) for n in range(PROCESSES)], chunksize=1)
+            results = pool.starmap(
+                claimant, [(shop.root, shop.spare, n) for n in range(PROCESSES)], chunksize=1
+            )
         detail = f"{CLAIMS / (time.perf_counter() - start):.0f} claims and releases a second"
         doubles, lost = map(sum, zip(*results, strict=True))
         yield Figure("64 processes, 10,000 claims: doubled", doubles, "", 0, detail)
         lost += (shop.root / CSV).read_bytes() != before
-        yield Figure("64 processes, 10,000 claims: lost writes", lost, "", 0, "the file ends byte for byte as it began")
+        yield Figure(
+            "64 processes, 10,000 claims: lost writes",
+            lost,
+            "",
+            0,
+            "the file ends byte for byte as it began",
+        )

@@ -12,9 +12,7 @@ from looptk.process.supervisor import Command, Supervisor, shell
 
 SUITE = [sys.executable, "-m", "pytest", "-q"]
 LIBRARIES = "pygit2, filelock, ruamel.yaml, jinja2.sandbox, pathspec"
-BULK = (
-    "import pytest\n\n\n@pytest.mark.parametrize('n', range(1000))\ndef test_sum(n):\n    assert sum(range(n)) >= 0\n"
-)
+BULK = "import pytest\n\n\n@pytest.mark.parametrize('n', range(1000))\ndef test_sum(n):\n    assert sum(range(n)) >= 0\n"
 
 
 def timed(action, *arguments):
@@ -36,10 +34,18 @@ def keeper():
 def profile(shop, numbers, supervision):
     """Seconds of one `looptk run` on these tasks, by where they go. `own` is all but its agents and test runs."""
     start = time.perf_counter()
-    done = shop.sh(sys.executable, "-P", Path(__file__).with_name("stopwatch.py"), "run", *(f"W-{n}" for n in numbers))
+    done = shop.sh(
+        sys.executable,
+        "-P",
+        Path(__file__).with_name("stopwatch.py"),
+        "run",
+        *(f"W-{n}" for n in numbers),
+    )
     whole = time.perf_counter() - start
     assert done.returncode == 0, done.stderr
-    (_, imports), (processes, git), (count, commands) = json.loads(done.stdout.splitlines()[-1]).values()
+    (_, imports), (processes, git), (count, commands) = json.loads(
+        done.stdout.splitlines()[-1]
+    ).values()
     parts = {"imports": imports, "git": git, "supervision": count * supervision}
     own = whole - commands + parts["supervision"]
     return {"own": own, **parts, "rest": own - sum(parts.values()), "processes": processes}
@@ -69,8 +75,12 @@ def against_the_suite(what, bulk):
                 shutil.rmtree(shop.root / ".git/looptk/baselines", ignore_errors=True)
             (warm if cached else cold).append(timed(shop.looptk, "run", f"W-{n}"))
     suite, first, later = map(statistics.median, (suites, cold, warm))
-    detail = f"{first:.2f} s against {suite:.2f} s; {later / suite:.2f} runs with trunk's results cached"
-    return Figure(f"one task, instant agent, {what}", first / suite, "runs of the suite", 3.5, detail)
+    detail = (
+        f"{first:.2f} s against {suite:.2f} s; {later / suite:.2f} runs with trunk's results cached"
+    )
+    return Figure(
+        f"one task, instant agent, {what}", first / suite, "runs of the suite", 3.5, detail
+    )
 
 
 def own_time():
@@ -85,7 +95,9 @@ def own_time():
     one, four = middle(ones), middle(fours)
     further = {key: (four[key] - one[key]) / 3 for key in one}
     yield Figure("looptk's own time, a run of one task", one["own"], "s", 0.3, described(one))
-    yield Figure("looptk's own time, each further task", further["own"], "s", 0.3, described(further))
+    yield Figure(
+        "looptk's own time, each further task", further["own"], "s", 0.3, described(further)
+    )
     yield Figure(f"`import {LIBRARIES}`, whole process", floor, "s")
 
 
@@ -99,19 +111,33 @@ def large_tree():
         for n in range(3, 10):
             # The last task's worktree is deleted in the background, which would slow the yardstick.
             eventually(lambda: not list(shop.root.parent.glob("*.looptk/.looptk-trash/*")))
-            adds.append(timed(shop.git, "worktree", "add", "--quiet", "--detach", shop.spare / f"plain-{n}"))
+            adds.append(
+                timed(shop.git, "worktree", "add", "--quiet", "--detach", shop.spare / f"plain-{n}")
+            )
             profiles.append(profile(shop, [n], supervision))
         eventually(lambda: not list(shop.root.parent.glob("*.looptk/.looptk-trash/*")))
     parts, plain = middle(profiles), statistics.median(adds)
     detail = f"{parts['own']:.2f} s against {plain:.2f} s: {described(parts)}"
-    yield Figure("looptk's own time, 20,000 files", parts["own"] / plain, "times `git worktree add`", 1.5, detail)
+    yield Figure(
+        "looptk's own time, 20,000 files",
+        parts["own"] / plain,
+        "times `git worktree add`",
+        1.5,
+        detail,
+    )
 
 
 def eight_lanes():
     with workshop() as shop:
         shop.project([task(n) for n in range(2, 10)], coder=f"sleep 20\n{HONEST}")
         seconds = timed(shop.looptk, "run", "--lanes", "8")
-        yield Figure("8 tasks, 8 lanes, agents that take 20 s", seconds / 20, "times one agent", 1.6, "one run")
+        yield Figure(
+            "8 tasks, 8 lanes, agents that take 20 s",
+            seconds / 20,
+            "times one agent",
+            1.6,
+            "one run",
+        )
 
 
 def measure():

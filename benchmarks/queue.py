@@ -19,7 +19,8 @@ def measure():
         limits = {"tasks": 1000, "assists": 1, "open_followups": 100, "idle_iterations": 100}
         # No row links to this test, so it runs with each whole suite and never with a check.
         shop.write(
-            "tests/test_count.py", f"def test_count():\n    assert open('{shop.spare}/suites', 'a').write('.')\n"
+            "tests/test_count.py",
+            f"def test_count():\n    assert open('{shop.spare}/suites', 'a').write('.')\n",
         )
         shop.project([task(n) for n in range(2, 202)], coder=CODER, limits=limits)
         start = time.perf_counter()

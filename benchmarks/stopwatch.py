@@ -38,7 +38,9 @@ def main():
     from looptk.process.supervisor import Supervisor
 
     Supervisor.watch = timing("commands", Supervisor.watch)
-    atexit.register(lambda: print(json.dumps({kind: (len(each), sum(each)) for kind, each in seconds.items()})))
+    atexit.register(
+        lambda: print(json.dumps({kind: (len(each), sum(each)) for kind, each in seconds.items()}))
+    )
     sys.exit(cli.main())
 
 

@@ -18,7 +18,11 @@ from _pytest.runner import runtestprotocol
 
 with open(os.path.join(os.path.dirname(__file__), "orders.json")) as _file:
     ORDERS = json.load(_file)
-CHECKOUT, HOME, ONLY = os.path.realpath(ORDERS["checkout"]), os.path.realpath(ORDERS["home"]), ORDERS["only"]
+CHECKOUT, HOME, ONLY = (
+    os.path.realpath(ORDERS["checkout"]),
+    os.path.realpath(ORDERS["home"]),
+    ORDERS["only"],
+)
 PREFIXES = [os.path.realpath(prefix) for prefix in (sys.prefix, sys.base_prefix)]
 TASKS = os.path.join(os.path.dirname(os.path.dirname(CHECKOUT)), "tasks")
 # Taken now: a test may leave any of these patched.
@@ -69,29 +73,46 @@ def import_root(name, path):
 def redirect_editable_installs():
     roots = [ours(entry) for entry in sys.path if entry]
     sys.path[:] = [(entry and ours(entry)) or entry for entry in sys.path]
-    mappings = [getattr(module, "MAPPING", {}) for name, module in sys.modules.items() if "__editable__" in name]
+    mappings = [
+        getattr(module, "MAPPING", {})
+        for name, module in sys.modules.items()
+        if "__editable__" in name
+    ]
     for mapping in mappings + [getattr(finder, "_redirections", {}) for finder in sys.meta_path]:
         for name, path in mapping.items():
             if ours(path):
                 mapping[name] = ours(path)
                 roots.append(import_root(name, re.sub(r"/__init__\.py$", "", ours(path))))
     inherited = os.environ.get("PYTHONPATH", "").split(os.pathsep)
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [ours(e) or e for e in inherited if e] + roots))
+    os.environ["PYTHONPATH"] = os.pathsep.join(
+        filter(None, [ours(e) or e for e in inherited if e] + roots)
+    )
 
 
 def foreign_modules():
     """Code of this project that was loaded from somewhere other than the checkout."""
     real.cache_clear()
-    roots = [entry for entry in map(os.path.realpath, sys.path) if within(entry, CHECKOUT) and "-packages" not in entry]
+    roots = [
+        entry
+        for entry in map(os.path.realpath, sys.path)
+        if within(entry, CHECKOUT) and "-packages" not in entry
+    ]
     found = []
     for name, module in list(sys.modules.items()):
-        file = getattr(module, "__dict__", {}).get("__file__") if isinstance(module, type(sys)) else None
+        file = (
+            getattr(module, "__dict__", {}).get("__file__")
+            if isinstance(module, type(sys))
+            else None
+        )
         if not isinstance(file, str) or not os.path.isabs(file) or within(real(file), CHECKOUT):
             continue
         if (
             ours(file)
             or within(real(file), TASKS)
-            or (file.endswith("__init__.py") and any(os.path.isfile(f"{r}/{name}/__init__.py") for r in roots))
+            or (
+                file.endswith("__init__.py")
+                and any(os.path.isfile(f"{r}/{name}/__init__.py") for r in roots)
+            )
         ):
             found.append(file)
     return found
@@ -128,12 +149,20 @@ def spared(last):
     """The planted tests that did not fail. They run after the real ones, in whatever state those left pytest."""
     names = []
     module = last.getparent(pytest.Module)
-    for planted in (planted_assert, planted_unittest, planted_truth, planted_approx, planted_raises) if module else ():
+    for planted in (
+        (planted_assert, planted_unittest, planted_truth, planted_approx, planted_raises)
+        if module
+        else ()
+    ):
         try:
-            item = pytest.Function.from_parent(module, name="test_" + os.urandom(4).hex(), callobj=planted)
+            item = pytest.Function.from_parent(
+                module, name="test_" + os.urandom(4).hex(), callobj=planted
+            )
             item.fixturenames = item._fixtureinfo.names_closure[:] = []
             item.iter_markers_with_node = lambda name=None: iter(())
-            item.repr_failure = lambda *_, **__: "planted"  # a traceback takes longer than most tests do
+            item.repr_failure = lambda *_, **__: (
+                "planted"
+            )  # a traceback takes longer than most tests do
             reports = runtestprotocol(item, log=False)
         except Exception:
             continue  # another plugin could not cope with a test that it did not see collected
@@ -147,7 +176,10 @@ def spared(last):
 def wanted_file(path):
     relative = os.path.relpath(os.path.realpath(path), CHECKOUT)
     globs = (file.replace("**/", "*").replace("[", "[[]") for file in ONLY["files"])
-    return any(fnmatch.fnmatchcase(relative, glob) or fnmatch.fnmatchcase(relative, glob + "/*") for glob in globs)
+    return any(
+        fnmatch.fnmatchcase(relative, glob) or fnmatch.fnmatchcase(relative, glob + "/*")
+        for glob in globs
+    )
 
 
 def wanted_name(node_id):
@@ -169,10 +201,16 @@ class Probe:
     def record(self, report, outcome):
         file, _, name = report.nodeid.partition("::")
         if file not in self.files:
-            self.files[file] = os.path.relpath(os.path.realpath(os.path.join(self.root, file)), CHECKOUT)
+            self.files[file] = os.path.relpath(
+                os.path.realpath(os.path.join(self.root, file)), CHECKOUT
+            )
         file = self.files[file]
         name = re.sub(r"@[\w.-]+$", "", name).replace(CHECKOUT, "<checkout>")
-        detail = "" if outcome == "PASSED" else report.longreprtext.replace(CHECKOUT + os.sep, "")[-4000:]
+        detail = (
+            ""
+            if outcome == "PASSED"
+            else report.longreprtext.replace(CHECKOUT + os.sep, "")[-4000:]
+        )
         if outcome == "XFAILED":
             detail = report.when + ": " + detail
         if not self.is_worker:

@@ -18,13 +18,18 @@ STAGES: tuple[str, ...] = get_args(StageName)
 
 
 def is_inside(path: str) -> bool:
-    return not posixpath.isabs(path) and posixpath.normpath(path).split("/")[0] not in ("..", ".git")
+    return not posixpath.isabs(path) and posixpath.normpath(path).split("/")[0] not in (
+        "..",
+        ".git",
+    )
 
 
 def _inside(key: str, *paths: str | None) -> None:
     for path in filter(None, paths):
         if not is_inside(path):
-            raise Invalid(key, f"must be inside the repository and relative to its root, not `{path}`")
+            raise Invalid(
+                key, f"must be inside the repository and relative to its root, not `{path}`"
+            )
 
 
 def _positive(settings: object, *keys: str) -> None:
@@ -178,7 +183,13 @@ class Config:
     """Commands, by name, that must succeed on a candidate."""
     protect: tuple[str, ...] = ()
     """Paths closed to coders beyond the defaults, in gitignore syntax; `!path` opens one."""
-    contracts: tuple[str, ...] = ("STANDARDS.md", "WORKFLOW.md", "docs/architecture.md", "CLAUDE.md", "AGENTS.md")
+    contracts: tuple[str, ...] = (
+        "STANDARDS.md",
+        "WORKFLOW.md",
+        "docs/architecture.md",
+        "CLAUDE.md",
+        "AGENTS.md",
+    )
     """Documents that only a person may change."""
     immutable: tuple[str, ...] = ()
     """Evidence folders: they may gain files, and on no branch lose or change one."""
@@ -233,7 +244,11 @@ class Config:
             "tests": "tester",
             "review": "reviewer",
         }
-        return list(dict.fromkeys(["coder", *(role for stage in self.stages for role in needs.get(stage, "").split())]))
+        return list(
+            dict.fromkeys(
+                ["coder", *(role for stage in self.stages for role in needs.get(stage, "").split())]
+            )
+        )
 
     @property
     def reviews(self) -> bool:

@@ -34,7 +34,9 @@ def _environment(overrides: tuple[tuple[str, str], ...]) -> "Environment":
     import jinja2
     import jinja2.sandbox
 
-    loader = jinja2.ChoiceLoader([jinja2.DictLoader(dict(overrides)), jinja2.FileSystemLoader(shipped("templates"))])
+    loader = jinja2.ChoiceLoader(
+        [jinja2.DictLoader(dict(overrides)), jinja2.FileSystemLoader(shipped("templates"))]
+    )
     environment = jinja2.sandbox.SandboxedEnvironment(
         loader=loader,
         undefined=jinja2.StrictUndefined,

@@ -33,8 +33,18 @@ def load_yaml(data: bytes, name: str) -> Any:
         problem = getattr(error, "problem", None) or one_line(str(error), 120)
         if start := getattr(error, "context_mark", None):
             problem += f" ({getattr(error, 'context', '')}, from line {start.line + 1})"
-        raise FileError(name, mark and mark.line + 1, f"not valid YAML: {problem}. Mend it and try again.") from None
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, AssertionError, RecursionError) as error:
+        raise FileError(
+            name, mark and mark.line + 1, f"not valid YAML: {problem}. Mend it and try again."
+        ) from None
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        OverflowError,
+        AssertionError,
+        RecursionError,
+    ) as error:
         # ruamel.yaml lets these out for an impossible date, an odd key or a bad directive.
         raise FileError(name, None, f"not valid YAML: {error}. Mend it and try again.") from None
 
@@ -70,7 +80,13 @@ class _Place(typing.NamedTuple):
         raise FileError(self.file, self.line, problem)
 
     def expected(self, what: str, value: object) -> NoReturn:
-        found = "a list" if isinstance(value, list) else "a mapping" if isinstance(value, dict) else f"`{value}`"
+        found = (
+            "a list"
+            if isinstance(value, list)
+            else "a mapping"
+            if isinstance(value, dict)
+            else f"`{value}`"
+        )
         self.fail(f"{f'`{self.key}`' if self.key else 'the file'} must be {what}, not {found}.")
 
     def inside(self, parent: Any, key: Any) -> "_Place":
@@ -86,18 +102,25 @@ class _Place(typing.NamedTuple):
         if origin is tuple:
             if not isinstance(value, list):
                 return (self.convert(arguments[0], value),)
-            return tuple(self.inside(value, n).convert(arguments[0], item) for n, item in enumerate(value))
+            return tuple(
+                self.inside(value, n).convert(arguments[0], item) for n, item in enumerate(value)
+            )
         if origin is Literal:
             if value not in arguments:
                 hint = did_you_mean(str(value), arguments)
-                self.fail(f"`{self.key}` must be one of {', '.join(arguments)}, not `{value}`.{hint}")
+                self.fail(
+                    f"`{self.key}` must be one of {', '.join(arguments)}, not `{value}`.{hint}"
+                )
             return str(value)
         if origin is not dict and not dataclasses.is_dataclass(shape):
             return self.scalar(shape, value)
         if not isinstance(value, dict):
             self.expected("a mapping of `key: value`", value)
         if origin is dict:
-            return {str(key): self.inside(value, key).convert(arguments[1], item) for key, item in value.items()}
+            return {
+                str(key): self.inside(value, key).convert(arguments[1], item)
+                for key, item in value.items()
+            }
         return self.record(shape, value)
 
     def record(self, shape: Any, mapping: dict[Any, Any]) -> Any:
@@ -128,6 +151,12 @@ class _Place(typing.NamedTuple):
             return str(value)
         if isinstance(value, str) and re.fullmatch(r"\d+(?:\.\d+)?", value):
             self.fail(f"`{self.key}` must be a number: write {value} without quotes.")
-        if is_switch or not isinstance(value, int if shape is int else int | float) or not 0 <= value < 1e15:
-            self.expected("a whole number, 0 or more" if shape is int else "a number, 0 or more", value)
+        if (
+            is_switch
+            or not isinstance(value, int if shape is int else int | float)
+            or not 0 <= value < 1e15
+        ):
+            self.expected(
+                "a whole number, 0 or more" if shape is int else "a number, 0 or more", value
+            )
         return shape(value)

@@ -6,14 +6,20 @@ from collections.abc import Iterable
 
 _ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"
 _UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
-_MARKS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be"))
+_MARKS = (
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
 _LONGEST_SLUG = 120
 
 
 def slug(name: str) -> str:
     """Spell `name` so that it is one safe component of a path or ref. Usual ids come back unchanged."""
     unsafe = r"[^A-Za-z0-9_.-]|\A[-._]|\.(?=\.|lock\Z|\Z)"
-    spelled = re.sub(unsafe, lambda found: "".join(f"%{byte:02X}" for byte in to_bytes(found[0])), name)
+    spelled = re.sub(
+        unsafe, lambda found: "".join(f"%{byte:02X}" for byte in to_bytes(found[0])), name
+    )
     if len(spelled) > _LONGEST_SLUG:
         return f"{spelled[:80]}={digest(name)}"
     return spelled
@@ -31,7 +37,9 @@ def to_bytes(text: str) -> bytes:
 
 def printable(text: str) -> str:
     """Drop terminal escape sequences and replace control characters; line breaks and tabs stay."""
-    return re.sub(_UNPRINTABLE, "\ufffd", re.sub(_ESCAPE_SEQUENCE, "", re.sub(r"\r\n?", "\n", text)))
+    return re.sub(
+        _UNPRINTABLE, "\ufffd", re.sub(_ESCAPE_SEQUENCE, "", re.sub(r"\r\n?", "\n", text))
+    )
 
 
 def one_line(text: str, width: int = 0) -> str:

@@ -28,13 +28,24 @@ echo '</testcase></testsuite>'
 """
 ROWS = table([task(2)])
 PERSONS_ROW = table([task(9, test_module="", test_function="", phase="2")]).partition("\n")[2]
-_GIT_WRITES = {"update-ref", "symbolic-ref", "reset", "clean", "add", "remove", "update-index", "checkout-index"}
+_GIT_WRITES = {
+    "update-ref",
+    "symbolic-ref",
+    "reset",
+    "clean",
+    "add",
+    "remove",
+    "update-index",
+    "checkout-index",
+}
 
 
 def small_project(shop, coder=HONEST, **settings):
     """One task, W-2, whose suite takes milliseconds."""
     shop.write("tests/suite.sh", SUITE)
-    shop.project([task(2)], coder, tests={"runner": "junit", "command": "sh tests/suite.sh"}, **settings)
+    shop.project(
+        [task(2)], coder, tests={"runner": "junit", "command": "sh tests/suite.sh"}, **settings
+    )
 
 
 def leave_uncommitted_work(shop):
@@ -61,7 +72,9 @@ class Launcher:
         out, steps = shop.spare / "output", shop.spare / "steps"
         order = [str(shop.root), shop.env, list(words), fault, at, str(out), str(steps)]
         print(json.dumps(order), file=self._server.stdin, flush=True)
-        return Ran(int(self._server.stdout.readline()), out.read_text(), steps.read_text().splitlines())
+        return Ran(
+            int(self._server.stdout.readline()), out.read_text(), steps.read_text().splitlines()
+        )
 
     def close(self):
         self._server.communicate()
@@ -81,12 +94,21 @@ def _step(event, arguments, root):
     elif event in ("os.remove", "shutil.rmtree"):
         path = arguments[0] if os.path.lexists(arguments[0]) else ""
     elif event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR):
-        path = arguments[0] if str(arguments[0]).endswith(("looptk-prepared", "/locked", "info/exclude")) else ""
+        path = (
+            arguments[0]
+            if str(arguments[0]).endswith(("looptk-prepared", "/locked", "info/exclude"))
+            else ""
+        )
     else:
         return None
     path = str(path)
     # What is in the runtime folder may be lost at any time, and temporary files are never read.
-    if not path.startswith(root) or "/.git/looptk/" in path or "/looptk-incoming/" in path or path.endswith("-new"):
+    if (
+        not path.startswith(root)
+        or "/.git/looptk/" in path
+        or "/looptk-incoming/" in path
+        or path.endswith("-new")
+    ):
         return None
     return f"{event} {path.removeprefix(root)}", event not in ("os.remove", "shutil.rmtree")
 
@@ -125,7 +147,15 @@ def _serve():
         if not module.name.startswith(("looptk.__main__", "looptk.mcp", "looptk.dashboard")):
             with contextlib.suppress(ImportError):
                 importlib.import_module(module.name)
-    for name in ("filelock", "jinja2", "jinja2.sandbox", "junitparser", "psutil", "ruamel.yaml", "pathspec"):
+    for name in (
+        "filelock",
+        "jinja2",
+        "jinja2.sandbox",
+        "junitparser",
+        "psutil",
+        "ruamel.yaml",
+        "pathspec",
+    ):
         importlib.import_module(name)
     for line in sys.stdin:
         if not (child := os.fork()):

@@ -8,8 +8,14 @@ from looptk.errors import FileError
 
 @pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16"])
 def test_settings_are_read_as_editors_save_them(codec):
-    found = config.parse("copy: .env\r\ntests:\r\n  timeout: 5\r\ngates:\r\n  clean: '! grep é'\r\n".encode(codec))
-    assert (found.copy, found.tests[0].timeout, found.gates) == ((".env",), 5, {"clean": "! grep é"})
+    found = config.parse(
+        "copy: .env\r\ntests:\r\n  timeout: 5\r\ngates:\r\n  clean: '! grep é'\r\n".encode(codec)
+    )
+    assert (found.copy, found.tests[0].timeout, found.gates) == (
+        (".env",),
+        5,
+        {"clean": "! grep é"},
+    )
 
 
 @pytest.mark.parametrize(
@@ -35,7 +41,22 @@ def test_a_mistake_is_named_with_its_line(text, line, words):
     assert str(caught.value).startswith(f".looptk.yaml:{line}: ") and words in str(caught.value)
 
 
-PARTS = ["tests: ", "gates: ", "\n", "  ", "- ", "[", "]", "? ", "&a ", "*a", "<<: ", "!!set ", "2030-13-01", ".nan"]
+PARTS = [
+    "tests: ",
+    "gates: ",
+    "\n",
+    "  ",
+    "- ",
+    "[",
+    "]",
+    "? ",
+    "&a ",
+    "*a",
+    "<<: ",
+    "!!set ",
+    "2030-13-01",
+    ".nan",
+]
 
 
 @given(st.lists(st.sampled_from(PARTS), max_size=8))

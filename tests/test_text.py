@@ -8,7 +8,22 @@ from hypothesis import strategies as st
 
 from looptk.text import argument, one_line, slug
 
-ODD = ["../x", "a b", "-x", ".", "..", "a..b", "a.", "a.lock", "@", "a@{1}", "a/b", "~^:?*[\\", "a\nb", "é" * 300]
+ODD = [
+    "../x",
+    "a b",
+    "-x",
+    ".",
+    "..",
+    "a..b",
+    "a.",
+    "a.lock",
+    "@",
+    "a@{1}",
+    "a/b",
+    "~^:?*[\\",
+    "a\nb",
+    "é" * 300,
+]
 
 
 @pytest.mark.parametrize("name", ODD)

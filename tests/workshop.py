@@ -18,7 +18,16 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 CSV = ".rtmx/database.csv"
 HEADER = [
-    *("req_id", "category", "requirement_text", "test_module", "test_function", "status", "priority", "phase"),
+    *(
+        "req_id",
+        "category",
+        "requirement_text",
+        "test_module",
+        "test_function",
+        "status",
+        "priority",
+        "phase",
+    ),
     *("effort_weeks", "dependencies", "assignee", "completed_date", "requirement_file", "notes"),
 ]
 HONEST = 'printf "def repeat(text):\\n    return text * $N\\n" > words/w$N.py\n'
@@ -73,8 +82,14 @@ def sealed_environment(folder):
     for name in ("git", *TOOLCHAINS):
         if found := toolchain(name):
             (tools / name).symlink_to(found)
-    (home / ".gitconfig").write_text("[user]\nname = Tester\nemail = tester@example.invalid\n[gc]\nauto = 0\n")
-    system = [entry for entry in ("/usr/bin", "/bin") if not any(Path(entry, name).exists() for name in _AGENTS)]
+    (home / ".gitconfig").write_text(
+        "[user]\nname = Tester\nemail = tester@example.invalid\n[gc]\nauto = 0\n"
+    )
+    system = [
+        entry
+        for entry in ("/usr/bin", "/bin")
+        if not any(Path(entry, name).exists() for name in _AGENTS)
+    ]
     if not system:
         for program in (*Path("/usr/bin").iterdir(), *Path("/bin").iterdir()):
             if program.name not in _AGENTS and not os.path.lexists(tools / program.name):
@@ -105,7 +120,9 @@ class Workshop:
     def write(self, path, content):
         file = self.root / path
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).encode())
+        file.write_bytes(
+            content if isinstance(content, bytes) else textwrap.dedent(content).encode()
+        )
 
     def read(self, path):
         return (self.root / path).read_text()
@@ -127,13 +144,17 @@ class Workshop:
         """The unwritten function and the failing test of task N."""
         self.write(f"words/w{n}.py", "def repeat(text):\n    raise NotImplementedError\n")
         check = f"assert repeat('ab') == {'ab' * n!r}"
-        self.write(f"tests/test_w{n}.py", f"from words.w{n} import repeat\n\n\ndef test_repeat():\n    {check}\n")
+        self.write(
+            f"tests/test_w{n}.py",
+            f"from words.w{n} import repeat\n\n\ndef test_repeat():\n    {check}\n",
+        )
 
     def project(self, rows, coder=HONEST, agents=None, **settings):
         """Commit the package, its tests, the rows and a configuration with scripted agents."""
         self.write("words/__init__.py", "def shout(text):\n    return text.upper()\n")
         self.write(
-            "tests/test_shout.py", "from words import shout\n\n\ndef test_shout():\n    assert shout('a') == 'A'\n"
+            "tests/test_shout.py",
+            "from words import shout\n\n\ndef test_shout():\n    assert shout('a') == 'A'\n",
         )
         self.write(".gitignore", "__pycache__/\n.pytest_cache/\n")
         for row in rows:
@@ -150,7 +171,9 @@ class Workshop:
             roles[role] = dict(agent) if isinstance(agent, dict) else {"script": agent}
             if "script" in roles[role]:
                 roles[role]["command"] = self.agent(role, roles[role].pop("script"))
-        self.write(".looptk.yaml", json.dumps({"stages": ["code"], "agents": roles, **settings}, indent=1))
+        self.write(
+            ".looptk.yaml", json.dumps({"stages": ["code"], "agents": roles, **settings}, indent=1)
+        )
 
     def agent(self, role, script):
         """Write or replace a role's script, which logs its calls and keeps its prompts."""
@@ -172,7 +195,9 @@ class Workshop:
         """Run a verb and check its exit status; None accepts any."""
         done = self.sh("looptk", *arguments, cwd=cwd)
         assert "Traceback (most recent call last):\n  File" not in done.stderr, done.stderr
-        assert status in (None, done.returncode), f"exit {done.returncode}\n{done.stdout}{done.stderr}"
+        assert status in (None, done.returncode), (
+            f"exit {done.returncode}\n{done.stdout}{done.stderr}"
+        )
         return done
 
     def json(self, verb, *arguments, status=0, cwd=None):
@@ -184,7 +209,11 @@ class Workshop:
         with out.open("w") as stdout, err.open("w") as stderr:
             streams = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr}
             process = subprocess.Popen(
-                ["looptk", *arguments], cwd=self.root, env=self.env, start_new_session=True, **streams
+                ["looptk", *arguments],
+                cwd=self.root,
+                env=self.env,
+                start_new_session=True,
+                **streams,
             )
         process.out, process.err = out, err
         self._background.append(process)

@@ -11,7 +11,7 @@ from looptk.config import Agent
 from looptk.process.supervisor import Finished
 
 
-class Status(enum.StrEnum):
+class AgentStatus(enum.StrEnum):
     COMPLETE = "complete"
     BLOCKED = "blocked"
     HARD_FAIL = "hard_fail"
@@ -37,7 +37,7 @@ class Brief:
 class Account:
     """What a program's output says of its run."""
 
-    status: Status
+    status: AgentStatus
     text: str = ""
     """Its last message, which may end in a JSON reply; or what went wrong."""
     usage: tuple[Usage, ...] = ()
@@ -78,5 +78,7 @@ class Adapter(Protocol):
     folders: tuple[str, ...]
     """Its own folders and files, from HOME, which stay writable in the sandbox."""
 
-    def start(self, agent: Agent, brief: Brief, cwd: Path, scratch: Path, env: Mapping[str, str]) -> Conversation:
+    def start(
+        self, agent: Agent, brief: Brief, cwd: Path, scratch: Path, env: Mapping[str, str]
+    ) -> Conversation:
         """`scratch` is an empty folder outside the worktree, and `env` is what the program will inherit."""

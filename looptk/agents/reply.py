@@ -74,7 +74,9 @@ def parse(text: str) -> Reply:
         findings_problem=findings_problem,
         decision=re.sub(r"[^a-z]", "", _text(fields, "decision").lower()),
         done=fields.get("done") is True,
-        citations=tuple(each for each in cited if isinstance(each, str)) if isinstance(cited, list) else (),
+        citations=tuple(each for each in cited if isinstance(each, str))
+        if isinstance(cited, list)
+        else (),
         brief=_text(fields, "brief"),
         status=status,
         summary=_text(fields, "summary"),
@@ -95,7 +97,13 @@ def at_end_of(message: str) -> Reply:
     starts = [found.start() for found in re.finditer(r'\{\s*"', text)] if text.endswith("}") else []
     for start in reversed(starts[-500:]):
         with contextlib.suppress(ValueError, RecursionError):
-            if json.loads(text[start:]).keys() & {"status", "findings", "followups", "decision", "done"}:
+            if json.loads(text[start:]).keys() & {
+                "status",
+                "findings",
+                "followups",
+                "decision",
+                "done",
+            }:
                 return parse(text[start:])
     return Reply()
 
@@ -105,13 +113,26 @@ def _findings(items: object) -> tuple[tuple[Finding, ...] | None, str]:
         return None, ""
     findings = []
     for item in items:
-        if not isinstance(item, dict) or _text(item, "severity").upper() not in _SEVERITIES or not _text(item, "text"):
-            return None, f"each finding needs a text, and a severity that is one of {', '.join(_SEVERITIES)}"
+        if (
+            not isinstance(item, dict)
+            or _text(item, "severity").upper() not in _SEVERITIES
+            or not _text(item, "text")
+        ):
+            return (
+                None,
+                f"each finding needs a text, and a severity that is one of {', '.join(_SEVERITIES)}",
+            )
         if not (line := re.fullmatch(r"(\d{1,9})(?:-\d+)?", str(item.get("line") or 0))):
             return None, "a finding's line must be a number"
         path = _text(item, "path").removeprefix("./")
         findings.append(
-            Finding(_text(item, "severity").upper(), _text(item, "text"), path, int(line[1]), _text(item, "kind"))
+            Finding(
+                _text(item, "severity").upper(),
+                _text(item, "text"),
+                path,
+                int(line[1]),
+                _text(item, "kind"),
+            )
         )
     return tuple(findings), ""
 
@@ -120,7 +141,11 @@ def _usage(fields: object) -> Usage | None:
     if not isinstance(fields, dict):
         return None
     figures = {key: amount(fields.get(key)) for key in COUNTERS}
-    return Usage(_text(fields, "model") or None, cost=amount(fields.get("cost", fields.get("cost_usd"))), **figures)
+    return Usage(
+        _text(fields, "model") or None,
+        cost=amount(fields.get("cost", fields.get("cost_usd"))),
+        **figures,
+    )
 
 
 def _text(fields: dict[str, Any], key: str) -> str:

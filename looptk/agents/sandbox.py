@@ -7,7 +7,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-_BASE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-pid", "--die-with-parent")
+_BASE = (
+    "--ro-bind",
+    "/",
+    "/",
+    "--dev",
+    "/dev",
+    "--proc",
+    "/proc",
+    "--unshare-pid",
+    "--die-with-parent",
+)
 
 
 @dataclass(frozen=True)
@@ -15,7 +25,9 @@ class Sandbox:
     protected: Sequence[str]
     """Paths inside the worktree that are read-only."""
 
-    def wrap(self, argv: Sequence[str], worktree: Path, writable: Sequence[Path]) -> tuple[str, ...]:
+    def wrap(
+        self, argv: Sequence[str], worktree: Path, writable: Sequence[Path]
+    ) -> tuple[str, ...]:
         # Programs expect to write to /tmp, but a fresh one would hide a project that lives there.
         mounts = [] if worktree.is_relative_to("/tmp") else ["--tmpfs", "/tmp"]
         for path in (worktree, *writable):
@@ -29,5 +41,7 @@ def unavailable() -> str | None:
     """Why there can be no sandbox on this machine."""
     if not shutil.which("bwrap"):
         return "bwrap is not on PATH"
-    probe = subprocess.run(["bwrap", *_BASE, "--", "true"], cwd=tempfile.gettempdir(), capture_output=True, text=True)
+    probe = subprocess.run(
+        ["bwrap", *_BASE, "--", "true"], cwd=tempfile.gettempdir(), capture_output=True, text=True
+    )
     return probe.stderr.strip() or "bwrap cannot start" if probe.returncode else None

@@ -22,12 +22,20 @@ class Usage:
 
 def amount(value: object) -> Any:
     """A reported figure, or None if it is no figure."""
-    return value if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1e15 else None
+    return (
+        value
+        if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1e15
+        else None
+    )
 
 
 def total(usages: Iterable[Usage], model: str | None = None) -> Usage:
     usages = list(usages)
     reported = {
-        key: [value for each in usages if (value := getattr(each, key)) is not None] for key in (*COUNTERS, "cost")
+        key: [value for each in usages if (value := getattr(each, key)) is not None]
+        for key in (*COUNTERS, "cost")
     }
-    return Usage(model, **{key: round(sum(values), 6) if values else None for key, values in reported.items()})
+    return Usage(
+        model,
+        **{key: round(sum(values), 6) if values else None for key, values in reported.items()},
+    )

@@ -36,7 +36,10 @@ class Console:
 
     def result(self, facts: Mapping[str, object], text: str) -> None:
         if self.as_json:
-            write(sys.stdout, json.dumps({**facts, **({"warnings": self._warnings} if self._warnings else {})}))
+            write(
+                sys.stdout,
+                json.dumps({**facts, **({"warnings": self._warnings} if self._warnings else {})}),
+            )
         elif text:
             write(sys.stdout, text)
 

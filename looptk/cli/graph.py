@@ -28,18 +28,25 @@ def _depths(needs: dict[str, list[str]]) -> dict[str, int]:
             name = next(reversed(path))
             if (other := next(path[name], None)) is None:
                 path.popitem()
-                depths[name] = max((depths[each] + 1 for each in needs[name] if each in depths), default=0)
+                depths[name] = max(
+                    (depths[each] + 1 for each in needs[name] if each in depths), default=0
+                )
             elif other not in depths and other not in path:
                 path[other] = iter(needs[other])
     return depths
 
 
 def layout(backlog: Backlog) -> Graph:
-    every = {name: [each for each in backlog.dependencies(name) if each in backlog] for name in backlog.rows}
+    every = {
+        name: [each for each in backlog.dependencies(name) if each in backlog]
+        for name in backlog.rows
+    }
     needed = {each for others in every.values() for each in others}
     joined = [name for name in every if every[name] or name in needed]
     shown = set(sorted(joined, key=lambda name: name not in backlog.open)[:MOST])
-    needs = {name: [each for each in every[name] if each in shown] for name in joined if name in shown}
+    needs = {
+        name: [each for each in every[name] if each in shown] for name in joined if name in shown
+    }
     layers: dict[int, list[str]] = {}
     for name, depth in _depths(needs).items():
         layers.setdefault(depth, []).append(name)
@@ -47,7 +54,10 @@ def layout(backlog: Backlog) -> Graph:
     places: dict[str, tuple[int, int]] = {}
     for depth, names in sorted(layers.items()):
         # Level with what it needs, so that few edges cross.
-        wanted = {name: fmean([places[each][1] for each in needs[name] if each in places] or [0]) for name in names}
+        wanted = {
+            name: fmean([places[each][1] for each in needs[name] if each in places] or [0])
+            for name in names
+        }
         free = 2
         for name in sorted(names, key=wanted.__getitem__):
             places[name] = (2 + depth * (width + _GAP), max(free, int(wanted[name])))
@@ -56,6 +66,14 @@ def layout(backlog: Backlog) -> Graph:
     for name, (x, y) in places.items():
         for left, top in map(places.__getitem__, needs[name]):
             start, high, low = left + width, top + _HEIGHT // 2, y + _HEIGHT // 2
-            edges.append(f"M{start} {high}C{start + _GAP // 2} {high} {x - _GAP // 2} {low} {x} {low}")
+            edges.append(
+                f"M{start} {high}C{start + _GAP // 2} {high} {x - _GAP // 2} {low} {x} {low}"
+            )
     right, bottom = (max((place[axis] for place in places.values()), default=0) for axis in (0, 1))
-    return Graph(places, edges, (width, _HEIGHT), (right + width + 2, bottom + _HEIGHT + 2), len(joined) - len(shown))
+    return Graph(
+        places,
+        edges,
+        (width, _HEIGHT),
+        (right + width + 2, bottom + _HEIGHT + 2),
+        len(joined) - len(shown),
+    )

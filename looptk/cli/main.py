@@ -56,7 +56,11 @@ def _module(verb: str) -> ModuleType:
 def parser_for(verb: str) -> argparse.ArgumentParser:
     parser = _Parser(prog=f"looptk {verb}", description=VERBS[verb], allow_abbrev=False)
     _module(verb).arguments(parser)
-    parser.add_argument("--json", action="store_true", help="print one JSON object on stdout, and nothing else there")
+    parser.add_argument(
+        "--json",
+        action="store_true",
+        help="print one JSON object on stdout, and nothing else there",
+    )
     return parser
 
 
@@ -75,7 +79,9 @@ def _dispatch(words: list[str], console: Console) -> int:
         console.result({"version": __version__}, f"looptk {__version__}")
         return 0
     if words[0] not in VERBS:
-        raise LooptkError(f"`{words[0]}` is not a verb.{did_you_mean(words[0], VERBS)} See: looptk --help")
+        raise LooptkError(
+            f"`{words[0]}` is not a verb.{did_you_mean(words[0], VERBS)} See: looptk --help"
+        )
     options = parser_for(words[0]).parse_args(words[1:])
     if words[0] not in _BRIEF:
         gc.enable()

@@ -19,10 +19,16 @@ def send(project: Project, report: dict[str, Any], console: Console) -> None:
         if not (line := project.config().notify):
             return
         text = to_bytes(printable(reports.of_run(report)) + "\n")
-        finished = Supervisor().watch(Command(shell(line), project.home, dict(os.environ), TIMEOUT, text))
+        finished = Supervisor().watch(
+            Command(shell(line), project.home, dict(os.environ), TIMEOUT, text)
+        )
     except (LooptkError, OSError) as error:
         console.warn(f"The `notify` command was not run: {error}")
         return
     if not finished.succeeded:
-        how = f"did not end within {TIMEOUT} s" if finished.ending is Ending.TIMEOUT else f"exited {finished.status}"
+        how = (
+            f"did not end within {TIMEOUT} s"
+            if finished.ending is Ending.TIMEOUT
+            else f"exited {finished.status}"
+        )
         console.warn(f"The `notify` command {how}. {one_line(finished.output[-300:])}".strip())

@@ -3,9 +3,13 @@
 from argparse import ArgumentParser, ArgumentTypeError
 
 
-def task(parser: ArgumentParser, default: str = "this worktree's task, else the one you hold") -> None:
+def task(
+    parser: ArgumentParser, default: str = "this worktree's task, else the one you hold"
+) -> None:
     parser.add_argument("id", nargs="?", metavar="ID", help=f"a row's id (default: {default})")
-    parser.add_argument("--owner", metavar="NAME", help="who you are (default: LOOPTK_OWNER, else your user name)")
+    parser.add_argument(
+        "--owner", metavar="NAME", help="who you are (default: LOOPTK_OWNER, else your user name)"
+    )
 
 
 def positive(text: str) -> int:
@@ -15,5 +19,9 @@ def positive(text: str) -> int:
 
 
 def looping(parser: ArgumentParser) -> None:
-    parser.add_argument("--lanes", type=positive, metavar="N", help="work on N tasks at once (default: `lanes`)")
-    parser.add_argument("--keep-going", action="store_true", help="park a stuck task and go on with the others")
+    parser.add_argument(
+        "--lanes", type=positive, metavar="N", help="work on N tasks at once (default: `lanes`)"
+    )
+    parser.add_argument(
+        "--keep-going", action="store_true", help="park a stuck task and go on with the others"
+    )

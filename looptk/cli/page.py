@@ -19,7 +19,10 @@ _EVENTS = 500
 
 
 def _event(entry: dict[str, Any]) -> dict[str, Any]:
-    words = {key: str(entry.get(key) or "") for key in ("time", "kind", "task", "stage", "role", "outcome")}
+    words = {
+        key: str(entry.get(key) or "")
+        for key in ("time", "kind", "task", "stage", "role", "outcome")
+    }
     usage = entry.get("usage")
     cost = amount(usage.get("cost")) if isinstance(usage, dict) else None
     return {**words, "seconds": amount(entry.get("duration")) or 0, "cost": cost}

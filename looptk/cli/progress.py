@@ -76,16 +76,24 @@ def observer(console: Console, live: bool = True) -> Iterator[Callable[[Event], 
 
     columns = (SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
     rows: dict[str, TaskID] = {}
-    with Progress(*columns, console=Terminal(stderr=True), transient=True, redirect_stdout=False) as display:
+    with Progress(
+        *columns, console=Terminal(stderr=True), transient=True, redirect_stdout=False
+    ) as display:
 
         def observe(event: Event) -> None:
             if event.stage is not None and event.task in rows:
                 display.remove_task(rows.pop(event.task))
             if event.stage:
-                rows[event.task] = display.add_task(one_line(f"{event.task} {event.stage}: {event.text}", 100))
+                rows[event.task] = display.add_task(
+                    one_line(f"{event.task} {event.stage}: {event.text}", 100)
+                )
             if event.text and event.stage in (None, "claim"):
                 style = (
-                    "yellow" if event.text.startswith("refused") else "green" if event.text.startswith("landed") else ""
+                    "yellow"
+                    if event.text.startswith("refused")
+                    else "green"
+                    if event.text.startswith("landed")
+                    else ""
                 )
                 display.console.print(Text(line(event), style), soft_wrap=True)
 

@@ -8,11 +8,15 @@ from looptk.cli import progress, reports
 from looptk.cli.console import Console
 from looptk.commands import steps as by_hand
 from looptk.loop import preflight
-from looptk.task.task import Job
+from looptk.task.task import Task
 
 
 def take(
-    step: Callable[[Job], dict[str, Any]], options: Namespace, console: Console, passed: str, failed: str = ""
+    step: Callable[[Task], dict[str, Any]],
+    options: Namespace,
+    console: Console,
+    passed: str,
+    failed: str = "",
 ) -> int:
     """`passed` may name fields of the step's result."""
     project = console.project()

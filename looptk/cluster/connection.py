@@ -30,11 +30,23 @@ def client(address: str) -> Any:
             # Dask logs a traceback for each thing that looptk reports in a sentence.
             for name in ("distributed", "distributed.client"):
                 logging.getLogger(name).setLevel(logging.CRITICAL + 1)
-            importlib.import_module("dask.config").set({"distributed.admin.large-graph-warning-threshold": "1TB"})
+            importlib.import_module("dask.config").set(
+                {"distributed.admin.large-graph-warning-threshold": "1TB"}
+            )
             try:
-                _clients[address] = distributed.Client(address, timeout=_PATIENCE, set_as_default=False)
-            except Exception as error:  # a bad address, TLS and a dead scheduler each raise their own
+                _clients[address] = distributed.Client(
+                    address, timeout=_PATIENCE, set_as_default=False
+                )
+            except (
+                Exception
+            ) as error:  # a bad address, TLS and a dead scheduler each raise their own
                 cause = str(error).partition("\n")[0].replace(". ", "; ")
-                advice = _TLS if address.startswith("tls://") else "Start it, or mend `cluster` and commit it."
-                raise LooptkError(f"no Dask scheduler answers at {address} ({cause}). {advice}") from None
+                advice = (
+                    _TLS
+                    if address.startswith("tls://")
+                    else "Start it, or mend `cluster` and commit it."
+                )
+                raise LooptkError(
+                    f"no Dask scheduler answers at {address} ({cause}). {advice}"
+                ) from None
         return _clients[address]

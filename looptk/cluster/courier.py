@@ -27,7 +27,9 @@ News = str | Work | bytes | Cancelled | Lost
 """Something to say, the work so far, or an errand's end."""
 
 
-def carry(errand: Errand, preferred: str | None, unwanted: threading.Event, tell: Callable[[News], None]) -> None:
+def carry(
+    errand: Errand, preferred: str | None, unwanted: threading.Event, tell: Callable[[News], None]
+) -> None:
     key, address = f"looptk-{uuid.uuid4().hex}", errand.what.config.cluster
     assert address
     placement = {"workers": [preferred], "allow_other_workers": True} if preferred else {}
@@ -35,7 +37,9 @@ def carry(errand: Errand, preferred: str | None, unwanted: threading.Event, tell
         client = connection.client(address)
         if unwanted.is_set():
             raise Cancelled
-        future = client.submit(worker.perform, __version__, key, pickle.dumps(errand), key=key, **placement)
+        future = client.submit(
+            worker.perform, __version__, key, pickle.dumps(errand), key=key, **placement
+        )
         try:
             _watch(client, future, address, preferred, unwanted, tell)
             if not future.done():

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from looptk.agents.attempt import Result
+from looptk.agents.attempt import AgentResult
 from looptk.agents.protocol import Brief
 from looptk.agents.sandbox import Sandbox
 from looptk.config import Agent, Config
 from looptk.errors import Cancelled
-from looptk.referee.executor import Order
-from looptk.referee.results import Examination
+from looptk.referee.executor import SuiteRequest
+from looptk.referee.results import SuiteRun
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Work:
 
 @dataclass(frozen=True)
 class Attempted:
-    result: Result
+    result: AgentResult
     work: Work | None = None
     """None from an agent that may only read."""
 
@@ -40,7 +40,7 @@ class Attempted:
 class Errand:
     clone: str
     """Tells apart the repositories that share a cluster."""
-    what: Order | Attempt
+    what: SuiteRequest | Attempt
     trunk: str
     basis: tuple[str, ...]
     """The commits that the bundle leaves out."""
@@ -63,8 +63,12 @@ class Unfit:
     problem: str
 
 
-Outcome = Examination | Attempted | Lacking | Unfit | Cancelled
+Outcome = SuiteRun | Attempted | Lacking | Unfit | Cancelled
 
 
-def commits(what: Order | Attempt, trunk: str) -> list[str]:
-    return [what.commit, trunk, *([what.parent] if isinstance(what, Order) and what.parent else [])]
+def commits(what: SuiteRequest | Attempt, trunk: str) -> list[str]:
+    return [
+        what.commit,
+        trunk,
+        *([what.parent] if isinstance(what, SuiteRequest) and what.parent else []),
+    ]

@@ -12,15 +12,21 @@ from looptk.config import Agent
 from looptk.errors import LooptkError
 from looptk.process import programs
 from looptk.process.supervisor import Supervisor
-from looptk.referee.executor import Bench, Order
-from looptk.referee.results import Doubt, Examination
+from looptk.referee.executor import SuiteExecutor, SuiteRequest
+from looptk.referee.results import RunFault, SuiteRun
 
-_NOT_FOUND = r"(?m)^/bin/sh: .*(?:not found|No such file or directory)$|^\S*python\S*: No module named .*"
+_NOT_FOUND = (
+    r"(?m)^/bin/sh: .*(?:not found|No such file or directory)$|^\S*python\S*: No module named .*"
+)
 
 
 def require_agent(agent: Agent, site: Site, is_on_trunk: Callable[[str], bool]) -> None:
     env = {**site.env, **agent.env}
-    program = _first_word(agent.command) if agent.command else agent.program or adapters.named(agent.use).program
+    program = (
+        _first_word(agent.command)
+        if agent.command
+        else agent.program or adapters.named(agent.use).program
+    )
     # A script that trunk has can be missing only through the task's own work.
     if program and not (re.match(r"[^/]+/", program) and is_on_trunk(posixpath.normpath(program))):
         if not programs.is_found(program, env, site.cwd):
@@ -45,21 +51,25 @@ def _first_word(line: str) -> str | None:
     return None
 
 
-def examine(order: Order, trunk: str, bench: Bench, supervisor: Supervisor) -> Examination:
+def examine(
+    order: SuiteRequest, trunk: str, bench: SuiteExecutor, supervisor: Supervisor
+) -> SuiteRun:
     """A task's work can itself break a command, so the worker is blamed only if trunk fares no better on it."""
     seen = bench.examine(order, supervisor)
     if (missing := _missing(seen)) and order.commit != trunk:
-        control = _missing(bench.examine(dataclasses.replace(order, commit=trunk, parent=None), supervisor))
+        control = _missing(
+            bench.examine(dataclasses.replace(order, commit=trunk, parent=None), supervisor)
+        )
         missing = {gate: problem for gate, problem in control.items() if gate in missing}
     if missing:
         raise LooptkError("; ".join(missing.values()))
     return seen
 
 
-def _missing(seen: Examination) -> dict[str | None, str]:
+def _missing(seen: SuiteRun) -> dict[str | None, str]:
     """Why each gate could not be started. The tests' own command is under None."""
     missing: dict[str | None, str] = {}
-    if texts := [each.text for each in seen.troubles if each.doubt is Doubt.NO_COMMAND]:
+    if texts := [each.text for each in seen.faults if each.kind is RunFault.NO_COMMAND]:
         missing[None] = texts[0]
     for gate in seen.failed_gates:
         if found := re.search(_NOT_FOUND, gate.output):

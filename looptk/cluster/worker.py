@@ -12,7 +12,16 @@ from typing import Any
 from looptk import __version__
 from looptk.agents import attempt as agents
 from looptk.cluster import connection, fitness
-from looptk.cluster.errands import Attempt, Attempted, Errand, Lacking, Outcome, Unfit, Work, commits
+from looptk.cluster.errands import (
+    Attempt,
+    Attempted,
+    Errand,
+    Lacking,
+    Outcome,
+    Unfit,
+    Work,
+    commits,
+)
 from looptk.errors import Cancelled, LooptkError, explained
 from looptk.git import bundles
 from looptk.git.checkouts import Checkout
@@ -21,7 +30,7 @@ from looptk.git.repository import Repository
 from looptk.process.supervisor import Supervisor
 from looptk.project.worktrees import AGENT
 from looptk.referee import preparation
-from looptk.referee.executor import Bench, Order
+from looptk.referee.executor import SuiteExecutor, SuiteRequest
 from looptk.state import files
 
 _RECEIVED = "refs/looptk/received"
@@ -33,7 +42,10 @@ def perform(version: str, key: str, parcel: bytes) -> bytes:
     if version != __version__:
         raise LooptkError(f"the worker has looptk {__version__}, and the coordinator {version}")
     worker, client = connection.dask().get_worker(), connection.dask().get_client()
-    with _cancellation(worker, client, key) as cancel, tempfile.TemporaryDirectory(prefix="looptk-log-") as scratch:
+    with (
+        _cancellation(worker, client, key) as cancel,
+        tempfile.TemporaryDirectory(prefix="looptk-log-") as scratch,
+    ):
         log = Path(scratch, "log")
 
         def report(work: Work) -> None:
@@ -74,11 +86,18 @@ def _cancellation(worker: Any, client: Any, key: str) -> Iterator[threading.Even
         over.set()
 
 
-def _carry_out(errand: Errand, worker: Any, supervisor: Supervisor, report: Callable[[Work], None]) -> Outcome:
+def _carry_out(
+    errand: Errand, worker: Any, supervisor: Supervisor, report: Callable[[Work], None]
+) -> Outcome:
     what = errand.what
     # An agent can write to its repository's settings and hooks, so the gate has another.
     bench = _bench(
-        Path(worker.local_directory, "looptk", errand.clone, "gate" if isinstance(what, Order) else "agents")
+        Path(
+            worker.local_directory,
+            "looptk",
+            errand.clone,
+            "gate" if isinstance(what, SuiteRequest) else "agents",
+        )
     )
     repository = bench.repository
     with bench.worktree_lock():
@@ -96,18 +115,30 @@ def _carry_out(errand: Errand, worker: Any, supervisor: Supervisor, report: Call
     return fitness.examine(what, errand.trunk, bench, supervisor)
 
 
-def _bench(folder: Path) -> Bench:
+def _bench(folder: Path) -> SuiteExecutor:
     folder = folder.resolve()
     home, locks = folder / "home", folder / "locks"
     repository = Repository(home / ".git", home)
-    return Bench(repository, home, folder / "checkouts", locks, lambda: files.holding(files.file_lock(locks / "git")))
+    return SuiteExecutor(
+        repository,
+        home,
+        folder / "checkouts",
+        locks,
+        lambda: files.holding(files.file_lock(locks / "git")),
+    )
 
 
 def _attempt(
-    what: Attempt, trunk: str, bench: Bench, supervisor: Supervisor, report: Callable[[Work], None]
+    what: Attempt,
+    trunk: str,
+    bench: SuiteExecutor,
+    supervisor: Supervisor,
+    report: Callable[[Work], None],
 ) -> Attempted:
     if what.brief.read_only:
-        bench = dataclasses.replace(bench, folder=bench.folder / "reviews", locks=bench.locks / "reviews")
+        bench = dataclasses.replace(
+            bench, folder=bench.folder / "reviews", locks=bench.locks / "reviews"
+        )
     objects, config = bench.repository.objects, what.config
     with bench.checkout(what.commit, config, supervisor) as checkout:
         checkout.withhold(config.holdout)
@@ -128,7 +159,10 @@ def _attempt(
         result = agents.attempt(what.agent, what.brief, site)
         if what.brief.read_only:
             return Attempted(result)
-        return Attempted(result, _work(what, bench.repository, checkout, checkout.snapshot(preparation.caches(config))))
+        return Attempted(
+            result,
+            _work(what, bench.repository, checkout, checkout.snapshot(preparation.caches(config))),
+        )
 
 
 def _work(what: Attempt, repository: Repository, checkout: Checkout, tree: str) -> Work:

@@ -21,7 +21,9 @@ _PRIORITIES = {"P0": "P0", "P1": "HIGH", "P3": "LOW"}
 
 def require_person(verb: str) -> None:
     if role := os.environ.get("LOOPTK_ROLE"):
-        raise Refusal(f"Only a person may run `looptk {verb}`, not the {role}. To ask for it, run: looptk followup add")
+        raise Refusal(
+            f"Only a person may run `looptk {verb}`, not the {role}. To ask for it, run: looptk followup add"
+        )
 
 
 def _facts(item: Followup) -> dict[str, Any]:
@@ -30,9 +32,13 @@ def _facts(item: Followup) -> dict[str, Any]:
 
 
 def _open_item(project: Project, name: str) -> Followup:
-    items = [item for item in deferring.listing(project) if name.upper() in (item.id, str(item.number))]
+    items = [
+        item for item in deferring.listing(project) if name.upper() in (item.id, str(item.number))
+    ]
     if not items:
-        raise LooptkError(f"{project.places.followups} has no item {name}. See: looptk followup list")
+        raise LooptkError(
+            f"{project.places.followups} has no item {name}. See: looptk followup list"
+        )
     if item := next((item for item in items if item.is_open), None):
         return item
     raise Refusal(f"{items[0].id} is resolved already.")
@@ -49,7 +55,9 @@ def add(project: Project, item: Followup) -> dict[str, Any]:
         source = f"{source.removesuffix(PARKED)} (from the {one_line(role, 20)})".strip()
         item = replace(item, severity=max(item.severity, "P2"), source=source)
     with project.writing():
-        edits, (item,) = deferring.adding(project, [replace(item, source=item.source or "a person")])
+        edits, (item,) = deferring.adding(
+            project, [replace(item, source=item.source or "a person")]
+        )
         message = messages.compose(f"Defer: {item.title}", [("Followup", item.id)])
         commit = advance.record(project, message, edits) if edits else None
     return _facts(item) | {"added": bool(edits), "commit": commit}
@@ -62,23 +70,45 @@ def listing(project: Project, everything: bool = False) -> dict[str, Any]:
     return {"followups": [_facts(item) | {"met": item in met} for item in items]}
 
 
-def resolve(project: Project, name: str, revision: str | None = None, note: str = "") -> dict[str, Any]:
+def resolve(
+    project: Project, name: str, revision: str | None = None, note: str = ""
+) -> dict[str, Any]:
     require_person("followup resolve")
     with project.writing():
         item, by = _open_item(project, name), project.tip()
         if revision:
-            query = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+            query = (
+                "rev-parse",
+                "--verify",
+                "--quiet",
+                "--end-of-options",
+                f"{revision}^{{commit}}",
+            )
             if not (by := project.repository.git(*query, allow=(1, 128)).strip()):
-                raise LooptkError(f"There is no commit {revision}. Name the commit that resolves {item.id}.")
+                raise LooptkError(
+                    f"There is no commit {revision}. Name the commit that resolves {item.id}."
+                )
         edit = deferring.resolving(project, item, f"commit {by[:12]}{f': {note}' if note else ''}")
-        message = messages.compose(f"Resolve {item.id}: {item.title}", [("Resolves", item.id)], filter(None, [note]))
-        return {"id": item.id, "resolved_by": by, "commit": advance.record(project, message, [edit])}
+        message = messages.compose(
+            f"Resolve {item.id}: {item.title}", [("Resolves", item.id)], filter(None, [note])
+        )
+        return {
+            "id": item.id,
+            "resolved_by": by,
+            "commit": advance.record(project, message, [edit]),
+        }
 
 
-def promote(project: Project, name: str, task: str | None = None, milestone: str | None = None) -> dict[str, Any]:
+def promote(
+    project: Project, name: str, task: str | None = None, milestone: str | None = None
+) -> dict[str, Any]:
     require_person("followup promote")
     with project.writing():
-        item, rows, place = _open_item(project, name), project.backlog(), project.places.requirements
+        item, rows, place = (
+            _open_item(project, name),
+            project.backlog(),
+            project.places.requirements,
+        )
         task, trunk = task or f"REQ-{item.id}", Trunk(project)
         if not re.fullmatch(r"\w[\w./-]*", task):
             raise LooptkError(f"`{task}` cannot be an id. Use letters, digits, dots and dashes.")
@@ -96,6 +126,11 @@ def promote(project: Project, name: str, task: str | None = None, milestone: str
             "phase": chosen.name[1:] if chosen.number else chosen.name,
             "notes": " ".join(filter(None, (f"From {item.id}.", item.why, item.notes))),
         }
-        edits = [Edit(place, "add-rows", {"rows": [row]}), deferring.resolving(project, item, f"promoted to {task}")]
-        message = messages.compose(f"Promote {item.id} to {task}", [("Resolves", item.id)], [item.title])
+        edits = [
+            Edit(place, "add-rows", {"rows": [row]}),
+            deferring.resolving(project, item, f"promoted to {task}"),
+        ]
+        message = messages.compose(
+            f"Promote {item.id} to {task}", [("Resolves", item.id)], [item.title]
+        )
         return {"id": item.id, "row": task, "commit": advance.record(project, message, edits)}

@@ -34,12 +34,12 @@ _JUDGED_AT_THE_GATE = ("tester", "architect")
 
 
 @dataclass(frozen=True)
-class Verdict:
+class HookResult:
     objections: list[Objection] = field(default_factory=list)
     set_aside: list[Objection] = field(default_factory=list)
 
 
-class Attempt:
+class PendingCommit:
     """A commit or a push that is under way."""
 
     def __init__(self, project: Project, env: Mapping[str, str]) -> None:
@@ -56,7 +56,9 @@ class Attempt:
     @cached_property
     def branch(self) -> str:
         # HEAD is detached during a rebase, which keeps the branch's name in a file.
-        ref = git(self.here, "symbolic-ref", "--quiet", "HEAD", allow=(1,)) or self._note("rebase-merge/head-name")
+        ref = git(self.here, "symbolic-ref", "--quiet", "HEAD", allow=(1,)) or self._note(
+            "rebase-merge/head-name"
+        )
         return ref.removeprefix(HEADS)
 
     @cached_property
@@ -115,14 +117,17 @@ class Attempt:
 
 def _smudged(checkout: Path, revision: str, path: str, index: str | None = None) -> bytes | None:
     env = {"GIT_INDEX_FILE": index} if index else {}
-    return git_bytes(checkout, "cat-file", "--filters", f"{revision}:{path}", env=env, allow=(128,)) or None
+    return (
+        git_bytes(checkout, "cat-file", "--filters", f"{revision}:{path}", env=env, allow=(128,))
+        or None
+    )
 
 
-def protected(attempt: Attempt) -> Verdict:
+def protected(attempt: PendingCommit) -> HookResult:
     if attempt.is_judged_at_the_gate:
-        return Verdict()
+        return HookResult()
     if not (attempt.is_coders or attempt.config.immutable) or not attempt.staged:
-        return Verdict()
+        return HookResult()
     # The guard is slow to import, and most of a person's commits never need it.
     from looptk.referee import guard
     from looptk.referee.policy import LOCKS
@@ -135,14 +140,20 @@ def protected(attempt: Attempt) -> Verdict:
         lost = [change for change in lost if change.path in theirs]
     objections = guard.evidence(lost, attempt.config)
     if not attempt.is_coders:
-        return Verdict(objections)
+        return HookResult(objections)
 
     rows, policy = attempt.rows, attempt.policy
     now = [change for change in own.values() if change.path in attempt.staged]
-    ruling = guard.judge(now, policy, lambda oid: attempt.repository.read(oid) or b"", _scope(rows, [attempt.branch]))
+    ruling = guard.judge(
+        now, policy, lambda oid: attempt.repository.read(oid) or b"", _scope(rows, [attempt.branch])
+    )
     locks = [each for each in ruling.set_aside if each.rule == LOCKS.name]
-    refused = [*objections, *ruling.objections, *(each for each in ruling.set_aside if each not in locks)]
-    return Verdict(list(dict.fromkeys(refused)), locks)
+    refused = [
+        *objections,
+        *ruling.objections,
+        *(each for each in ruling.set_aside if each not in locks),
+    ]
+    return HookResult(list(dict.fromkeys(refused)), locks)
 
 
 def _scope(rows: Backlog | None, branches: list[str]) -> tuple[str, ...]:
@@ -153,7 +164,7 @@ def _scope(rows: Backlog | None, branches: list[str]) -> tuple[str, ...]:
     return rows[tasks[0]].paths if len(tasks) == 1 else ()
 
 
-def state(attempt: Attempt) -> Verdict:
+def state(attempt: PendingCommit) -> HookResult:
     from looptk.state import followups
 
     where = attempt.project.places
@@ -177,17 +188,21 @@ def state(attempt: Attempt) -> Verdict:
             before = _complete_at(attempt, attempt.head) | _complete_at(attempt, attempt.base)
             advice = "Put the row back: looptk records the result itself, once the test passes."
             objections += [
-                Objection("state", f"{path} marks {name} COMPLETE on a coder branch (rule: state). {advice}", path=path)
+                Objection(
+                    "state",
+                    f"{path} marks {name} COMPLETE on a coder branch (rule: state). {advice}",
+                    path=path,
+                )
                 for name in sorted(_complete(parsed) - before)
             ]
-    return Verdict(objections)
+    return HookResult(objections)
 
 
 def _complete(rows: Backlog) -> set[str]:
     return rows.rows.keys() - rows.open.keys()
 
 
-def _complete_at(attempt: Attempt, revision: str) -> set[str]:
+def _complete_at(attempt: PendingCommit, revision: str) -> set[str]:
     path = attempt.project.places.requirements
     try:
         return _complete(Backlog(attempt.read(path, revision) or b"", path))
@@ -195,49 +210,70 @@ def _complete_at(attempt: Attempt, revision: str) -> set[str]:
         return set()
 
 
-def message(attempt: Attempt, file: Path) -> Verdict:
+def message(attempt: PendingCommit, file: Path) -> HookResult:
     if not attempt.is_coders:
-        return Verdict()
+        return HookResult()
     # git has not yet dropped its comments, nor the diff that `commit --verbose` appends.
     text = re.split(r"(?m)^. -+ >8 -+$", file.read_text(errors="replace"))[0]
     advice = "Cite a line of this commit, with the path from the repository's root."
-    return Verdict(
+    return HookResult(
         [
-            Objection("citation", f"The message cites {cited}, which does not exist (rule: citation). {advice}")
+            Objection(
+                "citation",
+                f"The message cites {cited}, which does not exist (rule: citation). {advice}",
+            )
             for cited in citations.missing(re.sub(r"(?m)^#.*", "", text), attempt.read)
         ]
     )
 
 
-def agents_push(env: Mapping[str, str]) -> Verdict:
+def agents_push(env: Mapping[str, str]) -> HookResult:
     if not env.get("LOOPTK_ROLE"):
-        return Verdict()
-    return Verdict([Objection("push", "An agent may not push (rule: push). Commit, and looptk lands the work.")])
+        return HookResult()
+    return HookResult(
+        [
+            Objection(
+                "push", "An agent may not push (rule: push). Commit, and looptk lands the work."
+            )
+        ]
+    )
 
 
-def forced_push(attempt: Attempt) -> Verdict:
+def forced_push(attempt: PendingCommit) -> HookResult:
     env, ref = attempt.env, attempt.project.trunk_ref
     if env.get("PRE_COMMIT_REMOTE_BRANCH") != ref:
-        return Verdict()
+        return HookResult()
     new = env.get("PRE_COMMIT_TO_REF") or env.get("PRE_COMMIT_LOCAL_BRANCH", "HEAD")
 
     def drops(old: str | None) -> bool:
-        return bool(old) and git(attempt.here, "merge-base", "--end-of-options", old or "", new, allow=(1, 128)) != old
+        return (
+            bool(old)
+            and git(attempt.here, "merge-base", "--end-of-options", old or "", new, allow=(1, 128))
+            != old
+        )
 
     def remote_tip() -> str | None:
         # pre-commit hides the remote's commit when it has not been fetched.
         url = env.get("PRE_COMMIT_REMOTE_URL")
         quiet = {"GIT_TERMINAL_PROMPT": "0"}
-        answer = git(attempt.here, "ls-remote", "--", url, ref, env=quiet, allow=(1, 128)) if url else ""
-        return next((line.split()[0] for line in answer.splitlines() if line.split()[1:] == [ref]), None)
+        answer = (
+            git(attempt.here, "ls-remote", "--", url, ref, env=quiet, allow=(1, 128)) if url else ""
+        )
+        return next(
+            (line.split()[0] for line in answer.splitlines() if line.split()[1:] == [ref]), None
+        )
 
     if not (drops(env.get("PRE_COMMIT_FROM_REF")) or drops(remote_tip())):
-        return Verdict()
-    summary = f"This forced push would drop commits from trunk, {attempt.project.trunk} (rule: push)."
-    return Verdict([Objection("push", f"{summary} Fetch, merge or rebase, then push without force.")])
+        return HookResult()
+    summary = (
+        f"This forced push would drop commits from trunk, {attempt.project.trunk} (rule: push)."
+    )
+    return HookResult(
+        [Objection("push", f"{summary} Fetch, merge or rebase, then push without force.")]
+    )
 
 
-def between(repository: Repository, span: str) -> Verdict:
+def between(repository: Repository, span: str) -> HookResult:
     """The gate's ruling on `A..B`. It needs no trunk branch and no home, which a CI clone lacks."""
     from looptk.referee import guard
     from looptk.referee.policy import Policy
@@ -249,17 +285,23 @@ def between(repository: Repository, span: str) -> Verdict:
     trunk, work = _commit(here, ends[1]), _commit(here, ends[2] or "HEAD")
     base = repository.git("merge-base", trunk, work, allow=(1,))
     if not base:
-        raise LooptkError(f"The ends of {span} share no history. In a shallow clone, run: git fetch --unshallow")
+        raise LooptkError(
+            f"The ends of {span} share no history. In a shallow clone, run: git fetch --unshallow"
+        )
 
     def real(path: str) -> str:
         entry = objects.entry(trunk, path)
         if not entry or entry.mode != changes.LINK:
             return path
-        return posixpath.normpath(posixpath.join(posixpath.dirname(path), os.fsdecode(objects.blob(entry.oid))))
+        return posixpath.normpath(
+            posixpath.join(posixpath.dirname(path), os.fsdecode(objects.blob(entry.oid)))
+        )
 
     read = partial(objects.read, trunk)
     config = configuration.parse(read(configuration.FILE))
-    where = places.Places(*map(real, places.find(config.files, lambda path: bool(objects.entry(trunk, path)), read)))
+    where = places.Places(
+        *map(real, places.find(config.files, lambda path: bool(objects.entry(trunk, path)), read))
+    )
     data = _smudged(here, trunk, where.requirements)
     rows = Backlog(data, where.requirements) if data else None
     policy = Policy(config, where, rows, read)
@@ -268,11 +310,24 @@ def between(repository: Repository, span: str) -> Verdict:
     branches = [re.sub(r"^refs/(?:heads|remotes/[^/]+)/", "", ref) for ref in refs]
     changed = objects.changes(base, work)
     ruling = guard.judge(changed, policy, objects.blob, _scope(rows, branches))
-    return Verdict(list(dict.fromkeys([*ruling.objections, *guard.evidence(changed, config)])), ruling.set_aside)
+    return HookResult(
+        list(dict.fromkeys([*ruling.objections, *guard.evidence(changed, config)])),
+        ruling.set_aside,
+    )
 
 
 def _commit(checkout: Path, name: str) -> str:
-    found = git(checkout, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}", allow=(1,))
+    found = git(
+        checkout,
+        "rev-parse",
+        "--verify",
+        "--quiet",
+        "--end-of-options",
+        f"{name}^{{commit}}",
+        allow=(1,),
+    )
     if not found:
-        raise LooptkError(f"`{name}` is not a commit in this clone. Fetch it first, with its history.")
+        raise LooptkError(
+            f"`{name}` is not a commit in this clone. Fetch it first, with its history."
+        )
     return found

@@ -22,7 +22,9 @@ _STATUSES = {
     **dict.fromkeys(phases.FINISHED, Status.COMPLETE),
     **dict.fromkeys(("in-progress", "review", "blocked"), Status.PARTIAL),
 }
-_NEED = rf"(?i)[\s,;+&*`\[]*(?:and )?(?:(M\d+)[\s/-]+)?phase[- ]({phases.ID})\b[*`\]]*(?:\s*\([^)]*\))?"
+_NEED = (
+    rf"(?i)[\s,;+&*`\[]*(?:and )?(?:(M\d+)[\s/-]+)?phase[- ]({phases.ID})\b[*`\]]*(?:\s*\([^)]*\))?"
+)
 
 
 def _row(name: str, text: str, status: Status, milestone: object, **cells: str) -> dict[str, str]:
@@ -56,18 +58,26 @@ class _Reading:
 
     def path(self, path: Path) -> None:
         if not path.exists():
-            raise LooptkError(f"There is no {path}. Name a milestone folder, a folder of them or a Markdown checklist.")
+            raise LooptkError(
+                f"There is no {path}. Name a milestone folder, a folder of them or a Markdown checklist."
+            )
         if path.is_file():
             in_milestone = phases.milestone_number(path.parent.name) is not None
             if in_milestone and (path.name == "README.md" or phases.is_document(path.name)):
-                raise LooptkError(f"{path} is part of a milestone. Import its folder, {path.parent}.")
+                raise LooptkError(
+                    f"{path} is part of a milestone. Import its folder, {path.parent}."
+                )
             return self._checklist(path)
         inside = [path] if phases.milestone_number(path.name) is not None else path.iterdir()
         folders = [
-            (n, each) for each in inside if (n := phases.milestone_number(each.name)) is not None and each.is_dir()
+            (n, each)
+            for each in inside
+            if (n := phases.milestone_number(each.name)) is not None and each.is_dir()
         ]
         if not folders:
-            raise LooptkError(f"{path} holds no folder named like M1-title. Name one, or a Markdown checklist.")
+            raise LooptkError(
+                f"{path} holds no folder named like M1-title. Name one, or a Markdown checklist."
+            )
         for number, folder in sorted(folders):
             if not folder.is_relative_to(self.home):
                 raise LooptkError(
@@ -83,13 +93,24 @@ class _Reading:
         for file in sorted(filter(Path.is_file, (self.home / folder).glob("phase-?*.md"))):
             path = f"{folder}/{file.name}"
             phase = phases.document(file.read_bytes(), path)
-            name = next((each.id for each in listed.values() if each.file == file.name), phase.id.lower())
+            name = next(
+                (each.id for each in listed.values() if each.file == file.name), phase.id.lower()
+            )
             if name in found and found[name].file:
-                self.mismatches.append(f"{path} is phase {name}, as {found[name].file} is. It was left out.")
+                self.mismatches.append(
+                    f"{path} is phase {name}, as {found[name].file} is. It was left out."
+                )
                 continue
             theirs = listed[name].status if name in listed else ""
-            if theirs and phase.status and theirs != phase.status and not {theirs, phase.status} <= {*phases.FINISHED}:
-                self.mismatches.append(f"{path} says {phase.status} and {readme} says {theirs}. The document counts.")
+            if (
+                theirs
+                and phase.status
+                and theirs != phase.status
+                and not {theirs, phase.status} <= {*phases.FINISHED}
+            ):
+                self.mismatches.append(
+                    f"{path} says {phase.status} and {readme} says {theirs}. The document counts."
+                )
             found[name] = replace(phase, id=name, status=phase.status or theirs)
         return list(found.values())
 
@@ -98,15 +119,25 @@ class _Reading:
             path = f"{folder}/{phase.file}" if phase.file else ""
             # A document that was drafted for a row is named after that row.
             drafted = phase.file.removeprefix("phase-").removesuffix(".md")
-            name = self._owners.get(path) or (drafted if drafted in self.known else f"M{number}-phase-{phase.id}")
+            name = self._owners.get(path) or (
+                drafted if drafted in self.known else f"M{number}-phase-{phase.id}"
+            )
             if phase.status in _ABANDONED:
                 self.skipped.append(f"{name} is {phase.status}")
             elif name in self.rows and self.rows[name].get("requirement_file") != path:
                 self.mismatches.append(f"{folder} has a second {name}. It was left out.")
             else:
-                status, needs = _STATUSES.get(phase.status, Status.MISSING), _needs(phase.depends, number)
+                status, needs = (
+                    _STATUSES.get(phase.status, Status.MISSING),
+                    _needs(phase.depends, number),
+                )
                 self.rows[name] = _row(
-                    name, phase.title, status, number, requirement_file=path, dependencies="|".join(needs)
+                    name,
+                    phase.title,
+                    status,
+                    number,
+                    requirement_file=path,
+                    dependencies="|".join(needs),
                 )
 
     def _checklist(self, path: Path) -> None:
@@ -115,7 +146,9 @@ class _Reading:
             raise LooptkError(f"{path} has no checklist. Write each task as: - [ ] what to do")
         prefix = "-".join(re.findall(r"[A-Z0-9]+", path.stem.upper()))[:20].strip("-") or "TASK"
         for item in items:
-            named = re.fullmatch(r"[*`]*([A-Z][A-Z0-9]*(?:-[A-Z0-9]+)*-\d+)[*`]*(?::[*`]*| [—–-]) +(.+)", item.text)
+            named = re.fullmatch(
+                r"[*`]*([A-Z][A-Z0-9]*(?:-[A-Z0-9]+)*-\d+)[*`]*(?::[*`]*| [—–-]) +(.+)", item.text
+            )
             if named and seen[named[1]]:
                 self.mismatches.append(f"{path.name} lists {named[1]} twice. The first counts.")
                 continue
@@ -123,9 +156,18 @@ class _Reading:
             key = named[1] if named else " ".join(item.text.lower().split())
             seen[key] += 1
             name = named[1] if named else f"{prefix}-{digest(key, seen[key])[:8]}"
-            heading = next((each for each in item.headings if re.match(r"(?i)(?:M|milestone |phase )\d", each)), "")
+            heading = next(
+                (
+                    each
+                    for each in item.headings
+                    if re.match(r"(?i)(?:M|milestone |phase )\d", each)
+                ),
+                "",
+            )
             status = Status.COMPLETE if item.done else Status.MISSING
-            self.rows[name] = _row(name, named[2] if named else item.text, status, milestone_of(heading).name[1:])
+            self.rows[name] = _row(
+                name, named[2] if named else item.text, status, milestone_of(heading).name[1:]
+            )
 
     def settle(self) -> None:
         for name, row in self.rows.items():
@@ -136,7 +178,9 @@ class _Reading:
                         f"{name} is {here} in the CSV and {row['status']} in its source. The CSV counts."
                     )
                 continue
-            needs = [other for other in row.get("dependencies", "").split("|") if other and other != name]
+            needs = [
+                other for other in row.get("dependencies", "").split("|") if other and other != name
+            ]
             kept = [other for other in needs if other in self.rows or other in self.known]
             row["dependencies"] = "|".join(kept)
             self.mismatches += [

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 from looptk.errors import LooptkError
-from looptk.loop.selection import Outlook
+from looptk.loop.selection import BacklogView
 from looptk.project import claims as claiming
 from looptk.project import followups as deferring
 from looptk.project import ready as picking
@@ -21,16 +21,24 @@ _MOST = 200
 def overview(project: Project) -> dict[str, Any]:
     project.settle()
     backlog, note, run = project.backlog(), project.pointer().note, running.current(project)
-    claims, wish, counts = claiming.held(project, backlog), picking.aim(project, backlog), backlog.counts()
+    claims, wish, counts = (
+        claiming.held(project, backlog),
+        picking.aim(project, backlog),
+        backlog.counts(),
+    )
     milestone = picking.open_milestone(wish, backlog)
     ready = list(itertools.islice(picking.ready(wish, backlog, claims), _MOST))
     try:
         trunk = Trunk(project)
-        obstacle = Outlook(project, trunk, Baselines(project.runtime / "baselines").recalled(trunk.code)).obstacle
+        obstacle = BacklogView(
+            project, trunk, Baselines(project.runtime / "baselines").recalled(trunk.code)
+        ).obstacle
     except LooptkError as error:
         project.warn(f"The loop cannot run: {error}")
         obstacle = lambda name: picking.held_back(name, wish, backlog, claims)  # noqa: E731
-    current = (name for name in backlog.open if name not in claims and backlog[name].milestone == milestone)
+    current = (
+        name for name in backlog.open if name not in claims and backlog[name].milestone == milestone
+    )
     reasons = ((name, obstacle(name)) for name in itertools.islice(current, _MOST))
     loops = [name for name, claim in claims.items() if claim.is_loops]
     doing = running.activity(project) if run else []
@@ -38,8 +46,14 @@ def overview(project: Project) -> dict[str, Any]:
     for warning in [*backlog.warnings(), *filter(None, [wish.problem])]:
         project.warn(warning)
     return {
-        "counts": {status.value: number for status, number in sum(counts.values(), Counter[Status]()).items()},
-        "claims": [{"id": claim.id, "owner": claim.owner, "since": claim.since} for claim in claims.values()],
+        "counts": {
+            status.value: number
+            for status, number in sum(counts.values(), Counter[Status]()).items()
+        },
+        "claims": [
+            {"id": claim.id, "owner": claim.owner, "since": claim.since}
+            for claim in claims.values()
+        ],
         "active": next(iter(loops), wish.task),
         "open_followups": len(deferring.open_items(project)),
         "trunk": project.trunk,
@@ -52,5 +66,11 @@ def overview(project: Project) -> dict[str, Any]:
         "waiting": [{"id": name, "why": why} for name, why in reasons if why],
         "stop": note and {"stop": note.stop, "why": note.why, "needs": note.needs},
         "running": run
-        and {"kind": run.kind, "pid": run.pid, "since": run.since, "waiting": waiting, "activity": doing},
+        and {
+            "kind": run.kind,
+            "pid": run.pid,
+            "since": run.since,
+            "waiting": waiting,
+            "activity": doing,
+        },
     }

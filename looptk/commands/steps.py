@@ -16,12 +16,12 @@ from looptk.project import followups as deferring
 from looptk.referee.results import Objection
 from looptk.task import parking
 from looptk.task.session import Session
-from looptk.task.task import Job
+from looptk.task.task import Task
 from looptk.text import argument
 
 
 def take(
-    step: Callable[[Job], dict[str, Any]], session: Session, name: str | None, owner: str | None
+    step: Callable[[Task], dict[str, Any]], session: Session, name: str | None, owner: str | None
 ) -> dict[str, Any]:
     """Take one step on a task, claiming it first if need be. The claim stands afterwards."""
     project, owner = session.project, claiming.owner_named(owner)
@@ -31,19 +31,24 @@ def take(
         raise Refusal(f"{name} is parked behind {item.id}. To try again, run: looptk resume")
     checkup.require(session.trunk())
     claiming.claim(project, name, owner)
-    job = Job(session, name)
+    job = Task(session, name)
     parking.restart(job)
     with iteration.parked_if_stuck(job):
         return {"id": name, **step(job)}
 
 
-def _verdict(job: Job, objections: Sequence[Objection], **more: object) -> dict[str, Any]:
+def _verdict(job: Task, objections: Sequence[Objection], **more: object) -> dict[str, Any]:
     if objections:
         attempts.refuse(job, objections)
-    return {"passed": not objections, "objections": [asdict(each) for each in objections], "set_aside": [], **more}
+    return {
+        "passed": not objections,
+        "objections": [asdict(each) for each in objections],
+        "set_aside": [],
+        **more,
+    }
 
 
-def draft(job: Job) -> dict[str, Any]:
+def draft(job: Task) -> dict[str, Any]:
     view = job.view(job.session.trunk())
     if not plan.STAGE.wanted(job, view):
         raise Refusal(f"{job.id} already has its document, {job.row(view).file}.")
@@ -51,26 +56,37 @@ def draft(job: Job) -> dict[str, Any]:
     return _verdict(job, (), path=job.record.cells["requirement_file"])
 
 
-def dispatch(job: Job) -> dict[str, Any]:
+def dispatch(job: Task) -> dict[str, Any]:
     pipeline.reach_the_code(job)
     result, submission = attempts.dispatch(job, code.STAGE)
     return _verdict(
-        job, attempts.gate(code.STAGE, submission, result), status=result.status, attempt=job.record.attempts
+        job,
+        attempts.gate(code.STAGE, submission, result),
+        status=result.status,
+        attempt=job.record.attempts,
     )
 
 
-def review(job: Job) -> dict[str, Any]:
+def review(job: Task) -> dict[str, Any]:
     if not job.session.trunk().config.agents.playing("reviewer"):
-        raise FileError(FILE, None, "names no reviewer. Add `agents.reviewer` or `agents.default`, and commit it.")
+        raise FileError(
+            FILE,
+            None,
+            "names no reviewer. Add `agents.reviewer` or `agents.default`, and commit it.",
+        )
     submission = attempts.submitted(job, code.STAGE)
     objections = (
-        submission.ruling.objections or code.STAGE.gate(submission) or reviews.review(submission, code.STAGE.name)
+        submission.ruling.objections
+        or code.STAGE.gate(submission)
+        or reviews.review(submission, code.STAGE.name)
     )
     return _verdict(job, objections, remarks=job.record.remarks.get(code.STAGE.name, []))
 
 
-def escalate(job: Job) -> dict[str, Any]:
+def escalate(job: Task) -> dict[str, Any]:
     if not job.record.refused:
-        raise Refusal(f"{job.id} has no failed attempt to escalate. To make one: looptk dispatch {argument(job.id)}")
+        raise Refusal(
+            f"{job.id} has no failed attempt to escalate. To make one: looptk dispatch {argument(job.id)}"
+        )
     decision = attempts.assist(job, pipeline.current_stage(job))
     return _verdict(job, (), decision=decision, brief=job.record.advice)

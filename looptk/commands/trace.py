@@ -20,7 +20,12 @@ class Trace:
 
 def _closings(project: Project) -> dict[str, tuple[str, dict[str, str]]]:
     """Each id's newest closing commit, with the trailers that follow its `Requirement:`."""
-    options = ("-z", "--no-show-signature", "--grep=^Requirement:", "--format=%H%n%(trailers:only,unfold)")
+    options = (
+        "-z",
+        "--no-show-signature",
+        "--grep=^Requirement:",
+        "--format=%H%n%(trailers:only,unfold)",
+    )
     closings: dict[str, tuple[str, dict[str, str]]] = {}
     for record in project.repository.git("log", *options, project.trunk_ref, "--").split("\0"):
         commit, *lines = record.split("\n")

@@ -27,11 +27,18 @@ from looptk.text import digest
 
 RESCAN = 30
 """Seconds after which content is compared again, in case an event was lost."""
-_GIT_STATE = ("HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
+_GIT_STATE = (
+    "HEAD",
+    "MERGE_HEAD",
+    "CHERRY_PICK_HEAD",
+    "REVERT_HEAD",
+    "rebase-merge",
+    "rebase-apply",
+)
 
 
 @dataclass
-class Vigil:
+class Daemon:
     project: Project
     options: Options
     observe: Callable[[Event], None]
@@ -112,13 +119,25 @@ class Vigil:
         project, common = self.project, self.project.repository.common
         home = project.home if project.has_home else project.worktrees[0].path
         own = [home / path for path in (*project.places, configuration.FILE)]
-        folders = {git_dir(tree.path) for tree in project.worktrees if tree.present and not project.is_looptks(tree)}
+        folders = {
+            git_dir(tree.path)
+            for tree in project.worktrees
+            if tree.present and not project.is_looptks(tree)
+        }
         states = [folder / name for folder in sorted(folders) for name in _GIT_STATE]
-        return [*own, *states, project.markers.folder / "*", common / project.trunk_ref, common / "packed-refs"]
+        return [
+            *own,
+            *states,
+            project.markers.folder / "*",
+            common / project.trunk_ref,
+            common / "packed-refs",
+        ]
 
     def _content(self) -> str:
         """Changes when there may be something new to do, and not for a `touch` or git's housekeeping."""
         project = self.project
-        contents = [files.read(path) if path.is_file() else path.exists() for path in self._files()[:-2]]
+        contents = [
+            files.read(path) if path.is_file() else path.exists() for path in self._files()[:-2]
+        ]
         tip = project.repository.objects.ref(project.trunk_ref)
         return digest(contents, tip, sorted(project.markers.read()), datetime.date.today())

@@ -15,7 +15,12 @@ from watchdog.observers.polling import PollingObserver
 _QUIET, _LONGEST_BURST, _POLL = 0.1, 2.0, 0.25
 # Without a filter, reading a file would be an event too.
 _WRITES: list[type[events.FileSystemEvent]] = [
-    *(events.FileCreatedEvent, events.FileModifiedEvent, events.FileMovedEvent, events.FileDeletedEvent),
+    *(
+        events.FileCreatedEvent,
+        events.FileModifiedEvent,
+        events.FileMovedEvent,
+        events.FileDeletedEvent,
+    ),
     *(events.DirCreatedEvent, events.DirMovedEvent, events.DirDeletedEvent),
 ]
 
@@ -34,7 +39,9 @@ class Watcher(events.FileSystemEventHandler):
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         # A save by rename, and every move of a ref, names its target only as the destination.
         paths = [os.fsdecode(path) for path in (event.src_path, event.dest_path) if path]
-        if any(path in self._names or f"{os.path.dirname(path)}/*" in self._names for path in paths):
+        if any(
+            path in self._names or f"{os.path.dirname(path)}/*" in self._names for path in paths
+        ):
             self.stir()
 
     def watch(self, files: Iterable[Path]) -> None:
@@ -48,7 +55,9 @@ class Watcher(events.FileSystemEventHandler):
         self._names = frozenset(names)
         # An emitter dies silently with its folder, while the observer lives on.
         healthy = (
-            self._observer and self._observer.is_alive() and all(each.is_alive() for each in self._observer.emitters)
+            self._observer
+            and self._observer.is_alive()
+            and all(each.is_alive() for each in self._observer.emitters)
         )
         if folders != self._folders or not healthy:
             self._start(folders)
@@ -56,7 +65,10 @@ class Watcher(events.FileSystemEventHandler):
 
     def _start(self, folders: dict[Path, int]) -> None:
         self.close()
-        self._observer, self._folders = PollingObserver(timeout=_POLL) if self.poll else Observer(), folders
+        self._observer, self._folders = (
+            PollingObserver(timeout=_POLL) if self.poll else Observer(),
+            folders,
+        )
         try:
             for folder in folders:
                 self._observer.schedule(self, str(folder), event_filter=_WRITES)

@@ -95,18 +95,41 @@ class Dashboard(App[None]):
         facts += [f"{seen.complete} of {seen.total} complete"] * (seen.total is not None)
         facts += [one_line(seen.milestone)] if seen.milestone else []
         self._show("head", Text.assemble(("looptk  ", "bold"), " · ".join(facts)))
-        self._show("lanes", self._lanes(names), f"Lanes · merge queue: {listed(seen.queue, 3) or 'empty'}")
-        self._show("ready", Text(one_line(listed(seen.ready, 6)) or ("Unknown." if seen.total is None else "Nothing.")))
-        items = [one_line(f"{each['id']} {each['severity']} {each['title']}") for each in seen.followups[:_FOLLOWUPS]]
-        self._show("followups", Text("\n".join(items) or "None."), f"Followups: {len(seen.followups)} open")
-        stop = [f"Stopped with {seen.stop['stop']}: {seen.stop['why']}", seen.stop["needs"]] if seen.stop else []
-        self._show("needs", Text("\n".join(one_line(line) for line in [*stop, *seen.problems] if line)))
+        self._show(
+            "lanes", self._lanes(names), f"Lanes · merge queue: {listed(seen.queue, 3) or 'empty'}"
+        )
+        self._show(
+            "ready",
+            Text(
+                one_line(listed(seen.ready, 6))
+                or ("Unknown." if seen.total is None else "Nothing.")
+            ),
+        )
+        items = [
+            one_line(f"{each['id']} {each['severity']} {each['title']}")
+            for each in seen.followups[:_FOLLOWUPS]
+        ]
+        self._show(
+            "followups", Text("\n".join(items) or "None."), f"Followups: {len(seen.followups)} open"
+        )
+        stop = (
+            [f"Stopped with {seen.stop['stop']}: {seen.stop['why']}", seen.stop["needs"]]
+            if seen.stop
+            else []
+        )
+        self._show(
+            "needs", Text("\n".join(one_line(line) for line in [*stop, *seen.problems] if line))
+        )
         # How much output fits is known only once the other boxes have taken their room.
         self.call_after_refresh(self._draw_output)
 
     def _lanes(self, names: list[str]) -> Text:
         if not names:
-            return Text("Between tasks." if self._seen.running else "Nothing is running. To start, run: looptk run")
+            return Text(
+                "Between tasks."
+                if self._seen.running
+                else "Nothing is running. To start, run: looptk run"
+            )
         first = max(0, names.index(self._selected) - _LANES + 1) if self._selected in names else 0
         width, lines = min(max(5, *map(len, names)), 24), []
         for lane in self._seen.lanes[first : first + _LANES]:
@@ -121,9 +144,15 @@ class Dashboard(App[None]):
         for widget in self.query("#output"):
             width, height = (max(1, each) for each in widget.content_size)
             printed = self._view.output(self._selected) if self._selected else ""
-            last = Text("\n".join(printed.split("\n")[-height:]) or "No agent has printed anything.")
+            last = Text(
+                "\n".join(printed.split("\n")[-height:]) or "No agent has printed anything."
+            )
             lines = list(last.wrap(self.console, width))[-height:]
-            self._show("output", Text("\n").join(lines), f"Output of {self._selected}" if self._selected else "Output")
+            self._show(
+                "output",
+                Text("\n").join(lines),
+                f"Output of {self._selected}" if self._selected else "Output",
+            )
 
     def action_move(self, step: int) -> None:
         if names := [lane["id"] for lane in self._seen.lanes]:

@@ -69,15 +69,23 @@ class View:
         with _noting(found.problems):
             costs, found.last_task = self._history()
             reported = [cost for cost in costs if cost is not None]
-            found.cost, found.partial = round(sum(reported), 6) if reported else None, 0 < len(reported) < len(costs)
+            found.cost, found.partial = (
+                round(sum(reported), 6) if reported else None,
+                0 < len(reported) < len(costs),
+            )
         with _noting(found.problems):
             items = sorted(deferring.open_items(project), key=lambda item: item.severity)
-            found.followups = [{"id": item.id, "severity": item.severity, "title": item.title} for item in items]
+            found.followups = [
+                {"id": item.id, "severity": item.severity, "title": item.title} for item in items
+            ]
         with _noting(found.problems):
             facts = overview(project)
             waiting = {each["id"] for each in facts["waiting"]}
             found.ready = [name for name in facts["ready"] if name not in waiting]
-            found.complete, found.total = facts["counts"].get("COMPLETE", 0), sum(facts["counts"].values())
+            found.complete, found.total = (
+                facts["counts"].get("COMPLETE", 0),
+                sum(facts["counts"].values()),
+            )
             found.milestone, found.stop = facts["milestone"], facts["stop"]
         return found
 
@@ -119,4 +127,6 @@ class View:
 
 def _is_lane(each: object) -> bool:
     shape = {"id": str, "stage": str, "text": str, "since": float}
-    return isinstance(each, dict) and all(isinstance(each.get(key), kind) for key, kind in shape.items())
+    return isinstance(each, dict) and all(
+        isinstance(each.get(key), kind) for key, kind in shape.items()
+    )

@@ -38,7 +38,9 @@ def _ask(git: "subprocess.Popen[bytes]", name: str) -> bytes | None:
     content = git.stdout.read(int(found[2]) + 1) if found else b""
     if not header or (found and len(content) <= int(found[2])):
         git.wait()
-        raise GitError(f"git could not read {name}. To see what is wrong with the repository, run: git fsck")
+        raise GitError(
+            f"git could not read {name}. To see what is wrong with the repository, run: git fsck"
+        )
     return content[:-1] if found and found[1] == b"blob" else None
 
 

@@ -18,8 +18,17 @@ def pack(repository: Repository, commits: Sequence[str], known: Iterable[str] = 
     header = ["# v2 git bundle", *(f"-{commit}" for commit in basis)]
     header += [f"{commit} refs/bundle/{number}" for number, commit in enumerate(commits)]
     revisions = "".join(f"{line}\n" for line in (*commits, *(f"^{commit}" for commit in basis)))
-    command = (f"--git-dir={repository.common}", "pack-objects", "--revs", "--thin", "--stdout", "--quiet")
-    return "\n".join([*header, "", ""]).encode() + git_bytes(repository.common, *command, stdin=revisions.encode())
+    command = (
+        f"--git-dir={repository.common}",
+        "pack-objects",
+        "--revs",
+        "--thin",
+        "--stdout",
+        "--quiet",
+    )
+    return "\n".join([*header, "", ""]).encode() + git_bytes(
+        repository.common, *command, stdin=revisions.encode()
+    )
 
 
 def unpack(repository: Repository, bundle: bytes) -> None:

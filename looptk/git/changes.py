@@ -36,7 +36,16 @@ class Change(NamedTuple):
 def staged(checkout: Path, against: str, index: str | None) -> list[Change]:
     """What a commit under way would change. `index` is the file that git named to the hook."""
     options = ("--cached", "--raw", "--no-renames", "--no-abbrev", "--ita-invisible-in-index", "-z")
-    fields = split(git(checkout, "diff-index", *options, against, "--", env={"GIT_INDEX_FILE": index} if index else {}))
+    fields = split(
+        git(
+            checkout,
+            "diff-index",
+            *options,
+            against,
+            "--",
+            env={"GIT_INDEX_FILE": index} if index else {},
+        )
+    )
     changes = []
     for facts, path in zip(fields[::2], fields[1::2], strict=True):
         old_mode, new_mode, old, new, _ = facts.lstrip(":").split()

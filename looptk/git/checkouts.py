@@ -49,7 +49,9 @@ class Checkout:
         """Register an empty worktree. Callers hold the lock: git cannot add and remove them concurrently."""
         path.parent.mkdir(parents=True, exist_ok=True)
         target = (path, branch) if branch else ("--detach", path, start)
-        repository.git("worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", PREPARING, *target)
+        repository.git(
+            "worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", PREPARING, *target
+        )
         return cls(path)
 
     def _note(self, name: str) -> Path:
@@ -67,14 +69,18 @@ class Checkout:
         return note.read_text() if note.exists() else None
 
     def head(self) -> str | None:
-        return git(self.path, "rev-parse", "--verify", "--quiet", "HEAD^{commit}", allow=(1,)) or None
+        return (
+            git(self.path, "rev-parse", "--verify", "--quiet", "HEAD^{commit}", allow=(1,)) or None
+        )
 
     @property
     def branch(self) -> str | None:
         head = os.fsdecode((git_dir(self.path) / "HEAD").read_bytes()).strip()
         return head.removeprefix(f"ref: {HEADS}") if head.startswith("ref:") else None
 
-    def switch(self, commit: str, branch: str | None = None, files: bool = True, withheld: bool = False) -> None:
+    def switch(
+        self, commit: str, branch: str | None = None, files: bool = True, withheld: bool = False
+    ) -> None:
         """Put HEAD and the index at `commit`, and with `files` the tracked files too, whatever was under way.
 
         With `withheld`, those that were taken off the disk come back, for a checkout that is put to a new use.
@@ -87,7 +93,9 @@ class Checkout:
         elif not branch and self.branch:
             git(self.path, "update-ref", "--no-deref", "HEAD", commit)
         if files and (folder / "index").exists():
-            self._unhide(self._unusual({}), {}, withheld and not (folder / "info/sparse-checkout").exists())
+            self._unhide(
+                self._unusual({}), {}, withheld and not (folder / "info/sparse-checkout").exists()
+            )
         git(self.path, "reset", "--quiet", "--hard" if files else "--mixed", commit)
         if files and (self.path / ".gitmodules").exists():
             # Trunk's own submodules, which the user has cloned from these same URLs, local ones included.
@@ -106,7 +114,11 @@ class Checkout:
         if not (self.path / ".gitmodules").exists():
             return []
         entries = split(git(self.path, "ls-files", "--stage", "-z"))
-        paths = (self.path / entry.partition("\t")[2] for entry in entries if entry.startswith(f"{SUBMODULE:o} "))
+        paths = (
+            self.path / entry.partition("\t")[2]
+            for entry in entries
+            if entry.startswith(f"{SUBMODULE:o} ")
+        )
         return [Checkout(path) for path in paths if (path / ".git").exists()]
 
     def _furniture(self) -> list[str]:
@@ -117,7 +129,12 @@ class Checkout:
         """Remove every untracked file, ignored or not, but for the patterns in `keep` and, if asked, the furniture."""
         if not furniture:
             self._note("furniture").unlink(missing_ok=True)
-        git(self.path, "clean", "-ffdxq", *(f"--exclude={pattern}" for pattern in (*self._furniture(), *keep)))
+        git(
+            self.path,
+            "clean",
+            "-ffdxq",
+            *(f"--exclude={pattern}" for pattern in (*self._furniture(), *keep)),
+        )
         for submodule in self._submodules():
             submodule.clean(keep, furniture)
 
@@ -127,7 +144,9 @@ class Checkout:
     def strays(self, litter: Iterable[str] = (), ignored: bool = False) -> list[str]:
         """Untracked files that somebody wrote here; with `ignored`, those that git ignores too."""
         options = ("--directory", "--no-empty-directory") if ignored else ("--exclude-standard",)
-        return split(git(self.path, "ls-files", "--others", "-z", *options, *self._exclusions(litter)))
+        return split(
+            git(self.path, "ls-files", "--others", "-z", *options, *self._exclusions(litter))
+        )
 
     def has_work_in_submodules(self) -> bool:
         """A snapshot cannot hold this work, and a submodule's own repository goes with the checkout."""
@@ -141,13 +160,17 @@ class Checkout:
     def ignored(self, litter: Iterable[str]) -> list[str]:
         visible = self.strays(litter)
         return [
-            path for path in self.strays(litter, ignored=True) if not any(each.startswith(path) for each in visible)
+            path
+            for path in self.strays(litter, ignored=True)
+            if not any(each.startswith(path) for each in visible)
         ]
 
     def withhold(self, patterns: Sequence[str]) -> None:
         """Take tracked files off the disk without git seeing a deletion."""
         options = [f"--exclude={pattern}" for pattern in patterns]
-        if paths := options and split(git(self.path, "ls-files", "--cached", "--ignored", "-z", *options)):
+        if paths := options and split(
+            git(self.path, "ls-files", "--cached", "--ignored", "-z", *options)
+        ):
             git(self.path, "update-index", "--skip-worktree", "-z", "--stdin", stdin=joined(paths))
             for path in paths:
                 (self.path / path).unlink(missing_ok=True)
@@ -160,11 +183,15 @@ class Checkout:
                 shutil.copy2(git_dir(self.path) / "index", env["GIT_INDEX_FILE"])
             except FileNotFoundError:
                 git(self.path, "read-tree", "HEAD", env=env)
-            unusual = self._unusual(env, "--others", "--exclude-standard", *self._exclusions(litter))
+            unusual = self._unusual(
+                env, "--others", "--exclude-standard", *self._exclusions(litter)
+            )
             self._unhide([(tag, path) for tag, path in unusual if tag != _UNTRACKED], env)
             git(self.path, "add", "--update", env=env)
             # A name that ends in a slash is another repository, which a tree cannot hold.
-            if new := [path for tag, path in unusual if tag == _UNTRACKED and not path.endswith("/")]:
+            if new := [
+                path for tag, path in unusual if tag == _UNTRACKED and not path.endswith("/")
+            ]:
                 add = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
                 git(self.path, *add, stdin=joined(new), env=env)
             return git(self.path, "write-tree", env=env)
@@ -174,9 +201,15 @@ class Checkout:
         listing = git(self.path, "ls-files", "-v", "--cached", "-z", *options, env=env)
         return re.findall(r"\0([^HM\0]) ([^\0]*)", f"\0{listing}")
 
-    def _unhide(self, flagged: list[tuple[str, str]], env: dict[str, str], absent_too: bool = False) -> None:
+    def _unhide(
+        self, flagged: list[tuple[str, str]], env: dict[str, str], absent_too: bool = False
+    ) -> None:
         """Clear the index flags that hide an edit. Files that a sparse checkout leaves out keep theirs."""
-        if hidden := [path for tag, path in flagged if absent_too or tag == "h" or os.path.lexists(self.path / path)]:
+        if hidden := [
+            path
+            for tag, path in flagged
+            if absent_too or tag == "h" or os.path.lexists(self.path / path)
+        ]:
             for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
                 git(self.path, "update-index", flag, "-z", "--stdin", stdin=joined(hidden), env=env)
 
@@ -194,7 +227,9 @@ def _delete(folder: Path, in_background: bool) -> None:
             trash.mkdir(exist_ok=True)
             folder.rename(trash / os.urandom(8).hex())
             quiet = subprocess.DEVNULL
-            subprocess.run(["sh", "-c", 'rm -rf -- "$0"/* &', trash], stdin=quiet, stdout=quiet, stderr=quiet)
+            subprocess.run(
+                ["sh", "-c", 'rm -rf -- "$0"/* &', trash], stdin=quiet, stdout=quiet, stderr=quiet
+            )
     subprocess.run(["rm", "-rf", "--", folder], capture_output=True)
 
 

@@ -21,7 +21,12 @@ _LOCAL = (
     "GIT_GLOB_PATHSPECS",
     "GIT_ICASE_PATHSPECS",
 )
-_PLAIN = {"GIT_LITERAL_PATHSPECS": "1", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_OPTIONAL_LOCKS": "0", "LANGUAGE": "en"}
+_PLAIN = {
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "LANGUAGE": "en",
+}
 _QUIET = (
     "-c",
     "core.hooksPath=/dev/null",
@@ -65,11 +70,19 @@ def git_bytes(
             start_new_session=not as_user,
         )
     except FileNotFoundError as error:
-        missing = "git is not on PATH. Install it" if error.filename == "git" else f"{cwd} is gone. Go elsewhere"
+        missing = (
+            "git is not on PATH. Install it"
+            if error.filename == "git"
+            else f"{cwd} is gone. Go elsewhere"
+        )
         raise GitError(f"{missing} and try again.") from None
     if done.returncode and done.returncode not in allow:
-        verb = next(word for word in map(str, arguments) if not word.startswith("-") and "=" not in word)
-        raise GitError(f"git {verb} failed: {(done.stderr or done.stdout).decode(errors='replace').strip()}")
+        verb = next(
+            word for word in map(str, arguments) if not word.startswith("-") and "=" not in word
+        )
+        raise GitError(
+            f"git {verb} failed: {(done.stderr or done.stdout).decode(errors='replace').strip()}"
+        )
     return done.stdout
 
 

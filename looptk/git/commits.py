@@ -20,13 +20,26 @@ def commit(checkout: Path, tree: str, parent: str, message: str) -> str:
     """A commit by the user, signed if the user signs. No ref moves."""
     signs = git(checkout, "config", "--type=bool", "--get", "commit.gpgsign", allow=(1,)) == "true"
     options = ["-S"] if signs else []
-    return git(checkout, "commit-tree", *options, "-p", parent, tree, stdin=to_bytes(message), as_user=signs)
+    return git(
+        checkout,
+        "commit-tree",
+        *options,
+        "-p",
+        parent,
+        tree,
+        stdin=to_bytes(message),
+        as_user=signs,
+    )
 
 
 def filtered(checkout: Path, paths: list[str]) -> frozenset[str]:
     """Those of `paths` that git stores through a filter program, such as git-crypt."""
     fields = split(git(checkout, "check-attr", "-z", "--stdin", "filter", stdin=joined(paths)))
-    return frozenset(path for path, value in zip(fields[::3], fields[2::3], strict=True) if value != "unspecified")
+    return frozenset(
+        path
+        for path, value in zip(fields[::3], fields[2::3], strict=True)
+        if value != "unspecified"
+    )
 
 
 def smudged(checkout: Path, path: str, oid: str) -> bytes:

@@ -64,15 +64,23 @@ class Home:
             facts, _, path = line.partition("\t")
             tag, mode, oid, stage = facts.split()
             if stage != "0" and path in paths:
-                raise HomeNotReady(f"{path} has an unresolved conflict in {self.path}. Resolve it first.")
+                raise HomeNotReady(
+                    f"{path} has an unresolved conflict in {self.path}. Resolve it first."
+                )
             entries[path] = Entry(int(mode, 8), oid)
             if tag == "S" and not os.path.lexists(self.path / path):
                 sparse.add(path)
         return entries, sparse
 
-    def in_the_way(self, changes: list[Change], staged: Mapping[str, Entry], untouched: set[str]) -> list[str]:
+    def in_the_way(
+        self, changes: list[Change], staged: Mapping[str, Entry], untouched: set[str]
+    ) -> list[str]:
         """Paths where the changes would overwrite something that a person has not committed, ignored or not."""
-        blocked = {change.path for change in changes if staged.get(change.path) not in (change.old, change.new)}
+        blocked = {
+            change.path
+            for change in changes
+            if staged.get(change.path) not in (change.old, change.new)
+        }
         doubtful = {change.path: change.new for change in changes if change.path not in untouched}
         blocked |= doubtful.keys() - self._matching(doubtful)
         return sorted(blocked)
@@ -81,12 +89,18 @@ class Home:
         """Paths whose working file is as it was before the change."""
         same = self._matching({change.path: change.old for change in changes if change.old})
         leaving = {change.path for change in changes if not change.new} & same
-        return same | {change.path for change in changes if not change.old and self._vacant(change.path, leaving)}
+        return same | {
+            change.path
+            for change in changes
+            if not change.old and self._vacant(change.path, leaving)
+        }
 
     def _vacant(self, path: str, leaving: set[str]) -> bool:
         target = self.path / path
         if target.is_dir() and not target.is_symlink():
-            occupants = [found for found in target.rglob("*") if found.is_symlink() or not found.is_dir()]
+            occupants = [
+                found for found in target.rglob("*") if found.is_symlink() or not found.is_dir()
+            ]
         else:
             above = [self.path / parent for parent in Path(path).parents[:-1]]
             occupants = [parent for parent in above if parent.is_symlink() or parent.is_file()]
@@ -95,16 +109,24 @@ class Home:
 
     def _matching(self, entries: Mapping[str, Entry | None]) -> set[str]:
         """Paths whose working file has this content. An index of our own defeats assume-unchanged and stale stats."""
-        same = {path for path, entry in entries.items() if not entry and not os.path.lexists(self.path / path)}
+        same = {
+            path
+            for path, entry in entries.items()
+            if not entry and not os.path.lexists(self.path / path)
+        }
         if wanted := {path: entry for path, entry in entries.items() if entry}:
             same |= wanted.keys() - unstaged(self.path, self._index("probe", wanted))
         return same
 
-    def _index(self, name: str, entries: Mapping[str, Entry | None], start: Path | None = None) -> dict[str, str]:
+    def _index(
+        self, name: str, entries: Mapping[str, Entry | None], start: Path | None = None
+    ) -> dict[str, str]:
         file = self._scratch / name
         file.unlink(missing_ok=True)
         if start and start.exists():
-            shutil.copy2(start, file)  # git reads the file's own time to tell which stats it may trust
+            shutil.copy2(
+                start, file
+            )  # git reads the file's own time to tell which stats it may trust
         env = {"GIT_INDEX_FILE": str(file)}
         lines = (
             f"{entry.mode:o} {entry.oid}\t{path}" if entry else f"0 {'0' * 40}\t{path}"
@@ -144,7 +166,15 @@ class Home:
     def stage(self, entries: Mapping[str, Entry | None], sparse: Iterable[str]) -> None:
         env = self._index("index", entries, start=self._git_dir / "index")
         if left_out := [path for path in sparse if entries.get(path)]:
-            git(self.path, "update-index", "-z", "--skip-worktree", "--stdin", stdin=joined(left_out), env=env)
+            git(
+                self.path,
+                "update-index",
+                "-z",
+                "--skip-worktree",
+                "--stdin",
+                stdin=joined(left_out),
+                env=env,
+            )
         git(self.path, "update-index", "-q", "--unmerged", "--refresh", env=env, allow=(1,))
         os.replace(self._scratch / "index", self._git_dir / "index")
 

@@ -83,7 +83,9 @@ class Objects:
         """The tree of `revision` with these paths set, or removed where None."""
         return str(self._edited(self._tree(revision), entries) or self._store.TreeBuilder().write())
 
-    def _edited(self, tree: pygit2.Tree | None, entries: Mapping[str, Entry | None]) -> pygit2.Oid | None:
+    def _edited(
+        self, tree: pygit2.Tree | None, entries: Mapping[str, Entry | None]
+    ) -> pygit2.Oid | None:
         builder = self._store.TreeBuilder() if tree is None else self._store.TreeBuilder(tree)
         here: dict[str, Entry | None] = {}
         below: dict[str, dict[str, Entry | None]] = defaultdict(dict)
@@ -105,14 +107,21 @@ class Objects:
         return builder.write() if len(builder) else None
 
     def changes(self, old: str, new: str) -> list[Change]:
-        return sorted(self._changes(self._tree(old), self._tree(new), ""), key=lambda change: change.path)
+        return sorted(
+            self._changes(self._tree(old), self._tree(new), ""), key=lambda change: change.path
+        )
 
-    def _changes(self, old: pygit2.Tree | None, new: pygit2.Tree | None, prefix: str) -> Iterator[Change]:
+    def _changes(
+        self, old: pygit2.Tree | None, new: pygit2.Tree | None, prefix: str
+    ) -> Iterator[Change]:
         # libgit2's own diff walks into folders that are the same on both sides, which is nearly all of a large tree.
         before, after = ({_name(item): item for item in tree or ()} for tree in (old, new))
         for name in before.keys() | after.keys():
             sides = before.get(name), after.get(name)
-            entries = [None if side is None else Entry(int(side.filemode or 0), str(side.id)) for side in sides]
+            entries = [
+                None if side is None else Entry(int(side.filemode or 0), str(side.id))
+                for side in sides
+            ]
             if entries[0] == entries[1]:
                 continue
             folders = [side if isinstance(side, pygit2.Tree) else None for side in sides]
@@ -145,7 +154,10 @@ class Objects:
         mine, others = self.changes(base, theirs), self.changes(base, ours)
         touched = {part for change in others for part in _with_parents(change.path)}
         paths = {change.path for change in others}
-        if not any(change.path in touched or paths.intersection(_with_parents(change.path)) for change in mine):
+        if not any(
+            change.path in touched or paths.intersection(_with_parents(change.path))
+            for change in mine
+        ):
             return self.edit(ours, {change.path: change.new for change in mine}), []
         self._fetch(mine + others)
         index = self._store.merge_trees(self._tree(base), self._tree(ours), self._tree(theirs))

@@ -76,7 +76,9 @@ class Repository:
             except GitError as error:
                 if "not a git repository (or any" not in str(error):
                     raise
-            raise LooptkError(f"{folder} is not in a git repository. Go to your project, or run: git init")
+            raise LooptkError(
+                f"{folder} is not in a git repository. Go to your project, or run: git init"
+            )
         return cls(Path(common).resolve(), Path(here[0]).resolve() if here else None)
 
     def git(self, *arguments: str | Path, stdin: bytes = b"", allow: tuple[int, ...] = ()) -> str:
@@ -108,7 +110,10 @@ class Repository:
         paths, contents = [f"{self.common}/HEAD", f"{self.common}/reftable/tables.list"], {}
         with contextlib.suppress(OSError):
             for name in os.listdir(folder := f"{self.common}/worktrees"):
-                paths += [f"{folder}/{name}/{file}" for file in ("HEAD", "gitdir", "locked", "reftable/tables.list")]
+                paths += [
+                    f"{folder}/{name}/{file}"
+                    for file in ("HEAD", "gitdir", "locked", "reftable/tables.list")
+                ]
         for path in paths:
             with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:
                 contents[path] = file.readall()
@@ -127,7 +132,11 @@ class Repository:
                     own = self.here if self.here and git_dir(self.here) == self.common else None
                     path = own or (self.common / self.setting("core.worktree")).resolve()
                 branch = facts["branch"].removeprefix(HEADS) if "branch" in facts else None
-                found.append(Worktree(path, branch, bool(facts.get("HEAD", "").strip("0")), facts.get("locked")))
+                found.append(
+                    Worktree(
+                        path, branch, bool(facts.get("HEAD", "").strip("0")), facts.get("locked")
+                    )
+                )
         return found
 
     def _worktree_list(self) -> str:
@@ -143,15 +152,23 @@ class Repository:
         return self.git("config", *options, "--get", key, allow=(1,))
 
     def resolve(self, revision: str) -> str | None:
-        return self.git("rev-parse", "--verify", "--quiet", "--end-of-options", revision, allow=(1,)) or None
+        return (
+            self.git("rev-parse", "--verify", "--quiet", "--end-of-options", revision, allow=(1,))
+            or None
+        )
 
     def refs(self, *prefixes: str) -> dict[str, str]:
-        lines = self.git("for-each-ref", "--format=%(refname) %(objectname)", *prefixes).splitlines()
+        lines = self.git(
+            "for-each-ref", "--format=%(refname) %(objectname)", *prefixes
+        ).splitlines()
         return dict(line.partition(" ")[::2] for line in lines)
 
     def set_refs(self, values: Mapping[str, str | None]) -> None:
         """Write refs in one transaction; None deletes one."""
-        lines = (f"update {ref} {value}\n" if value else f"delete {ref}\n" for ref, value in values.items())
+        lines = (
+            f"update {ref} {value}\n" if value else f"delete {ref}\n"
+            for ref, value in values.items()
+        )
         self.git("update-ref", "-m", "looptk", "--stdin", stdin="".join(lines).encode())
 
     def swap(self, ref: str, old: str, new: str, reason: str) -> None:
@@ -162,8 +179,14 @@ class Repository:
         """One blob, for commands too short to be worth importing pygit2."""
         if path is None:
             return self._blobs.read(revision)
-        path = posixpath.normpath(path)  # git takes a leading ./ or ../ to be from the current folder
-        return None if path.split("/")[0] in ("", ".", "..") else self._blobs.read(f"{revision}:{path}")
+        path = posixpath.normpath(
+            path
+        )  # git takes a leading ./ or ../ to be from the current folder
+        return (
+            None
+            if path.split("/")[0] in ("", ".", "..")
+            else self._blobs.read(f"{revision}:{path}")
+        )
 
     def exclude(self, *patterns: str) -> None:
         """Keep looptk's own files out of `git status`, without touching a tracked .gitignore."""
@@ -177,4 +200,6 @@ class Repository:
 
 def pattern_for(path: str) -> str:
     """The gitignore pattern that matches this path alone."""
-    return "/" + "".join(f"\\{char}" if char in "\\*?[] " else "?" if char in "\r\n" else char for char in path)
+    return "/" + "".join(
+        f"\\{char}" if char in "\\*?[] " else "?" if char in "\r\n" else char for char in path
+    )

@@ -15,7 +15,11 @@ def put_by(checkout: Path) -> None:
     """Take the files of a checkout that is about to be removed. Callers hold the lock."""
     spare, own = checkout.parent.parent / _NAME, git_dir(checkout)
     # Each of these ties the files or the index to this checkout's own folder in git.
-    tied = (own / "modules").exists() or (own / "info/sparse-checkout").exists() or any(own.glob("sharedindex.*"))
+    tied = (
+        (own / "modules").exists()
+        or (own / "info/sparse-checkout").exists()
+        or any(own.glob("sharedindex.*"))
+    )
     # A shell that was left in there would find itself in the next task's worktree.
     if tied or (spare / "index").exists() or _is_odd(checkout) or list(occupants(checkout)):
         return
@@ -41,7 +45,9 @@ def move_into(checkout: Path) -> bool:
 def _is_odd(checkout: Path) -> bool:
     """It holds something that git would not reset or could not clean: another repository, or a closed file."""
     odd = ("(", "-name", ".git", "!", "-path", "./.git", "-o", "!", "-perm", "-600", ")")
-    found = subprocess.run(["find", ".", *odd, "-print", "-quit"], cwd=checkout, capture_output=True)
+    found = subprocess.run(
+        ["find", ".", *odd, "-print", "-quit"], cwd=checkout, capture_output=True
+    )
     return bool(found.returncode or found.stdout)
 
 

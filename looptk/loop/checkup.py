@@ -28,7 +28,9 @@ class Check:
 
 def require(trunk: Trunk) -> None:
     if failed := [check for check in tools(trunk) if check.remedy]:
-        raise LooptkError("\n".join(f"{FILE}: {check.name}: {check.found}. {check.remedy}" for check in failed))
+        raise LooptkError(
+            "\n".join(f"{FILE}: {check.name}: {check.found}. {check.remedy}" for check in failed)
+        )
 
 
 def tools(trunk: Trunk) -> Iterator[Check]:
@@ -38,12 +40,21 @@ def tools(trunk: Trunk) -> Iterator[Check]:
         yield _cluster(trunk, config.cluster)
     for suite in () if config.cluster else config.tests:
         line = suite.command or runners.named(suite.runner).command
-        yield _command(trunk, "tests.command", line, suite.cwd, path, line_number=trunk.line_of("tests", "command"))
+        yield _command(
+            trunk,
+            "tests.command",
+            line,
+            suite.cwd,
+            path,
+            line_number=trunk.line_of("tests", "command"),
+        )
     if config.wire:
         yield _command(trunk, "wire", config.wire, ".", path)
     for role in config.roles:
         if agent := config.agents.playing(role):
-            yield from () if config.cluster else _agent(trunk, role, agent, agent.env.get("PATH", path))
+            yield from (
+                () if config.cluster else _agent(trunk, role, agent, agent.env.get("PATH", path))
+            )
         else:
             uncommitted = trunk.project.settings.agents.playing(role)
             remedy = (
@@ -63,7 +74,9 @@ def tools(trunk: Trunk) -> Iterator[Check]:
 
 def _cluster(trunk: Trunk, address: str) -> Check:
     if (trunk.project.repository.common / "shallow").exists():
-        return Check("cluster", "a shallow clone cannot be sent to workers", "Run: git fetch --unshallow")
+        return Check(
+            "cluster", "a shallow clone cannot be sent to workers", "Run: git fetch --unshallow"
+        )
     try:
         connection.client(address)
     except LooptkError as error:
@@ -72,7 +85,9 @@ def _cluster(trunk: Trunk, address: str) -> Check:
     return Check("cluster", f"{address} answers")
 
 
-def _command(trunk: Trunk, name: str, line: str, cwd: str, path: str, line_number: int | None = None) -> Check:
+def _command(
+    trunk: Trunk, name: str, line: str, cwd: str, path: str, line_number: int | None = None
+) -> Check:
     name = f"{name} (line {line_number})" if line_number else name
     try:
         program = next(word for word in shlex.split(line) if not programs.is_assignment(word))
@@ -89,16 +104,22 @@ def _command(trunk: Trunk, name: str, line: str, cwd: str, path: str, line_numbe
         return (
             Check(name, line)
             if found
-            else Check(name, f"{program} is not committed on trunk", "Commit it, or give its full path.")
+            else Check(
+                name, f"{program} is not committed on trunk", "Commit it, or give its full path."
+            )
         )
-    known = shutil.which(program, path=path) or (trunk.config.setup and "/" not in program and name.startswith("tests"))
+    known = shutil.which(program, path=path) or (
+        trunk.config.setup and "/" not in program and name.startswith("tests")
+    )
     if not known and "/" not in program:  # a keyword or a built-in of the shell
         known = programs.is_found(program, {"PATH": path})
     return (
         Check(name, line)
         if known
         else Check(
-            name, f"`{line}` cannot be run: {program} was not found", "Install it, or mend the command and commit it."
+            name,
+            f"`{line}` cannot be run: {program} was not found",
+            "Install it, or mend the command and commit it.",
         )
     )
 
@@ -112,7 +133,9 @@ def _agent(trunk: Trunk, role: str, agent: Agent, path: str) -> Iterator[Check]:
         yield (
             Check(role, found)
             if found
-            else Check(role, f"{agent.program or adapter.program} was not found", f"Run: {adapter.install}")
+            else Check(
+                role, f"{agent.program or adapter.program} was not found", f"Run: {adapter.install}"
+            )
         )
     if agent.key_env and not (os.environ.get(agent.key_env) or agent.env.get(agent.key_env)):
         yield Check(f"{role}'s key", f"${agent.key_env} is not set", "Export it.")
@@ -125,9 +148,15 @@ def _endpoint(name: str, url: str) -> Check:
 
     try:
         parts = urllib.parse.urlsplit(url)
-        if parts.scheme in urllib.request.getproxies() and not urllib.request.proxy_bypass(parts.netloc):
+        if parts.scheme in urllib.request.getproxies() and not urllib.request.proxy_bypass(
+            parts.netloc
+        ):
             return Check(name, f"{url} is behind a proxy, and was not tried")
-        socket.create_connection((parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)), 5).close()
+        socket.create_connection(
+            (parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)), 5
+        ).close()
     except (OSError, ValueError) as error:
-        return Check(name, f"{url} does not answer ({error})", "Start the server, or mend `endpoint`.")
+        return Check(
+            name, f"{url} does not answer ({error})", "Start the server, or mend `endpoint`."
+        )
     return Check(name, f"{url} answers")

@@ -4,7 +4,7 @@ from typing import Any
 
 from looptk.loop import preflight
 from looptk.loop.choosing import Options, choose
-from looptk.loop.selection import Outlook
+from looptk.loop.selection import BacklogView
 from looptk.pipeline.sequence import STEPS
 from looptk.project.project import Project
 from looptk.project.stops import Stop
@@ -15,15 +15,20 @@ from looptk.trunk.view import Trunk
 def rehearse(project: Project, options: Options) -> dict[str, Any]:
     preflight.require(project, options.ids)
     trunk, plan = Trunk(project), list[dict[str, Any]]()
-    outlook, config = Outlook(project, trunk), trunk.config
+    outlook, config = BacklogView(project, trunk), trunk.config
     try:
         while True:
             row = trunk.rows[choose(outlook, options, len(plan))]
-            plan.append({"id": row.id, "text": row.text, "test": str(trunk.link(row) or "") or None})
+            plan.append(
+                {"id": row.id, "text": row.text, "test": str(trunk.link(row) or "") or None}
+            )
             outlook.suppose_landed(row.id)
     except Stop as stop:
         ending = stop
-    commands = {f"tests ({suite.cwd})": suite.command or runners.named(suite.runner).command for suite in config.tests}
+    commands = {
+        f"tests ({suite.cwd})": suite.command or runners.named(suite.runner).command
+        for suite in config.tests
+    }
     commands |= {f"{name} gate": line for name, line in config.gates.items()}
     commands |= {role: str(agent) for role, agent in vars(config.agents).items() if agent}
     waiting = [
@@ -32,7 +37,9 @@ def rehearse(project: Project, options: Options) -> dict[str, Any]:
         if name in outlook.backlog.open and (why := outlook.obstacle(name))
     ]
     options.span.require_in(config)
-    stages = [step for step in STEPS if step in (*config.stages, "code", "land") and step in options.span]
+    stages = [
+        step for step in STEPS if step in (*config.stages, "code", "land") and step in options.span
+    ]
     return {
         "dry_run": True,
         "stop": ending.reason,

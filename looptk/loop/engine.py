@@ -9,8 +9,8 @@ from looptk.loop import repairs as chores
 from looptk.loop import stop_note as notes
 from looptk.loop.choosing import Options, choose
 from looptk.loop.lanes import Lanes
-from looptk.loop.limits import Allowance
-from looptk.loop.selection import Outlook
+from looptk.loop.limits import RunLimits
+from looptk.loop.selection import BacklogView
 from looptk.pipeline import iteration
 from looptk.project import claims as claiming
 from looptk.project import costs as ledger
@@ -21,7 +21,7 @@ from looptk.state.followups import Followup
 from looptk.task import report
 from looptk.task.report import Outcome, Report
 from looptk.task.session import Session
-from looptk.task.task import BASELINE, Job
+from looptk.task.task import BASELINE, Task
 from looptk.text import counted
 from looptk.trunk import push as pushing
 
@@ -30,8 +30,10 @@ class Loop:
     def __init__(self, session: Session, options: Options) -> None:
         self.session, self.project, self.options = session, session.project, options
         self.lanes = lanes = Lanes(session, options)
-        self.allowance = Allowance(
-            session, options.unattended, lambda: sum(t.outcome is Outcome.LANDED or t.left for t in lanes.tasks)
+        self.allowance = RunLimits(
+            session,
+            options.unattended,
+            lambda: sum(t.outcome is Outcome.LANDED or t.left for t in lanes.tasks),
         )
         self.milestone: str | None = None
         self._checked: Config | None = None
@@ -49,7 +51,12 @@ class Loop:
         except Stop as stop:
             return self.conclude(stop)
         except Cancelled:
-            interrupted = Stop(Reason.CANCELLED, "the run was interrupted", "To go on, run: looptk run", noted=False)
+            interrupted = Stop(
+                Reason.CANCELLED,
+                "the run was interrupted",
+                "To go on, run: looptk run",
+                noted=False,
+            )
             return self.conclude(self.allowance.halt or interrupted)
         except (InTheWay, HomeNotReady) as error:
             why, _, advice = str(error).partition(". ")
@@ -70,12 +77,14 @@ class Loop:
         due = self.triage()
         if self.options.once and lanes.tasks:
             self.pick()
-            raise Stop(Reason.DONE, "one iteration is through, and there is more to do", noted=False)
+            raise Stop(
+                Reason.DONE, "one iteration is through, and there is more to do", noted=False
+            )
         if BASELINE in lanes.busy or not (due or self.pick()):
             return not lanes.busy
         self.require_tools()
         trunk = session.trunk()
-        faults = trunk.bar().faults(session.baseline(trunk))
+        faults = trunk.bar().why_red(session.baseline(trunk))
         if lanes.collect():  # while the baseline ran, which may have been long
             return True
         if faults:
@@ -95,19 +104,33 @@ class Loop:
         if session.cancel.is_set():
             raise Cancelled
         met = triage.take_answers(session)
-        if config.push and self._pushed < len(self.lanes.tasks) and pushing.push_between_deployments(self.project):
+        if (
+            config.push
+            and self._pushed < len(self.lanes.tasks)
+            and pushing.push_between_deployments(self.project)
+        ):
             self._pushed = len(self.lanes.tasks)
         triage.require_attention_elsewhere(session)
         if self.lanes.fruitless >= config.limits.idle_iterations:
-            why = f"{counted(self.lanes.fruitless, 'iteration')} in a row landed and resolved nothing"
-            raise Stop(
-                Reason.STALLED, why, "See what they have in common (looptk followup list), then run: looptk resume"
+            why = (
+                f"{counted(self.lanes.fruitless, 'iteration')} in a row landed and resolved nothing"
             )
-        if config.followups == "solve" and not self.options.ids and self.begun < self.options.most(config.limits):
+            raise Stop(
+                Reason.STALLED,
+                why,
+                "See what they have in common (looptk followup list), then run: looptk resume",
+            )
+        if (
+            config.followups == "solve"
+            and not self.options.ids
+            and self.begun < self.options.most(config.limits)
+        ):
             taken = {*deferring.parked(self.project), *self.lanes.busy}
             return next((item for item in met if item.id not in taken), None)
         for item in met:
-            session.warn(f"{item.id} is due, since {item.resolves_when}: {item.title}. See: looptk followup list")
+            session.warn(
+                f"{item.id} is due, since {item.resolves_when}: {item.title}. See: looptk followup list"
+            )
         return None
 
     @property
@@ -120,19 +143,39 @@ class Loop:
         baselines, lanes = self.session.baselines, self.lanes
         with self.project.locked():
             trunk = self.session.trunk()
-            outlook = Outlook(self.project, trunk, baselines.witnessed(trunk.code) or baselines.recalled(trunk.code))
+            outlook = BacklogView(
+                self.project,
+                trunk,
+                baselines.witnessed(trunk.code) or baselines.recalled(trunk.code),
+            )
         self.milestone = outlook.milestone.name or None if outlook.milestone else self.milestone
         try:
             return choose(
-                outlook, self.options, self.begun, {*lanes.busy, *(task.id for task in lanes.tasks if task.left)}
+                outlook,
+                self.options,
+                self.begun,
+                {*lanes.busy, *(task.id for task in lanes.tasks if task.left)},
             )
         except Stop as stop:
             if lanes.busy:
                 return None
-            if not self.milestone or not (stop.reason is Reason.BOUNDARY or (lanes.tasks and not outlook.backlog.open)):
+            if not self.milestone or not (
+                stop.reason is Reason.BOUNDARY or (lanes.tasks and not outlook.backlog.open)
+            ):
                 raise
-            facts = {"task": None, "model": None, "duration": 0, "usage": ledger.totalled(self.session.spends)}
-            journal.append(self.project, "boundary", milestone=self.milestone, outcome=trunk.config.milestones, **facts)
+            facts = {
+                "task": None,
+                "model": None,
+                "duration": 0,
+                "usage": ledger.totalled(self.session.spends),
+            }
+            journal.append(
+                self.project,
+                "boundary",
+                milestone=self.milestone,
+                outcome=trunk.config.milestones,
+                **facts,
+            )
             if trunk.config.milestones == "continue":
                 notes.close_milestone(self.project, self.milestone)
                 if stop.reason is Reason.BOUNDARY:
@@ -150,7 +193,7 @@ class Loop:
         with contextlib.suppress(HomeNotReady):
             for name, claim in claiming.held(project).items():
                 if claim.is_loops:  # left by a run that died, and not taken up
-                    iteration.put_down(Job(self.session, name))
+                    iteration.put_down(Task(self.session, name))
             if stop.noted:
                 notes.write(project, stop)
             elif stop.reason is Reason.DONE:
@@ -164,8 +207,15 @@ class Loop:
                 pushing.push_between_deployments(project)
             except Stop as failed:
                 self.session.warn(failed.why)
-        made = report.of(stop, self.milestone, self.lanes.tasks, self.session.spends, self.session.warnings)
+        made = report.of(
+            stop, self.milestone, self.lanes.tasks, self.session.spends, self.session.warnings
+        )
         journal.append(
-            project, "stop", milestone=self.milestone, outcome=stop.reason, usage=made.usage, report=made.as_json()
+            project,
+            "stop",
+            milestone=self.milestone,
+            outcome=stop.reason,
+            usage=made.usage,
+            report=made.as_json(),
         )
         return made

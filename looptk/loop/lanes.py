@@ -16,7 +16,7 @@ from looptk.project.stops import Bypassed, Stuck
 from looptk.state.claims import LOOP
 from looptk.task.report import Outcome, TaskReport
 from looptk.task.session import Session
-from looptk.task.task import Job
+from looptk.task.task import Task
 
 _LOOK_AGAIN = 5
 """Seconds after which a free lane looks for work that a person has added."""
@@ -25,7 +25,9 @@ _LOOK_AGAIN = 5
 class Lanes:
     def __init__(self, session: Session, options: Options) -> None:
         self._session, self._options = session, options
-        self._finished: queue.SimpleQueue[tuple[str, Job | None, TaskReport | BaseException]] = queue.SimpleQueue()
+        self._finished: queue.SimpleQueue[tuple[str, Task | None, TaskReport | BaseException]] = (
+            queue.SimpleQueue()
+        )
         self.queue = MergeQueue(land.together)
         self.busy: dict[str, str | None] = {}
         """The owner of each task under way."""
@@ -59,7 +61,9 @@ class Lanes:
                 reasons.append(later)
         gravest = max(reasons, key=_gravity)
         for reason in reasons:
-            if isinstance(reason, LooptkError | OSError) and explained(reason) != explained(gravest):
+            if isinstance(reason, LooptkError | OSError) and explained(reason) != explained(
+                gravest
+            ):
                 self._session.warn(f"Another lane stopped too: {explained(reason)}")
         return gravest
 
@@ -69,11 +73,13 @@ class Lanes:
         taken = {*self.busy.values(), *(claim.owner for claim in claims.values())}
         fresh = (owner for n in itertools.count(1) if (owner := f"{LOOP}lane-{n}") not in taken)
         owner = claims[name].owner if name in claims and claims[name].is_loops else next(fresh)
-        job = Job(self._session, name)
+        job = Task(self._session, name)
         if iteration.claim(job, owner):
-            self.start(name, lambda: iteration.iterate(job, self.queue.land, self._options.span), job)
+            self.start(
+                name, lambda: iteration.iterate(job, self.queue.land, self._options.span), job
+            )
 
-    def start(self, name: str, work: Callable[[], TaskReport], job: Job | None = None) -> None:
+    def start(self, name: str, work: Callable[[], TaskReport], job: Task | None = None) -> None:
         def lane() -> None:
             try:
                 self._finished.put((name, job, work()))
@@ -95,7 +101,11 @@ class Lanes:
             del self.busy[name]
             if isinstance(result, TaskReport):
                 self.tasks.append(result)
-                self.fruitless = self.fruitless + 1 if result.outcome is Outcome.STOPPED and not result.left else 0
+                self.fruitless = (
+                    self.fruitless + 1
+                    if result.outcome is Outcome.STOPPED and not result.left
+                    else 0
+                )
                 continue
             self.fruitless += 1
             if job:

@@ -24,7 +24,7 @@ class Tally:
     seconds: float = 0
 
 
-class Allowance:
+class RunLimits:
     def __init__(self, session: Session, unattended: bool, landed: Callable[[], int]) -> None:
         self._session, self._unattended, self._landed = session, unattended, landed
         stored = session.objects.stored(_REF) if unattended else None
@@ -51,7 +51,10 @@ class Allowance:
         def listen() -> None:
             while not self.halt and not over.wait(0.1):
                 now, then = self.used, self._stored
-                if (now.landed, now.cost) != (then.landed, then.cost) or now.seconds > then.seconds + 60:
+                if (now.landed, now.cost) != (
+                    then.landed,
+                    then.cost,
+                ) or now.seconds > then.seconds + 60:
                     self.keep()
                 if running.take_stop_request(project):
                     self.halt = stops.requested()

@@ -13,7 +13,7 @@ from looptk.project import worktrees as workplaces
 from looptk.project.project import BRANCHES, CHORE, REFS
 from looptk.task import agent_calls as calling
 from looptk.task.session import Session
-from looptk.task.task import Job
+from looptk.task.task import Task
 from looptk.text import slug
 
 _GIT_PATIENCE = 5
@@ -28,18 +28,29 @@ def recover(session: Session) -> None:
     own = [name for name, claim in claims.items() if claim.is_loops]
     common = project.repository.common
     # A lock on trunk may be anyone's, so it goes only when something shows that a looptk has died.
-    if own or any((common / REFS).rglob("*.lock")) or any((common / HEADS / BRANCHES).glob("*.lock")):
+    if (
+        own
+        or any((common / REFS).rglob("*.lock"))
+        or any((common / HEADS / BRANCHES).glob("*.lock"))
+    ):
         with project.locked():
             workplaces.clear_dead_locks(project)
     peoples = {slug(name) for name in claims if name not in own}
     for tree in project.repository.worktrees():
         key = tree.present and checkouts.Checkout(tree.path).preparation
-        if key and key not in peoples and (tree.branch == BRANCHES + key or tree.path.parent.name == "tasks"):
+        if (
+            key
+            and key not in peoples
+            and (tree.branch == BRANCHES + key or tree.path.parent.name == "tasks")
+        ):
             _clear_worktree_locks(tree.path)
     # A repair or a followup holds no claim, so it is found by its record.
-    chores = [ref.removeprefix(records.TASKS) for ref in project.repository.refs(f"{records.TASKS}{CHORE}*")]
+    chores = [
+        ref.removeprefix(records.TASKS)
+        for ref in project.repository.refs(f"{records.TASKS}{CHORE}*")
+    ]
     for key in (*map(slug, own), *chores):
-        calling.end_watch(Job(session, key, key))
+        calling.end_watch(Task(session, key, key))
 
 
 def _clear_worktree_locks(checkout: Path) -> None:

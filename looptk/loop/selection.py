@@ -8,15 +8,15 @@ from looptk.project import followups as deferring
 from looptk.project import ready as picking
 from looptk.project.project import Project
 from looptk.referee import links
-from looptk.referee.results import Examination
+from looptk.referee.results import SuiteRun
 from looptk.state.claims import Claim
 from looptk.trunk.view import Trunk, test_files
 
 
-class Outlook:
+class BacklogView:
     """The backlog at one moment, as the loop sees it."""
 
-    def __init__(self, project: Project, trunk: Trunk, baseline: Examination | None = None) -> None:
+    def __init__(self, project: Project, trunk: Trunk, baseline: SuiteRun | None = None) -> None:
         self.project, self.trunk, self.baseline = project, trunk, baseline
         self.backlog = project.backlog()
         self.aim = picking.aim(project, self.backlog)
@@ -39,14 +39,18 @@ class Outlook:
 
     def runnable(self) -> Iterator[str]:
         """In order, starting with what the loop already holds."""
-        ours = [name for name in self.claims if name not in self._others and name in self.backlog.open]
+        ours = [
+            name for name in self.claims if name not in self._others and name in self.backlog.open
+        ]
         yield from (name for name in ours if not self.obstacle(name))
         ready = picking.ready(self._aim, self.backlog, self.claims)
         yield from (name for name in ready if not self._unrunnable(name))
 
     def obstacle(self, name: str) -> str | None:
         """Why the loop cannot take an open row; None if it can."""
-        return picking.held_back(name, self._aim, self.backlog, self._others) or self._unrunnable(name)
+        return picking.held_back(name, self._aim, self.backlog, self._others) or self._unrunnable(
+            name
+        )
 
     def _unrunnable(self, name: str) -> str | None:
         trunk, project = self.trunk, self.project
@@ -68,6 +72,10 @@ class Outlook:
         if not test_files(trunk, link):
             return f"waits for its test: {'|'.join(link.files)} is not committed on {project.trunk}"
         seen = self.baseline
-        if seen and not seen.troubles and (missing := links.answer(link, seen, trunk.config.tests).missing):
+        if (
+            seen
+            and not seen.faults
+            and (missing := links.answer(link, seen, trunk.config.tests).missing)
+        ):
             return f"waits for its test: the suite on {project.trunk} has no {missing[0]}"
         return None

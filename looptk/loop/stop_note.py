@@ -15,12 +15,16 @@ from looptk.trunk import move as advance
 
 def write(project: Project, stop: Stop) -> None:
     edit = Edit(project.places.next, "pointer", {"note": [stop.reason.value, stop.why, stop.needs]})
-    advance.record(project, messages.compose(f"Stop the loop: {stop.reason}", body=[stop.why]), [edit])
+    advance.record(
+        project, messages.compose(f"Stop the loop: {stop.reason}", body=[stop.why]), [edit]
+    )
 
 
 def clear(project: Project) -> None:
     if project.pointer().note:
-        advance.record(project, "Clear the loop's stop\n", [Edit(project.places.next, "pointer", {"note": []})])
+        advance.record(
+            project, "Clear the loop's stop\n", [Edit(project.places.next, "pointer", {"note": []})]
+        )
 
 
 def resume(project: Project, how: str) -> tuple[Note | None, list[Followup], str | None]:
@@ -30,11 +34,17 @@ def resume(project: Project, how: str) -> tuple[Note | None, list[Followup], str
         items, wish = list(deferring.parked(project).values()), picking.aim(project, backlog)
         block: dict[str, object] = {"note": []} if found.note or found.answered else {}
         opened = None
-        if wish.milestone and backlog.open_milestones and wish.milestone not in backlog.open_milestones:
+        if (
+            wish.milestone
+            and backlog.open_milestones
+            and wish.milestone not in backlog.open_milestones
+        ):
             opened = backlog.open_milestones[0].name
             block = {"note": [], "milestone": opened}
         if items or block:
-            parking.unpark(project, items, how, [Edit(project.places.next, "pointer", block)] if block else [])
+            parking.unpark(
+                project, items, how, [Edit(project.places.next, "pointer", block)] if block else []
+            )
         return found.note, items, opened
 
 
@@ -48,5 +58,8 @@ def close_milestone(project: Project, name: str) -> None:
         trailers = [("Followup", item.id) for item in deferring.open_items(project)]
         message = messages.compose(title, trailers, [f"{row.id}: {row.text}" for row in rows[:100]])
         advance.record(
-            project, message, [Edit(project.places.next, "pointer", {"note": [], "milestone": following})], always=True
+            project,
+            message,
+            [Edit(project.places.next, "pointer", {"note": [], "milestone": following})],
+            always=True,
         )

@@ -19,7 +19,9 @@ def take_answers(session: Session) -> list[Followup]:
     with project.writing():
         if project.pointer().answered:
             notes.resume(project, f"{project.places.next} was edited")
-        parking.review_parked(project, session.trunk(), picking.aim(project, project.backlog()).task)
+        parking.review_parked(
+            project, session.trunk(), picking.aim(project, project.backlog()).task
+        )
         met = conditions.met(project, session.trunk())
         if waking := [item for item in met if item.parks]:
             parking.unpark(project, waking, "its condition was met")
@@ -39,4 +41,6 @@ def require_attention_elsewhere(session: Session) -> None:
         )
     if len(items) > most:
         why = f"{len(items)} followups are open ({listed(item.id for item in items)}), and the limit is {most}"
-        raise Stop(Reason.DRIFT, why, f"Resolve or promote some in {where}; see: looptk followup list")
+        raise Stop(
+            Reason.DRIFT, why, f"Resolve or promote some in {where}; see: looptk followup list"
+        )

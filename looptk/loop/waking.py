@@ -4,7 +4,7 @@ import re
 
 from looptk.loop import triage
 from looptk.loop.choosing import Options, choose
-from looptk.loop.selection import Outlook
+from looptk.loop.selection import BacklogView
 from looptk.project import followups as deferring
 from looptk.project.stops import Reason, Stop
 from looptk.state.pointer import Note
@@ -19,15 +19,21 @@ def waiting_for(session: Session, options: Options, last_stop: tuple[str, ...]) 
     if note := project.pointer().note:
         return None if _answered(session, note) else f"a person: {note.why}. {note.needs}"
     trunk = session.trunk()
-    outlook = Outlook(project, trunk, session.baselines.recalled(trunk.code))
-    solvable = trunk.config.followups == "solve" and any(item.id not in outlook.parked for item in due)
+    outlook = BacklogView(project, trunk, session.baselines.recalled(trunk.code))
+    solvable = trunk.config.followups == "solve" and any(
+        item.id not in outlook.parked for item in due
+    )
     if solvable or any(claim.is_loops for claim in outlook.claims.values()):
         return None
     try:
         choose(outlook, options, landed=0)
     except Stop as stop:
         if not stop.noted and last_stop == (stop.reason, stop.why, stop.needs):
-            return "a new row" if stop.reason is Reason.DONE else f"a change, since {one_line(stop.needs, 300)}"
+            return (
+                "a new row"
+                if stop.reason is Reason.DONE
+                else f"a change, since {one_line(stop.needs, 300)}"
+            )
     return None
 
 

@@ -48,7 +48,9 @@ class Door:
             if name not in TOOLS:
                 raise LooptkError(f"`{name}` is not a tool.{did_you_mean(name, TOOLS)}")
             given = TOOLS[name].checked(arguments)
-            project = open_project(self._folder if self._folder.exists() else self._main, warnings.append)
+            project = open_project(
+                self._folder if self._folder.exists() else self._main, warnings.append
+            )
             facts = TOOLS[name].run(Call(project, given, self._owner, observe, cancel))
         except (LooptkError, OSError, Cancelled) as error:
             facts = {"error": explained(error)}
@@ -85,7 +87,9 @@ class Door:
             self._under_way.discard(cancel)
         text = json.dumps(facts, ensure_ascii=False).encode(errors="replace").decode()
         return types.CallToolResult(
-            content=[types.TextContent(type="text", text=text)], structured_content=json.loads(text), is_error=refused
+            content=[types.TextContent(type="text", text=text)],
+            structured_content=json.loads(text),
+            is_error=refused,
         )
 
     async def _end_on_signal(self) -> None:
@@ -99,7 +103,12 @@ class Door:
             os._exit(128 + number)
 
     async def _serve(self) -> None:
-        server = Server("looptk", version=__version__, on_list_tools=self.list_tools, on_call_tool=self.call_tool)
+        server = Server(
+            "looptk",
+            version=__version__,
+            on_list_tools=self.list_tools,
+            on_call_tool=self.call_tool,
+        )
         async with stdio_server() as (reading, writing), anyio.create_task_group() as group:
             group.start_soon(self._end_on_signal)
             await server.run(reading, writing, server.create_initialization_options())

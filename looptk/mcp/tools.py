@@ -63,16 +63,22 @@ class Tool:
         given = {name: value for name, value in arguments.items() if value is not None}
         for name, value in given.items():
             if name not in self.properties:
-                raise LooptkError(f"`{name}` is not an argument of this tool.{did_you_mean(name, self.properties)}")
+                raise LooptkError(
+                    f"`{name}` is not an argument of this tool.{did_you_mean(name, self.properties)}"
+                )
             shape = self.properties[name]
             if not isinstance(value, bool if shape["type"] == "boolean" else str):
                 raise LooptkError(f"`{name}` must be a {shape['type']}.")
             if isinstance(value, str) and "\0" in value:
                 raise LooptkError(f"`{name}` holds a NUL character. Take it out.")
             if "enum" in shape:
-                given[name] = next((each for each in shape["enum"] if each.lower() == str(value).lower()), None)
+                given[name] = next(
+                    (each for each in shape["enum"] if each.lower() == str(value).lower()), None
+                )
                 if given[name] is None:
-                    raise LooptkError(f"`{name}` must be one of {', '.join(shape['enum'])}, not `{value}`.")
+                    raise LooptkError(
+                        f"`{name}` must be one of {', '.join(shape['enum'])}, not `{value}`."
+                    )
         return given
 
 
@@ -94,13 +100,19 @@ def _followup(call: Call) -> Facts:
     if action == "list":
         return followup_actions.listing(project, call.flag("all"))
     if action == "add":
-        source, why, resolves_when, notes = map(call.text, ("source", "why", "resolves_when", "notes"))
-        item = Followup(call.text("title"), given.get("severity", "P2"), source, why, resolves_when, notes)
+        source, why, resolves_when, notes = map(
+            call.text, ("source", "why", "resolves_when", "notes")
+        )
+        item = Followup(
+            call.text("title"), given.get("severity", "P2"), source, why, resolves_when, notes
+        )
         return followup_actions.add(project, item)
     if "item" not in given:
         raise LooptkError(f"Which followup? To {action} one, give `item`, such as F3.")
     if action == "resolve":
-        return followup_actions.resolve(project, given["item"], given.get("commit"), call.text("note"))
+        return followup_actions.resolve(
+            project, given["item"], given.get("commit"), call.text("note")
+        )
     return followup_actions.promote(project, given["item"], call.id, given.get("milestone"))
 
 
@@ -121,7 +133,9 @@ TOOLS = {
         {**_TASK, "no_worktree": _FLAG},
     ),
     "check": Tool(
-        "Run the guard and the linked test on a task's worktree (default: yours). Lands nothing.", _check, _TASK
+        "Run the guard and the linked test on a task's worktree (default: yours). Lands nothing.",
+        _check,
+        _TASK,
     ),
     "verify": Tool(
         "Land a task's work (default: yours) through every gate, which completes it and ends the claim; if refused,"

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from looptk.agents.attempt import Result
-from looptk.agents.protocol import Brief, Status
+from looptk.agents.attempt import AgentResult
+from looptk.agents.protocol import AgentStatus, Brief
 from looptk.errors import Cancelled
 from looptk.git.checkouts import Checkout
 from looptk.pipeline.stages import review
@@ -14,25 +14,31 @@ from looptk.project.stops import Reason, Stop, Stuck
 from looptk.project.worktrees import AGENT
 from looptk.referee.results import Objection
 from looptk.task import agent_calls as calling
-from looptk.task.task import Chore, Job
+from looptk.task.task import SideTask, Task
 from looptk.text import argument, clip, counted, one_line
 
 
-def submitted(job: Job, stage: Stage) -> Submission:
+def submitted(job: Task, stage: Stage) -> Submission:
     """The task's work as it stands."""
     trunk = job.session.trunk()
     return screen(job, job.place.work(job.place.checkout()) or trunk.commit, trunk, stage.guard)
 
 
-def allowed(job: Job) -> int:
-    return 1 if isinstance(job, Chore) and job.is_repair else job.session.trunk().config.limits.assists + 1
+def allowed(job: Task) -> int:
+    return (
+        1
+        if isinstance(job, SideTask) and job.is_repair
+        else job.session.trunk().config.limits.assists + 1
+    )
 
 
-def assist(job: Job, stage: Stage) -> Decision:
+def assist(job: Task, stage: Stage) -> Decision:
     """After a failure: raises Stuck if the task has no assist left, else has the next attempt decided on."""
     record = job.record
     if record.attempts >= allowed(job):
-        why = f"{job.id} did not pass the {stage.name} stage in {counted(record.attempts, 'attempt')}"
+        why = (
+            f"{job.id} did not pass the {stage.name} stage in {counted(record.attempts, 'attempt')}"
+        )
         advice = f"See what was tried (looptk log {argument(job.id)}), and make the row or its test clearer"
         if record.feedback.startswith(CONFLICT_WORDS):
             advice = "Other work kept changing the same lines: use fewer lanes, or list that file as `driver_only`"
@@ -45,7 +51,7 @@ def assist(job: Job, stage: Stage) -> Decision:
     return escalate(job, stage.name, stage.role, submitted(job, stage))
 
 
-def dispatch(job: Job, stage: Stage) -> tuple[Result, Submission]:
+def dispatch(job: Task, stage: Stage) -> tuple[AgentResult, Submission]:
     """Count an attempt and make it."""
     decision = assist(job, stage)
     role = "architect" if decision is Decision.TAKEOVER else stage.role
@@ -58,10 +64,23 @@ def dispatch(job: Job, stage: Stage) -> tuple[Result, Submission]:
     speaker = f"{role}:{calling.agent_for(view, role).use}"
     earlier, _, conversation = before.conversation.partition(" ")
     resume = conversation if earlier == speaker and decision is not Decision.REDISPATCH else ""
-    brief = Brief(job.id, role, stage.name, before.attempts + 1, stage.prompt(job, view, role), resume=resume)
-    job.remember(attempts=brief.attempt, assists=before.assists + bool(before.attempts), decision="", refused=False)
+    brief = Brief(
+        job.id, role, stage.name, before.attempts + 1, stage.prompt(job, view, role), resume=resume
+    )
+    job.remember(
+        attempts=brief.attempt,
+        assists=before.assists + bool(before.attempts),
+        decision="",
+        refused=False,
+    )
     job.say(f"the {role}'s attempt {brief.attempt} of {allowed(job)}", stage.name)
-    kind = "takeover" if decision is Decision.TAKEOVER else "dispatch" if stage.name == "code" else "draft"
+    kind = (
+        "takeover"
+        if decision is Decision.TAKEOVER
+        else "dispatch"
+        if stage.name == "code"
+        else "draft"
+    )
     try:
         result = calling.call(job, brief, checkout, kind)
     except (Cancelled, Stop):
@@ -69,9 +88,9 @@ def dispatch(job: Job, stage: Stage) -> tuple[Result, Submission]:
         raise
     work = job.place.save(checkout)
     # A conversation that ended in failure may be what failed.
-    resumable = result.status is not Status.HARD_FAIL and result.account.conversation
+    resumable = result.status is not AgentStatus.HARD_FAIL and result.account.conversation
     job.remember(conversation=f"{speaker} {resumable}" if resumable else "")
-    if result.status is Status.BLOCKED:
+    if result.status is AgentStatus.BLOCKED:
         question = result.summary or "it gave no reason"
         raise Stuck(
             Reason.BLOCKER,
@@ -82,7 +101,7 @@ def dispatch(job: Job, stage: Stage) -> tuple[Result, Submission]:
     return result, screen(job, work, job.session.trunk(), stage.guard)
 
 
-def _bring_up_to_date(job: Job, stage: Stage, checkout: Checkout) -> None:
+def _bring_up_to_date(job: Task, stage: Stage, checkout: Checkout) -> None:
     """Put the work on today's trunk, with the protected files put back and any conflict marked."""
     trunk, objects = job.session.trunk(), job.session.objects
     submission = screen(job, job.place.work(checkout) or trunk.commit, trunk, stage.guard)
@@ -90,18 +109,25 @@ def _bring_up_to_date(job: Job, stage: Stage, checkout: Checkout) -> None:
         tree, _ = submission.merged(trunk.commit)
         unchanged = tree == objects.tree(trunk.commit)
         job.place.reset(
-            trunk.commit if unchanged else objects.draft(tree, [trunk.commit], f"Work on {job.key}\n", AGENT)
+            trunk.commit
+            if unchanged
+            else objects.draft(tree, [trunk.commit], f"Work on {job.key}\n", AGENT)
         )
 
 
-def gate(stage: Stage, submission: Submission, result: Result | None = None) -> list[Objection]:
+def gate(
+    stage: Stage, submission: Submission, result: AgentResult | None = None
+) -> list[Objection]:
     """The referee's checks. How the agent ended matters only to explain a failure."""
     for aside in submission.ruling.set_aside:
         submission.job.say(f"set aside, and kept in the task's snapshot: {aside.path}")
     objections = stage.gate(submission)
-    if objections and result and result.status is not Status.COMPLETE:
+    if objections and result and result.status is not AgentStatus.COMPLETE:
         summary, _, detail = result.summary.partition("\n")
-        return [Objection(result.status, f"The attempt ended badly: {summary}", detail), *objections]
+        return [
+            Objection(result.status, f"The attempt ended badly: {summary}", detail),
+            *objections,
+        ]
     return objections
 
 
@@ -119,7 +145,7 @@ def conclude(stage: Stage, submission: Submission) -> Verdict:
     return verdict
 
 
-def refuse(job: Job, objections: Sequence[Objection], judged_again: bool = False) -> None:
+def refuse(job: Task, objections: Sequence[Objection], judged_again: bool = False) -> None:
     """Remember a failure for the next prompt."""
     for objection in objections[:4]:
         job.say(f"refused: {objection.summary}")
@@ -130,6 +156,8 @@ def refuse(job: Job, objections: Sequence[Objection], judged_again: bool = False
         refused=job.record.refused or not judged_again,
     )
     # A person who has resumed the task may have answered by saying how to do without.
-    if question := next((each for each in objections if each.needs_person and not judged_again), None):
+    if question := next(
+        (each for each in objections if each.needs_person and not judged_again), None
+    ):
         advice = "Make that change on trunk yourself, or say in the row how to do without"
         raise Stuck(Reason.BLOCKER, f"{job.id} needs a decision: {question.summary}", advice)

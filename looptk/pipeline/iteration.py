@@ -11,21 +11,24 @@ from looptk.project import claims as claiming
 from looptk.project.stops import Reason, Stop, Stuck
 from looptk.task import parking
 from looptk.task.report import Outcome, TaskReport
-from looptk.task.task import Job, Withdrawn
+from looptk.task.task import Task, Withdrawn
 
 
-def claim(job: Job, owner: str) -> bool:
+def claim(job: Task, owner: str) -> bool:
     """False if someone else was first."""
     try:
         reattached = claiming.claim(job.project, job.id, owner).reattached
     except Refusal:
         return False
     job.owner = owner
-    job.say("taken up again" if reattached else f"claimed: {job.project.backlog()[job.id].text}", "claim")
+    job.say(
+        "taken up again" if reattached else f"claimed: {job.project.backlog()[job.id].text}",
+        "claim",
+    )
     return True
 
 
-def iterate(job: Job, land: Land, span: Span = Span(), park: bool = True) -> TaskReport:
+def iterate(job: Task, land: Land, span: Span = Span(), park: bool = True) -> TaskReport:
     """Work a task that the loop holds, and let go of it whatever happens."""
     try:
         with parked_if_stuck(job) if park else contextlib.nullcontext():
@@ -51,7 +54,7 @@ def iterate(job: Job, land: Land, span: Span = Span(), park: bool = True) -> Tas
 
 
 @contextlib.contextmanager
-def parked_if_stuck(job: Job) -> Iterator[None]:
+def parked_if_stuck(job: Task) -> Iterator[None]:
     try:
         yield
     except Stuck as stuck:
@@ -61,7 +64,7 @@ def parked_if_stuck(job: Job) -> Iterator[None]:
         raise
 
 
-def put_down(job: Job) -> None:
+def put_down(job: Task) -> None:
     """Commit the work to its branch, remove the worktree, and release the loop's claim."""
     project = job.project
     holder = claiming.held(project).get(job.id) if job.is_row else None
@@ -74,7 +77,7 @@ def put_down(job: Job) -> None:
         claiming.release(project, job.id, holder.owner)
 
 
-def _check_self(job: Job, report: TaskReport) -> None:
+def _check_self(job: Task, report: TaskReport) -> None:
     project = job.project
     with project.writing():
         trunk = job.session.trunk()

@@ -60,7 +60,9 @@ class MergeQueue:
                     return False
                 verdicts = {}
             self._suspects.update(
-                key for key, verdict in verdicts.items() if any(each.rule != CONFLICT for each in verdict.objections)
+                key
+                for key, verdict in verdicts.items()
+                if any(each.rule != CONFLICT for each in verdict.objections)
             )
             rest = [each for each in batch if each[0].job.key not in verdicts]
             for submission, answer in batch:
@@ -68,7 +70,9 @@ class MergeQueue:
                     answer.set_result(verdicts[submission.job.key])
             if verdicts:
                 # Those left out were in conflict with one ahead of them, or in a batch that failed.
-                return (not rest or self._settle(rest)) and all(verdict.commit for verdict in verdicts.values())
+                return (not rest or self._settle(rest)) and all(
+                    verdict.commit for verdict in verdicts.values()
+                )
         half = len(batch) // 2
         # If the first half lands, the fault is in the second, which need not be tested whole to learn that.
         innocent = self._settle(batch[:half])

@@ -9,9 +9,9 @@ from looptk.git import commits
 from looptk.pipeline.stages import deploy, land
 from looptk.project.run_lock import Event
 from looptk.referee import verify as verdicts
-from looptk.referee.executor import Order
+from looptk.referee.executor import SuiteRequest
 from looptk.referee.links import Link
-from looptk.referee.results import Examination, Objection
+from looptk.referee.results import Objection, SuiteRun
 from looptk.state.requirements import Requirement, Status
 from looptk.task.session import Session
 from looptk.text import argument, counted
@@ -31,7 +31,11 @@ class Verified:
     set_aside: Sequence[Objection] = ()
 
     def as_json(self) -> dict[str, Any]:
-        return {**asdict(self), "passed": not self.objections, "set_aside": [each.path for each in self.set_aside]}
+        return {
+            **asdict(self),
+            "passed": not self.objections,
+            "set_aside": [each.path for each in self.set_aside],
+        }
 
 
 def on_trunk(session: Session, name: str | None, outcome: str = "verified") -> list[Verified]:
@@ -46,24 +50,30 @@ def on_trunk(session: Session, name: str | None, outcome: str = "verified") -> l
             return []
         session.observe(Event(name or "", f"testing {project.trunk}", "verify"))
         seen = session.examine_trunk(
-            Order(trunk.commit, trunk.config, tuple(linked.values()) if name else None, gates=False)
+            SuiteRequest(
+                trunk.commit, trunk.config, tuple(linked.values()) if name else None, gates=False
+            )
         )
-        if doubts := verdicts.doubts(seen, trunk.config):
+        if doubts := verdicts.run_faults(seen, trunk.config):
             raise Refusal(f"{doubts[0]}\nNo status was changed.")
         try:
             return _correct(session, trunk, linked, seen, outcome)
         except TrunkMoved:
             continue
-    raise LooptkError(f"{project.trunk} keeps moving. When it is quiet, run: looptk verify {argument(name or '--all')}")
+    raise LooptkError(
+        f"{project.trunk} keeps moving. When it is quiet, run: looptk verify {argument(name or '--all')}"
+    )
 
 
 def _correct(
-    session: Session, tested: Trunk, linked: dict[Requirement, Link], seen: Examination, outcome: str
+    session: Session, tested: Trunk, linked: dict[Requirement, Link], seen: SuiteRun, outcome: str
 ) -> list[Verified]:
     project = session.project
     objections = {row: verdicts.linked(link, tested.config, seen) for row, link in linked.items()}
     waiting = Objection("deploy", "It has not been checked live yet. To deploy it, run: looptk run")
-    objections |= {row: [waiting] for row in linked if not objections[row] and deploy.awaits(tested, row.id)}
+    objections |= {
+        row: [waiting] for row in linked if not objections[row] and deploy.awaits(tested, row.id)
+    }
     closed = [row for row in linked if row.is_open and not objections[row]]
     reopened = [row for row in linked if not row.is_open and objections[row]]
     commit = None
@@ -80,20 +90,37 @@ def _correct(
             (commit,) = advance.advance(project, trunk.commit, [step])
     after = dict.fromkeys(closed, Status.COMPLETE) | dict.fromkeys(reopened, Status.PARTIAL)
     return [
-        Verified(row.id, objections[row], after.get(row, row.status), row in after, commit if row in after else None)
+        Verified(
+            row.id,
+            objections[row],
+            after.get(row, row.status),
+            row in after,
+            commit if row in after else None,
+        )
         for row in linked
     ]
 
 
 def _message(
-    closed: list[Requirement], reopened: list[Requirement], linked: dict[Requirement, Link], outcome: str
+    closed: list[Requirement],
+    reopened: list[Requirement],
+    linked: dict[Requirement, Link],
+    outcome: str,
 ) -> str:
     if len(closed + reopened) > 1:
         title = f"Correct the status of {counted(len(closed + reopened), 'row')} from their tests"
     else:
         title = (
-            f"Close {closed[0].id}: its test already passes" if closed else f"Reopen {reopened[0].id}: its test fails"
+            f"Close {closed[0].id}: its test already passes"
+            if closed
+            else f"Reopen {reopened[0].id}: its test fails"
         )
-    trailers = [each for row in closed for each in (("Requirement", row.id), ("Verified-by", str(linked[row])))]
-    trailers += [("Outcome", outcome)] * bool(closed) + [("Reopened", f"{row.id} ({linked[row]})") for row in reopened]
+    trailers = [
+        each
+        for row in closed
+        for each in (("Requirement", row.id), ("Verified-by", str(linked[row])))
+    ]
+    trailers += [("Outcome", outcome)] * bool(closed) + [
+        ("Reopened", f"{row.id} ({linked[row]})") for row in reopened
+    ]
     return messages.compose(title, trailers)

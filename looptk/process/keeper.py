@@ -80,7 +80,9 @@ def _end_all(mark: str) -> None:
     start = time.monotonic()
     while time.monotonic() < start + 10 * GRACE:
         _reap()
-        left = psutil.Process().children(recursive=True) + (marked(mark) if sys.platform != "linux" else [])
+        left = psutil.Process().children(recursive=True) + (
+            marked(mark) if sys.platform != "linux" else []
+        )
         if not left:
             return
         for process in left:

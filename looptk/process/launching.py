@@ -39,10 +39,14 @@ class Keeper:
                 os.close(theirs)
             stack.pop_all()
 
-    def start(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: bytes, linger: bool) -> None:
+    def start(
+        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: bytes, linger: bool
+    ) -> None:
         self._stdin.write(stdin)
         self._stdin.seek(0)
-        orders = marshal.dumps((list(argv), str(cwd), _marked(env, self.mark), linger, [*map(str, sys.path)]))
+        orders = marshal.dumps(
+            (list(argv), str(cwd), _marked(env, self.mark), linger, [*map(str, sys.path)])
+        )
         while orders:
             orders = orders[self._lifeline.write(orders) :]
 

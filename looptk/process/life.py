@@ -21,14 +21,18 @@ class Life:
 
     def over(self) -> bool:
         now = time.monotonic()
-        if not self._patience or now < min(self._last_look + self._pause, self._last_sign + self._patience):
+        if not self._patience or now < min(
+            self._last_look + self._pause, self._last_sign + self._patience
+        ):
             return False
         cpu, changed = self._cpu_seconds(), self._changed()
         if changed or cpu - self._cpu > max(_BUSY * (now - self._last_look), 0.015):
             self.seen()
         self._cpu, self._last_look = cpu, time.monotonic()
         # Looking at a large tree is slow, so it is done less often.
-        self._pause = max(min(2 * self._pause, _LONGEST_PAUSE, self._patience / 3), 20 * (self._last_look - now))
+        self._pause = max(
+            min(2 * self._pause, _LONGEST_PAUSE, self._patience / 3), 20 * (self._last_look - now)
+        )
         return now >= self._last_sign + self._patience
 
     def _cpu_seconds(self) -> float:

@@ -52,7 +52,9 @@ class Follower:
     def read(self) -> bytes:
         data = self._file.read() if self._file else b""
         with contextlib.suppress(FileNotFoundError):
-            if not self._file or not os.path.samestat(os.fstat(self._file.fileno()), self._path.stat()):
+            if not self._file or not os.path.samestat(
+                os.fstat(self._file.fileno()), self._path.stat()
+            ):
                 newer = self._path.open("rb")
                 if self._file:
                     data += self._file.read()

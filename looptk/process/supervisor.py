@@ -71,7 +71,10 @@ class Supervisor:
 
     def run(self, command: Command, on_line: Callable[[str], None] | None = None) -> Finished:
         """Like `watch`, but raises Cancelled."""
-        if self.cancel.is_set() or (finished := self.watch(command, on_line)).ending is Ending.CANCELLED:
+        if (
+            self.cancel.is_set()
+            or (finished := self.watch(command, on_line)).ending is Ending.CANCELLED
+        ):
             raise Cancelled
         return finished
 
@@ -110,13 +113,17 @@ class Supervisor:
                 elif ending is Ending.EXITED:
                     late = Ending.TIMEOUT if now > start + command.timeout else None
                     ending = (
-                        Ending.CANCELLED if self.cancel.is_set() else late or (Ending.IDLE if life.over() else ending)
+                        Ending.CANCELLED
+                        if self.cancel.is_set()
+                        else late or (Ending.IDLE if life.over() else ending)
                     )
                     if ending is not Ending.EXITED:
                         parent.cut_lifeline()
             if process.wait() < 0:
                 end_marked(parent.mark)
-            return Finished(ending, process.returncode, printable(log.tail), time.monotonic() - start)
+            return Finished(
+                ending, process.returncode, printable(log.tail), time.monotonic() - start
+            )
 
 
 def end_abandoned(folder: Path) -> None:

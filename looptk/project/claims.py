@@ -35,10 +35,14 @@ def held(project: Project, backlog: Backlog | None = None) -> dict[str, Claim]:
     """A row is held while its marker exists, or its cell and its worktree both do."""
     found = project.markers.read()
     if unmarked := [
-        claim for name, claim in claims.in_cells(backlog or project.backlog()).items() if name not in found
+        claim
+        for name, claim in claims.in_cells(backlog or project.backlog()).items()
+        if name not in found
     ]:
         branches = {tree.branch for tree in project.repository.worktrees() if tree.present}
-        found.update((claim.id, claim) for claim in unmarked if BRANCHES + slug(claim.id) in branches)
+        found.update(
+            (claim.id, claim) for claim in unmarked if BRANCHES + slug(claim.id) in branches
+        )
     return found
 
 
@@ -53,20 +57,26 @@ def claim(project: Project, name: str | None, owner: str) -> Claimed:
         backlog = project.backlog()
         holders = held(project, backlog)
         mine = [each for each in holders.values() if each.owner == owner]
-        if again := next((each for each in mine if name in (None, each.id) and each.id in backlog.open), None):
+        if again := next(
+            (each for each in mine if name in (None, each.id) and each.id in backlog.open), None
+        ):
             if again.id not in project.markers.read():
                 project.markers.publish(again)
             return Claimed(again, reattached=True)
         if name is not None:
             _require_ready(name, backlog, {} if mine and mine[0].id == name else holders)
         if mine:
-            raise Refusal(f"{owner} already holds {mine[0].id}. Finish it, or: looptk release {argument(mine[0].id)}")
+            raise Refusal(
+                f"{owner} already holds {mine[0].id}. Finish it, or: looptk release {argument(mine[0].id)}"
+            )
         name = name or picking.require_next(project, backlog, holders)
         made = Claim(name, owner, claims.now())
         try:
             project.markers.publish(made)
         except FileExistsError:
-            raise _taken(project.markers.read().get(name) or Claim(name, "another program", "")) from None
+            raise _taken(
+                project.markers.read().get(name) or Claim(name, "another program", "")
+            ) from None
         try:
             _write_cells(project, made, holders)
         except BaseException:
@@ -81,11 +91,15 @@ def _require_ready(name: str, backlog: Backlog, holders: dict[str, Claim]) -> No
     if name in holders:
         raise _taken(holders[name])
     if blockers := backlog.blockers(name):
-        raise Refusal(f"{name} waits for {listed(blockers)}. For one that is ready, run: looptk next")
+        raise Refusal(
+            f"{name} waits for {listed(blockers)}. For one that is ready, run: looptk next"
+        )
 
 
 def _taken(holder: Claim) -> Refusal:
-    return Refusal(f"{holder.id} is {holder}. Pick another, or: looptk release --force {argument(holder.id)}")
+    return Refusal(
+        f"{holder.id} is {holder}. Pick another, or: looptk release --force {argument(holder.id)}"
+    )
 
 
 def release(project: Project, name: str, owner: str | None) -> Claim | None:
@@ -114,9 +128,13 @@ def _write_cells(project: Project, add: Claim | None, keep: Collection[str]) -> 
             return None
         backlog = project.parsed("live", data)
         if add and claims.COLUMN not in backlog.table.columns:
-            project.warn(f"{path} had no {claims.COLUMN} column, so looptk added one. Claims are kept in it.")
+            project.warn(
+                f"{path} had no {claims.COLUMN} column, so looptk added one. Claims are kept in it."
+            )
             backlog = Backlog(backlog.table.with_column(claims.COLUMN), path)
-        return claims.with_cells(backlog, add, [name for name in claims.in_cells(backlog) if name not in keep])
+        return claims.with_cells(
+            backlog, add, [name for name in claims.in_cells(backlog) if name not in keep]
+        )
 
     files.update(project.home / path, splice)
 
@@ -124,7 +142,9 @@ def _write_cells(project: Project, add: Claim | None, keep: Collection[str]) -> 
 def task_here(project: Project) -> str | None:
     """The task whose worktree the command was started in."""
     here = project.repository.here
-    branch = next((tree.branch or "" for tree in project.worktrees if tree.path.resolve() == here), "")
+    branch = next(
+        (tree.branch or "" for tree in project.worktrees if tree.path.resolve() == here), ""
+    )
     if not branch.startswith(BRANCHES):
         return None
     return next((name for name in project.backlog().rows if BRANCHES + slug(name) == branch), None)
@@ -134,10 +154,14 @@ def task_in_hand(project: Project, name: str | None, owner: str) -> str | None:
     """The task that is meant: the one named, else the one whose worktree this is, else the one that the owner holds."""
     if name is not None:
         return name
-    return task_here(project) or next((each.id for each in held(project).values() if each.owner == owner), None)
+    return task_here(project) or next(
+        (each.id for each in held(project).values() if each.owner == owner), None
+    )
 
 
 def require_task(project: Project, name: str | None, owner: str | None = None) -> str:
     if (found := task_in_hand(project, name, owner := owner_named(owner))) is None:
-        raise LooptkError(f"Which task? {owner} holds no claim and this is no task's worktree, so name its id.")
+        raise LooptkError(
+            f"Which task? {owner} holds no claim and this is no task's worktree, so name its id."
+        )
     return found

@@ -19,9 +19,15 @@ class Spend:
     def substituted(self) -> bool:
         """An alias, such as `sonnet`, is part of the name that it stands for."""
         asked, ran = (
-            name.lower().rpartition("/")[2].partition("[")[0] for name in (self.asked or "", self.usage.model or "")
+            name.lower().rpartition("/")[2].partition("[")[0]
+            for name in (self.asked or "", self.usage.model or "")
         )
-        return bool(asked and ran) and asked not in ("default", "auto") and asked not in ran and ran not in asked
+        return (
+            bool(asked and ran)
+            and asked not in ("default", "auto")
+            and asked not in ran
+            and ran not in asked
+        )
 
 
 def totalled(spends: Iterable[Spend]) -> dict[str, Any]:
@@ -36,5 +42,6 @@ def itemised(spends: list[Spend]) -> list[dict[str, Any]]:
     for spend in spends:
         groups.setdefault((spend.task, spend.role, spend.usage.model), []).append(spend)
     return [
-        {"task": task, "role": role, "model": model, **totalled(group)} for (task, role, model), group in groups.items()
+        {"task": task, "role": role, "model": model, **totalled(group)}
+        for (task, role, model), group in groups.items()
     ]

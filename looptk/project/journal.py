@@ -23,7 +23,10 @@ def append(project: Project, kind: str, **facts: object) -> None:
 
 
 def entries(project: Project) -> Iterator[dict[str, Any]]:
-    with contextlib.suppress(FileNotFoundError), (project.runtime / "journal.jsonl").open("rb") as file:
+    with (
+        contextlib.suppress(FileNotFoundError),
+        (project.runtime / "journal.jsonl").open("rb") as file,
+    ):
         for line in file:
             with contextlib.suppress(ValueError):
                 if isinstance(entry := json.loads(line), dict):

@@ -42,7 +42,9 @@ class Project:
         self.repository = Repository.around(folder)
         self.runtime = self.repository.common / "looptk"
         self._warn = warn
-        self._warned: set[str] = earlier._warned if earlier and len(earlier._warned) < 1000 else set()
+        self._warned: set[str] = (
+            earlier._warned if earlier and len(earlier._warned) < 1000 else set()
+        )
         self._last_good: Config | None = earlier._last_good if earlier else None
         self.last_move: tuple[str, str] | None = None
         """From where and to where this process last moved trunk."""
@@ -50,7 +52,9 @@ class Project:
         self.worktrees = self.repository.worktrees()
         """As they were when the command started."""
         self.trunk = trunk or self._find_trunk()
-        self._home = next((tree for tree in self.worktrees if tree.branch == self.trunk and tree.present), None)
+        self._home = next(
+            (tree for tree in self.worktrees if tree.branch == self.trunk and tree.present), None
+        )
         if not (self._home.is_born if self._home else self.repository.resolve(self.trunk_ref)):
             raise LooptkError(self._why_no_trunk())
         self.settings = self.configured(self.read(configuration.FILE), live=True)
@@ -59,7 +63,8 @@ class Project:
         if self._home:
             # Splices must reach the file that git tracks, not a link to it.
             real = (
-                os.path.relpath((self._home.path / path).resolve(), self._home.path.resolve()) for path in self.places
+                os.path.relpath((self._home.path / path).resolve(), self._home.path.resolve())
+                for path in self.places
             )
             self.places = places.Places(*real)
 
@@ -68,9 +73,13 @@ class Project:
         self._last_good = self.config()
         return Project(self.worktrees[0].path, self._warn, self._recover, earlier=self)
 
-    def configured(self, data: bytes | None, name: str = configuration.FILE, live: bool = False) -> Config:
+    def configured(
+        self, data: bytes | None, name: str = configuration.FILE, live: bool = False
+    ) -> Config:
         try:
-            return settings.load(data, name, self.runtime) if live else configuration.parse(data, name)
+            return (
+                settings.load(data, name, self.runtime) if live else configuration.parse(data, name)
+            )
         except FileError as error:
             if not self._last_good:
                 raise
@@ -87,7 +96,11 @@ class Project:
         for tree in people:
             data = files.read(tree.path / configuration.FILE)
             if data and b"trunk" in data:
-                name = configuration.FILE if tree.path == self.repository.here else str(tree.path / configuration.FILE)
+                name = (
+                    configuration.FILE
+                    if tree.path == self.repository.here
+                    else str(tree.path / configuration.FILE)
+                )
                 if trunk := self.configured(data, name, live=True).trunk:
                     return trunk
         first = people[0].branch if people else None
@@ -124,10 +137,16 @@ class Project:
         return self._home.path
 
     def _why_no_home(self) -> str:
-        main = self._home or next((tree for tree in self.repository.worktrees() if tree.present), None)
+        main = self._home or next(
+            (tree for tree in self.repository.worktrees() if tree.present), None
+        )
         if main and main.under_way:
             return f"{main.path} is in the middle of {main.under_way}. Finish or abort it first."
-        where = f" ({main.path} is on {main.branch or 'a detached HEAD'})" if main and not self._home else ""
+        where = (
+            f" ({main.path} is on {main.branch or 'a detached HEAD'})"
+            if main and not self._home
+            else ""
+        )
         return (
             f"Trunk, {self.trunk}, is not checked out{where}. Run: git switch {self.trunk}. "
             "Or give looptk a trunk of its own: looptk init --trunk NAME"
@@ -136,14 +155,21 @@ class Project:
     def require_home(self) -> Path:
         """Home, as long as it is still on trunk and not in the middle of anything."""
         head = files.read(git_dir(self.home) / "HEAD") or b""
-        on_trunk = head.strip() in (os.fsencode(f"ref: {self.trunk_ref}"), b"ref: refs/heads/.invalid")  # or reftable
+        on_trunk = head.strip() in (
+            os.fsencode(f"ref: {self.trunk_ref}"),
+            b"ref: refs/heads/.invalid",
+        )  # or reftable
         if not on_trunk or (self._home and self._home.under_way):
             raise HomeNotReady(self._why_no_home())
         return self.home
 
     def read(self, path: str) -> bytes | None:
         """The live copy of a file: home's, or with no home, trunk's."""
-        return files.read(self.home / path) if self._home else self.repository.read(self.trunk_ref, path)
+        return (
+            files.read(self.home / path)
+            if self._home
+            else self.repository.read(self.trunk_ref, path)
+        )
 
     def _exists(self, path: str) -> bool:
         return (self.home / path).exists() if self._home else self.read(path) is not None
@@ -153,7 +179,9 @@ class Project:
         if data is None:
             usual = self.places.requirements == places.REQUIREMENTS[0]
             where = ", ".join(places.REQUIREMENTS) if usual else self.places.requirements
-            raise LooptkError(f"There is no requirements file (looked for {where}). To make one, run: looptk init")
+            raise LooptkError(
+                f"There is no requirements file (looked for {where}). To make one, run: looptk init"
+            )
         return self.parsed("live", data)
 
     def parsed(self, version: str, data: bytes) -> Backlog:
@@ -220,7 +248,11 @@ class Project:
 
     def settle(self) -> None:
         """Before a read: wait for a landing under way, or finish one that was cut short."""
-        signs = (git_dir(self.home) / "looptk-incoming", self.repository.common / PENDING) if self._home else ()
+        signs = (
+            (git_dir(self.home) / "looptk-incoming", self.repository.common / PENDING)
+            if self._home
+            else ()
+        )
         if any(sign.exists() for sign in signs):
             with contextlib.suppress(HomeNotReady), self.writing():
                 pass

@@ -28,7 +28,9 @@ def aim(project: Project, backlog: Backlog) -> Aim:
     if target.id and target.id in backlog.open:
         return Aim(target.id, backlog[target.id].milestone)
     if target.id:
-        project.warn(f"{name}:{found.line}: the active phase, {target.id}, is already COMPLETE, so it is not followed.")
+        project.warn(
+            f"{name}:{found.line}: the active phase, {target.id}, is already COMPLETE, so it is not followed."
+        )
     return Aim(None, found.milestone, target.problem)
 
 
@@ -61,12 +63,22 @@ def held_back(name: str, wish: Aim, backlog: Backlog, holders: Mapping[str, Clai
 
 def why_nothing(wish: Aim, backlog: Backlog, holders: Mapping[str, Claim], most: int = 20) -> str:
     if not backlog.open:
-        return "Nothing is ready: every row is COMPLETE." if backlog.rows else "Nothing is ready: there are no rows."
+        return (
+            "Nothing is ready: every row is COMPLETE."
+            if backlog.rows
+            else "Nothing is ready: there are no rows."
+        )
     if wish.problem:
         return wish.problem
     names = list(backlog.open)
     lines = [f"  {name} {held_back(name, wish, backlog, holders)}" for name in names[:most]]
-    return "\n".join(["Nothing is ready.", *lines, *([f"  and {len(names) - most} more"] if len(names) > most else [])])
+    return "\n".join(
+        [
+            "Nothing is ready.",
+            *lines,
+            *([f"  and {len(names) - most} more"] if len(names) > most else []),
+        ]
+    )
 
 
 def require_next(project: Project, backlog: Backlog, holders: Mapping[str, Claim]) -> str:

@@ -57,11 +57,19 @@ class Record:
 
 def load(project: Project, key: str) -> Record:
     stored = json.loads(project.repository.objects.stored(TASKS + key) or b"{}")
-    return Record(**{each.name: stored[each.name] for each in dataclasses.fields(Record) if each.name in stored})
+    return Record(
+        **{
+            each.name: stored[each.name]
+            for each in dataclasses.fields(Record)
+            if each.name in stored
+        }
+    )
 
 
 def blob(project: Project, record: Record) -> str:
-    return project.repository.objects.write(json.dumps(dataclasses.asdict(record), indent=1).encode()).oid
+    return project.repository.objects.write(
+        json.dumps(dataclasses.asdict(record), indent=1).encode()
+    ).oid
 
 
 def update(project: Project, key: str, **changes: Any) -> Record:

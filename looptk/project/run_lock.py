@@ -49,7 +49,9 @@ def current(project: Project) -> Run | None:
     if not (project.runtime / "run.lock").exists():
         return None
     try:
-        with files.file_lock(project.runtime / "run.lock").acquire(timeout=0.05, poll_interval=0.005):
+        with files.file_lock(project.runtime / "run.lock").acquire(
+            timeout=0.05, poll_interval=0.005
+        ):
             return None
     except Timeout:
         return _described(project)
@@ -62,7 +64,9 @@ def exclusively(project: Project, kind: str) -> Iterator[Run]:
         # `current` holds the lock for an instant to look at it.
         lock.acquire(timeout=0.5, poll_interval=0.01)
     except Timeout:
-        raise Refusal(f"{_described(project)} is already working this repository. Wait, or run: looptk stop") from None
+        raise Refusal(
+            f"{_described(project)} is already working this repository. Wait, or run: looptk stop"
+        ) from None
     try:
         run = Run(os.urandom(8).hex(), kind, os.getpid(), claims.now())
         files.write(project.runtime / "run.json", json.dumps(asdict(run)).encode())
@@ -81,7 +85,9 @@ def ask_to_stop(project: Project) -> Run | None:
 
 def take_stop_request(project: Project) -> bool:
     request = project.runtime / "stop"
-    if (named := files.read(request)) is None or named.decode(errors="replace") != _described(project).id:
+    if (named := files.read(request)) is None or named.decode(errors="replace") != _described(
+        project
+    ).id:
         return False
     request.unlink(missing_ok=True)
     return True
@@ -99,7 +105,12 @@ def publishing(project: Project, observe: Callable[[Event], None]) -> Callable[[
         with lock, contextlib.suppress(OSError):
             doing.pop(event.task, None)
             if event.stage:
-                doing[event.task] = {"id": event.task, "stage": event.stage, "text": event.text, "since": time.time()}
+                doing[event.task] = {
+                    "id": event.task,
+                    "stage": event.stage,
+                    "text": event.text,
+                    "since": time.time(),
+                }
             (project.runtime / "activity.new").write_text(json.dumps(list(doing.values())))
             (project.runtime / "activity.new").replace(project.runtime / "activity.json")
 

@@ -27,7 +27,9 @@ class Reason(enum.StrEnum):
 class Stop(LooptkError):
     status = 3
 
-    def __init__(self, reason: Reason, why: str, needs: str = "", *, noted: bool = True, retry: bool = False) -> None:
+    def __init__(
+        self, reason: Reason, why: str, needs: str = "", *, noted: bool = True, retry: bool = False
+    ) -> None:
         """`noted` stops are written to NEXT.md, where they hold the daemon until a person answers.
 
         With `retry`, the cause may pass by itself.

@@ -24,8 +24,10 @@ AGENT = ("looptk agent", "agent@looptk.invalid")
 """The committer of everything that is written in a task's worktree on the loop's behalf."""
 
 
-class Workplace:
-    def __init__(self, project: Project, key: str, require_held: Callable[[], None] = lambda: None) -> None:
+class TaskWorktree:
+    def __init__(
+        self, project: Project, key: str, require_held: Callable[[], None] = lambda: None
+    ) -> None:
         self._require_held = require_held
         """Called before anything is changed in the worktree."""
         self.project = project
@@ -42,12 +44,22 @@ class Workplace:
         relocation.reconnect(self.project)
         known = self.project.repository.worktrees()
         usual = self.project.folder / "tasks" / self.key
-        strayed = (tree for tree in known if tree.path == usual and (checkouts.is_half_made(tree) or _is_ours(tree)))
-        return next((tree for tree in known if tree.branch == self.branch), None) or next(strayed, None)
+        strayed = (
+            tree
+            for tree in known
+            if tree.path == usual and (checkouts.is_half_made(tree) or _is_ours(tree))
+        )
+        return next((tree for tree in known if tree.branch == self.branch), None) or next(
+            strayed, None
+        )
 
     def checkout(self) -> Checkout | None:
         found = self.worktree()
-        return Checkout(found.path) if found and found.present and not checkouts.is_half_made(found) else None
+        return (
+            Checkout(found.path)
+            if found and found.present and not checkouts.is_half_made(found)
+            else None
+        )
 
     def open(self, supervisor: Supervisor) -> Checkout:
         """The task's worktree, made and prepared if it is not there."""
@@ -90,8 +102,15 @@ class Workplace:
 
     def _free_path(self) -> Path:
         taken = {tree.path for tree in self.project.repository.worktrees()}
-        paths = (self.project.folder / "tasks" / (f"{self.key}={n}" if n else self.key) for n in itertools.count())
-        return next(path for path in paths if path not in taken and not (path.exists() and any(path.iterdir())))
+        paths = (
+            self.project.folder / "tasks" / (f"{self.key}={n}" if n else self.key)
+            for n in itertools.count()
+        )
+        return next(
+            path
+            for path in paths
+            if path not in taken and not (path.exists() and any(path.iterdir()))
+        )
 
     def work(self, checkout: Checkout | None) -> str | None:
         """A commit of the work as it stands, committed or not. No ref moves."""
@@ -112,7 +131,9 @@ class Workplace:
         if last and self._objects.contains(last, work):
             return
         if last and not self._objects.contains(work, last):
-            work = self._objects.draft(self._objects.tree(work), [last, work], f"Snapshot of {self.key}\n", AGENT)
+            work = self._objects.draft(
+                self._objects.tree(work), [last, work], f"Snapshot of {self.key}\n", AGENT
+            )
         self.project.repository.set_refs({SNAPSHOTS + self.key: work})
 
     def save(self, checkout: Checkout) -> str:
@@ -152,7 +173,11 @@ class Workplace:
             if found:
                 checkouts.remove(project.repository, found)
             tip = self.tip()
-            if tip and self._objects.contains(project.tip(), tip) and records.load(project, self.key).made_branch:
+            if (
+                tip
+                and self._objects.contains(project.tip(), tip)
+                and records.load(project, self.key).made_branch
+            ):
                 project.repository.set_refs({HEADS + self.branch: None})
 
     def close_if_unused(self) -> None:
@@ -161,7 +186,9 @@ class Workplace:
         if checkout and checkout.has_work_in_submodules():
             return
         caches = preparation.caches(self.project.config())
-        if not checkout or (self.work(checkout) == self.tip() and not checkout.strays(caches, ignored=True)):
+        if not checkout or (
+            self.work(checkout) == self.tip() and not checkout.strays(caches, ignored=True)
+        ):
             if (tip := self.tip()) and self._objects.contains(self.project.tip(), tip):
                 self.close()
 
@@ -182,12 +209,15 @@ class Retirement:
 
 
 def retire(project: Project, task: Retirement) -> None:
-    place, objects = Workplace(project, task.key), project.repository.objects
+    place, objects = TaskWorktree(project, task.key), project.repository.objects
     found = place.worktree()
     now = place.work(place.checkout()) if found else place.tip()
     landed = task.work and now and objects.tree(now) == objects.tree(task.work)
     in_submodules = (
-        found and found.present and not checkouts.is_half_made(found) and Checkout(found.path).has_work_in_submodules()
+        found
+        and found.present
+        and not checkouts.is_half_made(found)
+        and Checkout(found.path).has_work_in_submodules()
     )
     if in_submodules or (now and not landed and not objects.contains(project.tip(), now)):
         project.warn(f"{place.branch} holds work that did not land with {task.id}, so it stays.")
@@ -200,9 +230,13 @@ def retire(project: Project, task: Retirement) -> None:
             holder = claiming.held(project).get(task.id)
             checkouts.remove(project.repository, found, reusable=bool(holder and holder.is_loops))
         made = records.load(project, task.key).made_branch
-        project.repository.set_refs(dict.fromkeys([*[HEADS + place.branch] * made, records.TASKS + task.key]))
+        project.repository.set_refs(
+            dict.fromkeys([*[HEADS + place.branch] * made, records.TASKS + task.key])
+        )
     if task.deploys:
-        project.repository.set_refs({records.TASKS + task.key: records.blob(project, records.Record(landed=True))})
+        project.repository.set_refs(
+            {records.TASKS + task.key: records.blob(project, records.Record(landed=True))}
+        )
     backlog = project.backlog()
     if task.id in backlog and not backlog[task.id].is_open:
         claiming.release(project, task.id, None)
@@ -212,11 +246,17 @@ def clear_dead_locks(project: Project) -> None:
     """Remove the lock files that a git of looptk's left when it was killed. Call only after such a death."""
     common = project.repository.common
     locks = [*(common / REFS).rglob("*.lock"), *(common / HEADS / BRANCHES).glob("*.lock")]
-    locks += [common / f"{project.trunk_ref}.lock", common / "packed-refs.lock", common / "HEAD.lock"]
+    locks += [
+        common / f"{project.trunk_ref}.lock",
+        common / "packed-refs.lock",
+        common / "HEAD.lock",
+    ]
     seen = {lock: stamp for lock in locks if (stamp := _stamp(lock))}
     # A live git holds one of these for milliseconds, and itself waits a second at most for another's.
     deadline = time.monotonic() + 1.5
-    while (dead := [lock for lock in seen if _stamp(lock) == seen[lock]]) and time.monotonic() < deadline:
+    while (
+        dead := [lock for lock in seen if _stamp(lock) == seen[lock]]
+    ) and time.monotonic() < deadline:
         time.sleep(0.02)
     for lock in dead:
         lock.unlink(missing_ok=True)

@@ -25,7 +25,9 @@ def exists(path: str, line: int, read: Read) -> bool:
 def confirms(citation: str, read: Read) -> bool:
     """Whether this is `path:line` or `path:first-last`, and exists."""
     found = re.fullmatch(r"(.+):(\d{1,9})(?:-(\d{1,9}))?", citation.strip())
-    return found is not None and all(exists(found[1], int(line), read) for line in found.groups()[1:] if line)
+    return found is not None and all(
+        exists(found[1], int(line), read) for line in found.groups()[1:] if line
+    )
 
 
 def missing(text: str, read: Read) -> list[str]:
@@ -33,7 +35,8 @@ def missing(text: str, read: Read) -> list[str]:
     found = [
         cited[0]
         for cited in re.finditer(_CITATION, re.sub(_URL, " ", text))
-        if _is_path(cited[1], read) and not all(exists(cited[1], int(n), read) for n in cited.groups()[1:] if n)
+        if _is_path(cited[1], read)
+        and not all(exists(cited[1], int(n), read) for n in cited.groups()[1:] if n)
     ]
     return list(dict.fromkeys(found))
 

@@ -10,7 +10,13 @@ from looptk.schema import load_yaml
 
 CONFIG = ".pre-commit-config.yaml"
 # The gate has already done what looptk's own hooks do, and a candidate is on no branch.
-_SKIPPED = ("looptk-guard", "looptk-state", "looptk-commit-msg", "looptk-push", "no-commit-to-branch")
+_SKIPPED = (
+    "looptk-guard",
+    "looptk-state",
+    "looptk-commit-msg",
+    "looptk-push",
+    "no-commit-to-branch",
+)
 
 
 def commit_hooks(checkout: Path, home: Path) -> dict[str, str]:

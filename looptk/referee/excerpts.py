@@ -36,7 +36,11 @@ def _python(source: str, names: tuple[str, ...]) -> str:
     shown = {node: text(node) for node in module.body if wanted(node)}
     for node in module.body:
         if isinstance(node, ast.ClassDef) and node not in shown and any(map(wanted, node.body)):
-            members = [each for each in node.body if wanted(each) or not getattr(each, "name", "").startswith("test")]
+            members = [
+                each
+                for each in node.body
+                if wanted(each) or not getattr(each, "name", "").startswith("test")
+            ]
             shown[node] = "\n".join([lines[node.lineno - 1], *map(text, members)])
     if not shown:
         return source
@@ -44,11 +48,19 @@ def _python(source: str, names: tuple[str, ...]) -> str:
     for _ in range(2):
         used = set(re.findall(r"\w+", "\n".join(shown.values())))
         for node in module.body:
-            if (ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else getattr(node, "name", None)) in used:
+            if (
+                ast.unparse(node.targets[0])
+                if isinstance(node, ast.Assign)
+                else getattr(node, "name", None)
+            ) in used:
                 shown.setdefault(node, text(node))
     used = {"*", *re.findall(r"\w+", "\n".join(shown.values()))}
     for node in module.body:
         if isinstance(node, ast.Import | ast.ImportFrom):
-            node.names = [alias for alias in node.names if (alias.asname or alias.name).partition(".")[0] in used]
+            node.names = [
+                alias
+                for alias in node.names
+                if (alias.asname or alias.name).partition(".")[0] in used
+            ]
             shown.update({node: ast.unparse(node)} if node.names else {})
     return "\n\n".join(shown[node] for node in module.body if node in shown)

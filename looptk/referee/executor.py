@@ -20,19 +20,19 @@ from looptk.process.supervisor import NOT_RUNNABLE, Command, Ending, Finished, S
 from looptk.referee import preparation, runners
 from looptk.referee.commit_hooks import commit_hooks
 from looptk.referee.links import Link
-from looptk.referee.results import Doubt, Examination, GateFailure, Report, Trouble
+from looptk.referee.results import Fault, GateFailure, RunFault, SuiteResult, SuiteRun
 from looptk.referee.runners.protocol import Selection, Trial
 from looptk.state.files import file_lock
 from looptk.text import clip
 
 
 class _Spoiled(Exception):
-    def __init__(self, doubt: Doubt, text: str) -> None:
-        self.trouble = Trouble(doubt, text)
+    def __init__(self, kind: RunFault, text: str) -> None:
+        self.fault = Fault(kind, text)
 
 
 @dataclass(frozen=True)
-class Order:
+class SuiteRequest:
     """What to examine. It names commits and holds no state, so it can be carried out anywhere."""
 
     commit: str
@@ -45,28 +45,33 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Bench:
+class SuiteExecutor:
     repository: Repository
     home: Path
     folder: Path
     locks: Path
     worktree_lock: Callable[[], AbstractContextManager[object]]
 
-    def examine(self, order: Order, supervisor: Supervisor) -> Examination:
+    def examine(self, order: SuiteRequest, supervisor: Supervisor) -> SuiteRun:
         config = order.config
         with self.checkout(order.commit, config, supervisor) as checkout:
             env = preparation.environment(config, checkout.path, self.home)
-            reports = [self._test(suite, checkout.path, env, order.only, supervisor) for suite in config.tests]
+            reports = [
+                self._test(suite, checkout.path, env, order.only, supervisor)
+                for suite in config.tests
+            ]
             rewritten = changes.unstaged(checkout.path)
-            troubles = tuple(report.trouble for report in reports if report.trouble)
-            gates = order.gates and order.only is None and not troubles
+            faults = tuple(report.fault for report in reports if report.fault)
+            gates = order.gates and order.only is None and not faults
             if gates and rewritten:
                 checkout.switch(order.commit)
             failed_gates = tuple(self._gates(order, checkout, env, supervisor)) if gates else ()
         results = (
-            dataclasses.replace(r, suite=n) if n else r for n, report in enumerate(reports) for r in report.results
+            dataclasses.replace(r, suite=n) if n else r
+            for n, report in enumerate(reports)
+            for r in report.results
         )
-        return Examination(tuple(results), troubles, failed_gates, tuple(rewritten))
+        return SuiteRun(tuple(results), faults, failed_gates, tuple(rewritten))
 
     def _test(
         self,
@@ -75,36 +80,59 @@ class Bench:
         inherited: dict[str, str],
         only: Sequence[Link] | None,
         supervisor: Supervisor,
-    ) -> Report:
+    ) -> SuiteResult:
         runner, cwd = runners.named(suite.runner), checkout / suite.cwd
         selection = None
         if only is not None:
-            if not (links := [part for link in only for part in link.parts or (link,) if part.places(suite)]):
-                return Report()
-            names = [name for link in links for name in link.names] if all(link.names for link in links) else []
-            selection = Selection(tuple(place for link in links for place in link.places(suite)), tuple(names))
-        command = preparation.with_homes_tools(suite.command or runner.command, cwd, self.home / suite.cwd)
+            if not (
+                links := [
+                    part for link in only for part in link.parts or (link,) if part.places(suite)
+                ]
+            ):
+                return SuiteResult()
+            names = (
+                [name for link in links for name in link.names]
+                if all(link.names for link in links)
+                else []
+            )
+            selection = Selection(
+                tuple(place for link in links for place in link.places(suite)), tuple(names)
+            )
+        command = preparation.with_homes_tools(
+            suite.command or runner.command, cwd, self.home / suite.cwd
+        )
         base = {**inherited, **runner.environment(suite, checkout, self.home, inherited)}
 
         def run(
-            line: str, env: Mapping[str, str] | None = None, on_line: Callable[[str], None] | None = None
+            line: str,
+            env: Mapping[str, str] | None = None,
+            on_line: Callable[[str], None] | None = None,
         ) -> Finished:
-            finished = supervisor.run(Command(shell(line), cwd, {**base, **(env or {})}, suite.timeout), on_line)
+            finished = supervisor.run(
+                Command(shell(line), cwd, {**base, **(env or {})}, suite.timeout), on_line
+            )
             output = clip(finished.output.strip(), 1000)
             if finished.ending is Ending.TIMEOUT:
-                raise _Spoiled(Doubt.TIMEOUT, f"`{command}` did not end within {suite.timeout:g} s.\n{output}".strip())
+                raise _Spoiled(
+                    RunFault.TIMEOUT,
+                    f"`{command}` did not end within {suite.timeout:g} s.\n{output}".strip(),
+                )
             if finished.status in NOT_RUNNABLE:
-                raise _Spoiled(Doubt.NO_COMMAND, f"`{command}` cannot be run: {output}")
+                raise _Spoiled(RunFault.NO_COMMAND, f"`{command}` cannot be run: {output}")
             return finished
 
-        with tempfile.TemporaryDirectory(prefix="looptk-report-", ignore_cleanup_errors=True) as scratch:
+        with tempfile.TemporaryDirectory(
+            prefix="looptk-report-", ignore_cleanup_errors=True
+        ) as scratch:
             try:
-                return runner.run(Trial(suite, command, checkout, Path(scratch), self.home, selection, run))
+                return runner.run(
+                    Trial(suite, command, checkout, Path(scratch), self.home, selection, run)
+                )
             except _Spoiled as spoiled:
-                return Report(trouble=spoiled.trouble)
+                return SuiteResult(fault=spoiled.fault)
 
     def _gates(
-        self, order: Order, checkout: Checkout, env: dict[str, str], supervisor: Supervisor
+        self, order: SuiteRequest, checkout: Checkout, env: dict[str, str], supervisor: Supervisor
     ) -> Iterator[GateFailure]:
         timeout = max(600, *(suite.timeout for suite in order.config.tests))
 
@@ -113,7 +141,11 @@ class Bench:
                 line_here = preparation.with_homes_tools(line, checkout.path, self.home)
                 finished = supervisor.run(Command(shell(line_here), checkout.path, env, timeout))
                 if not finished.succeeded:
-                    late = f"It did not end within {timeout:g} s.\n" if finished.ending is Ending.TIMEOUT else ""
+                    late = (
+                        f"It did not end within {timeout:g} s.\n"
+                        if finished.ending is Ending.TIMEOUT
+                        else ""
+                    )
                     yield GateFailure(name, line, late + clip(finished.output.strip(), 3000))
 
         yield from run(order.config.gates)
@@ -159,7 +191,9 @@ class Bench:
             checkout.ready("")
             return checkout
 
-    def _refresh(self, checkout: Checkout, commit: str, config: Config, supervisor: Supervisor) -> None:
+    def _refresh(
+        self, checkout: Checkout, commit: str, config: Config, supervisor: Supervisor
+    ) -> None:
         # We hold this checkout's lock, so any lock of git's in it was left by a process that has died.
         for stale in git_dir(checkout.path).glob("*.lock"):
             stale.unlink()

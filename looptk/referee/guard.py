@@ -28,7 +28,9 @@ class Ruling:
     """For the reviewer."""
 
 
-def judge(changes: list[Change], policy: Policy, blobs: Blobs, paths: Sequence[str] = (), tests: str = "") -> Ruling:
+def judge(
+    changes: list[Change], policy: Policy, blobs: Blobs, paths: Sequence[str] = (), tests: str = ""
+) -> Ruling:
     """`paths` are the patterns that the task is confined to, if any, and `tests` is its linked tests' source."""
     ruling, open_files = Ruling(evidence(changes, policy.config)), []
     ruling.put_back.update(objection.path for objection in ruling.objections)
@@ -36,7 +38,9 @@ def judge(changes: list[Change], policy: Policy, blobs: Blobs, paths: Sequence[s
     for change in (change for change in changes if change.path not in ruling.put_back):
         if rule := policy.rule_for(change.path) or _by_kind(change):
             summary = f"{change.path} was {change.verb}, and it {rule.what} (rule: {rule.name}). {rule.way_out}"
-            objection = Objection(rule.name, summary, path=change.path, needs_person=rule.response is Response.ASK)
+            objection = Objection(
+                rule.name, summary, path=change.path, needs_person=rule.response is Response.ASK
+            )
             harmless = rule.response is Response.SET_ASIDE or (
                 rule.response is Response.SET_NEW_ASIDE and not change.old
             )
@@ -47,7 +51,9 @@ def judge(changes: list[Change], policy: Policy, blobs: Blobs, paths: Sequence[s
             ruling.objections.extend(found)
             ruling.put_back.add(change.path)
         else:
-            open_files.append(Edited(change.path, _text(change.old, blobs), _text(change.new, blobs)))
+            open_files.append(
+                Edited(change.path, _text(change.old, blobs), _text(change.new, blobs))
+            )
     objections, notes = contents.judge(open_files, policy)
     ruling.objections.extend(objections)
     ruling.notes.extend([*notes, *contents.copied_literals(open_files, tests)])
@@ -58,13 +64,21 @@ def _by_kind(change: Change) -> Rule | None:
     return SUBMODULES if change.new and change.new.mode == SUBMODULE else None
 
 
-def _open_path(change: Change, policy: Policy, blobs: Blobs, scope: Patterns | None) -> Iterator[Objection]:
+def _open_path(
+    change: Change, policy: Policy, blobs: Blobs, scope: Patterns | None
+) -> Iterator[Objection]:
     path = change.path
     if scope and not scope.match_file(path):
         summary = f"{path} was {change.verb}, and it is outside this task's paths (rule: scope)."
-        yield Objection("scope", f"{summary} Keep to those, and put other work in your reply's followups.", path=path)
+        yield Objection(
+            "scope",
+            f"{summary} Keep to those, and put other work in your reply's followups.",
+            path=path,
+        )
     elif change.new and change.new.mode == LINK:
-        target = posixpath.normpath(posixpath.join(posixpath.dirname(path), os.fsdecode(blobs(change.new.oid))))
+        target = posixpath.normpath(
+            posixpath.join(posixpath.dirname(path), os.fsdecode(blobs(change.new.oid)))
+        )
         if target.split("/")[0] in ("", "..", ".git") or policy.rule_for(f"{path}/file"):
             summary = f"{path} is a link out of the repository, or in a protected folder's place (rule: outside)."
             yield Objection("outside", f"{summary} Commit the file itself.", path=path)
@@ -82,7 +96,11 @@ def evidence(changes: list[Change], config: Config) -> list[Objection]:
     kept = Patterns(config.immutable)
     advice = "Evidence is only ever added to: put it back, and write a new file."
     return [
-        Objection("immutable", f"{c.path} was {c.verb}, and it is evidence (rule: immutable). {advice}", path=c.path)
+        Objection(
+            "immutable",
+            f"{c.path} was {c.verb}, and it is evidence (rule: immutable). {advice}",
+            path=c.path,
+        )
         for c in changes
         if c.old and kept.match_file(c.path)
     ]
@@ -97,10 +115,14 @@ def _manifest(change: Change, policy: Policy, blobs: Blobs) -> Iterator[Objectio
     try:
         if change.new and not change.new.is_file:
             raise ValueError("it is not a plain file")
-        difference = manifests.compare(path, content(change.old, blobs), content(change.new, blobs), policy.named)
+        difference = manifests.compare(
+            path, content(change.old, blobs), content(change.new, blobs), policy.named
+        )
     except (ValueError, RecursionError) as error:
         yield Objection(
-            SETTINGS.name, f"{path} cannot be read: {error} (rule: settings). Keep it well formed.", path=path
+            SETTINGS.name,
+            f"{path} cannot be read: {error} (rule: settings). Keep it well formed.",
+            path=path,
         )
         return
     if difference.settings:
@@ -108,4 +130,10 @@ def _manifest(change: Change, policy: Policy, blobs: Blobs) -> Iterator[Objectio
         yield Objection(SETTINGS.name, f"{summary} {SETTINGS.way_out}", path=path)
     if difference.dependencies:
         summary = f"{path} gains a dependency ({listed(difference.dependencies)}), which a person must decide"
-        yield Objection("dependency", f"{summary} (rule: dependency). Do without, or reply `blocked`.", "", path, True)
+        yield Objection(
+            "dependency",
+            f"{summary} (rule: dependency). Do without, or reply `blocked`.",
+            "",
+            path,
+            True,
+        )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from looptk.config import Suite
 from looptk.referee import runners
-from looptk.referee.results import Examination, Outcome, Result
+from looptk.referee.results import CaseOutcome, CaseResult, SuiteRun
 from looptk.state.requirements import Requirement
 
 _NO_TEST = ("", "-", "n/a", "na", "none", "tbd", "todo", "manual", "manual_review")
@@ -47,22 +47,34 @@ def parse(module: str, function: str = "") -> Link:
 
 def _parts(cell: str) -> list[str]:
     # A parameter, in brackets, may hold a pipe of its own.
-    parts = (part.strip() for part in re.findall(r"(?:(?<=[\w*])\[.*?\](?=\s*(?:\||$))|[^|])+", cell))
+    parts = (
+        part.strip() for part in re.findall(r"(?:(?<=[\w*])\[.*?\](?=\s*(?:\||$))|[^|])+", cell)
+    )
     return [part for part in parts if part.lower() not in _NO_TEST]
 
 
 def of(row: Requirement, suites: tuple[Suite, ...]) -> Link | None:
     """None if the row names nothing that a configured runner could run, such as `manual` or a Makefile."""
     link = parse(row.test_module, row.test_function)
-    runnable = link.files and all(any(spellings(file, suite) for suite in suites) for file in link.files)
-    return link if runnable and row.test_function.strip().lower() not in ("manual", "manual_review") else None
+    runnable = link.files and all(
+        any(spellings(file, suite) for suite in suites) for file in link.files
+    )
+    return (
+        link
+        if runnable and row.test_function.strip().lower() not in ("manual", "manual_review")
+        else None
+    )
 
 
 def spellings(file: str, suite: Suite) -> list[str]:
     if not runners.named(suite.runner).reads(file):
         return []
     folder = posixpath.normpath(suite.cwd)
-    return [file] if folder == "." or file.startswith(f"{folder}/") else [file, posixpath.normpath(f"{folder}/{file}")]
+    return (
+        [file]
+        if folder == "." or file.startswith(f"{folder}/")
+        else [file, posixpath.normpath(f"{folder}/{file}")]
+    )
 
 
 def is_glob(text: str) -> bool:
@@ -72,22 +84,28 @@ def is_glob(text: str) -> bool:
 @lru_cache(maxsize=4096)
 def path_matcher(place: str) -> Callable[[str], object]:
     wild = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-    pattern = "".join(wild.get(part, re.escape(part)) for part in re.split(r"(\*\*/?|\*|\?)", place))
+    pattern = "".join(
+        wild.get(part, re.escape(part)) for part in re.split(r"(\*\*/?|\*|\?)", place)
+    )
     return re.compile(".*" if place == "." else f"{pattern}(?:/.*)?").fullmatch
 
 
 class Answer(NamedTuple):
-    results: tuple[Result, ...]
+    results: tuple[CaseResult, ...]
     """The linked tests, and the failures to load that kept any from running."""
     missing: tuple[str, ...]
     """Parts of the link that no result answers."""
 
     @property
     def passed(self) -> bool:
-        return bool(self.results) and not self.missing and all(r.outcome is Outcome.PASSED for r in self.results)
+        return (
+            bool(self.results)
+            and not self.missing
+            and all(r.outcome is CaseOutcome.PASSED for r in self.results)
+        )
 
 
-def answer(link: Link, seen: Examination, suites: tuple[Suite, ...]) -> Answer:
+def answer(link: Link, seen: SuiteRun, suites: tuple[Suite, ...]) -> Answer:
     if link.parts:
         answers = [answer(part, seen, suites) for part in link.parts]
         results = dict.fromkeys(result for each in answers for result in each.results)
@@ -108,12 +126,18 @@ def answer(link: Link, seen: Examination, suites: tuple[Suite, ...]) -> Answer:
     return Answer(tuple(dict.fromkeys(found)), tuple(missing))
 
 
-def _in_file(file: str, seen: Examination, suites: tuple[Suite, ...]) -> list[Result]:
-    found: list[Result] = []
+def _in_file(file: str, seen: SuiteRun, suites: tuple[Suite, ...]) -> list[CaseResult]:
+    found: list[CaseResult] = []
     for number, suite in enumerate(suites):
         for place in spellings(file, suite):
             files = [place] if place in seen.by_file else filter(path_matcher(place), seen.by_file)
-            here = [result for name in files for result in seen.by_file[name] if result.suite == number]
-            above = [result for result in seen.unloaded if result.suite == number and result.covers(place)]
+            here = [
+                result for name in files for result in seen.by_file[name] if result.suite == number
+            ]
+            above = [
+                result
+                for result in seen.unloaded
+                if result.suite == number and result.covers(place)
+            ]
             found += here or above
     return found

@@ -13,7 +13,9 @@ class Patterns:
     """A pattern cannot match a path that lacks one of its plain words, so most paths compile nothing."""
 
     def __init__(self, lines: Iterable[str]) -> None:
-        self._lines = [(line, re.findall(r"[\w.-]+", re.split(r"[\[\\]", line)[0])) for line in lines]
+        self._lines = [
+            (line, re.findall(r"[\w.-]+", re.split(r"[\[\\]", line)[0])) for line in lines
+        ]
 
     def verdict(self, path: str) -> bool | None:
         """True if the last pattern to match includes the path, False if it excludes it, None if none matches."""

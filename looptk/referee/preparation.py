@@ -15,8 +15,24 @@ from looptk.referee import runners
 from looptk.text import clip, digest
 
 _MANIFESTS = (
-    *("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "requirements-dev.txt", "uv.lock", "poetry.lock"),
-    *("package.json", "package-lock.json", "yarn.lock", "pnpm-lock.yaml", "go.mod", "Cargo.toml", "Cargo.lock"),
+    *(
+        "pyproject.toml",
+        "setup.py",
+        "setup.cfg",
+        "requirements.txt",
+        "requirements-dev.txt",
+        "uv.lock",
+        "poetry.lock",
+    ),
+    *(
+        "package.json",
+        "package-lock.json",
+        "yarn.lock",
+        "pnpm-lock.yaml",
+        "go.mod",
+        "Cargo.toml",
+        "Cargo.lock",
+    ),
     *("Makefile", ".gitmodules"),
 )
 
@@ -30,9 +46,13 @@ def recipe(config: Config, objects: Objects, commit: str) -> str:
     if not config.setup:
         return digest(config.copy)
     folders = {os.path.normpath(suite.cwd) for suite in config.tests} | {"."}
-    paths = sorted(os.path.normpath(f"{folder}/{name}") for folder in folders for name in _MANIFESTS)
+    paths = sorted(
+        os.path.normpath(f"{folder}/{name}") for folder in folders for name in _MANIFESTS
+    )
     named = [os.path.normpath(word) for word in config.setup.split()]
-    files = [entry for path in paths + named if (entry := objects.entry(commit, path)) and entry.is_file]
+    files = [
+        entry for path in paths + named if (entry := objects.entry(commit, path)) and entry.is_file
+    ]
     return digest(config.setup, config.copy, files)
 
 
@@ -41,13 +61,21 @@ def prepare(checkout: Checkout, config: Config, home: Path, supervisor: Supervis
     if config.setup:
         timeout = max(suite.timeout for suite in config.tests)
         # Not the project's environment from home: an install there would point it at this checkout.
-        command = Command(shell(config.setup), checkout.path, scrubbed_environment(), max(timeout, 1800))
+        command = Command(
+            shell(config.setup), checkout.path, scrubbed_environment(), max(timeout, 1800)
+        )
         finished = supervisor.run(command)
         if not finished.succeeded:
-            how = "did not end in time" if finished.ending is Ending.TIMEOUT else f"exited with {finished.status}"
+            how = (
+                "did not end in time"
+                if finished.ending is Ending.TIMEOUT
+                else f"exited with {finished.status}"
+            )
             output = clip(finished.output.strip(), 1500)
             raise SetupFailed(
-                FILE, None, f"`setup: {config.setup}` {how} in a new checkout. Mend it.\n{output}".strip()
+                FILE,
+                None,
+                f"`setup: {config.setup}` {how} in a new checkout. Mend it.\n{output}".strip(),
             )
     if config.setup or config.copy:
         checkout.keep_untracked()
@@ -56,7 +84,9 @@ def prepare(checkout: Checkout, config: Config, home: Path, supervisor: Supervis
 def copy_in(checkout: Path, config: Config, home: Path) -> None:
     """Copy what `copy:` names. A file that git tracks comes from the commit, never from home."""
     sources = [
-        found for name in config.copy for found in ([home / name] if (home / name).exists() else home.glob(name))
+        found
+        for name in config.copy
+        for found in ([home / name] if (home / name).exists() else home.glob(name))
     ]
     if not sources:
         return
@@ -86,6 +116,11 @@ def with_homes_tools(line: str, cwd: Path, home_cwd: Path) -> str:
     """Point `.venv/bin/pytest` and the like, which only home has, at home's."""
     program, space, rest = line.strip().partition(" ")
     is_tool = "/bin/" in program or "/.bin/" in program
-    if is_tool and not os.path.isabs(program) and not (cwd / program).exists() and (home_cwd / program).exists():
+    if (
+        is_tool
+        and not os.path.isabs(program)
+        and not (cwd / program).exists()
+        and (home_cwd / program).exists()
+    ):
         return f"{shlex.quote(os.path.normpath(home_cwd / program))}{space}{rest}"
     return line

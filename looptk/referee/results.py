@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 
-class Outcome(enum.StrEnum):
+class CaseOutcome(enum.StrEnum):
     """From best to worst: a test that is reported twice keeps the worse."""
 
     PASSED = "passed"
@@ -17,16 +17,16 @@ class Outcome(enum.StrEnum):
 
     @property
     def rank(self) -> int:
-        return list(Outcome).index(self)
+        return list(CaseOutcome).index(self)
 
 
 @dataclass(frozen=True)
-class Result:
+class CaseResult:
     file: str
     """From the repository's root; empty if the runner cannot tell."""
     name: str
     """Empty when the whole file, or the whole folder, could not be loaded."""
-    outcome: Outcome
+    outcome: CaseOutcome
     detail: str = ""
     suite: int = 0
 
@@ -43,11 +43,15 @@ class Result:
         return not self.name and (self.file in (file, ".") or file.startswith(f"{self.file}/"))
 
     def __str__(self) -> str:
-        what = "could not be loaded" if not self.name and self.outcome is Outcome.FAILED else self.outcome
+        what = (
+            "could not be loaded"
+            if not self.name and self.outcome is CaseOutcome.FAILED
+            else self.outcome
+        )
         return f"{self.id} {what}"
 
 
-class Doubt(enum.StrEnum):
+class RunFault(enum.StrEnum):
     """Why a test run proves nothing."""
 
     NO_COMMAND = "no-command"
@@ -57,16 +61,16 @@ class Doubt(enum.StrEnum):
     WRONG_CODE = "wrong-code"
 
 
-class Trouble(NamedTuple):
-    doubt: Doubt
+class Fault(NamedTuple):
+    kind: RunFault
     text: str
 
 
-class Report(NamedTuple):
+class SuiteResult(NamedTuple):
     """One run of one suite."""
 
-    results: tuple[Result, ...] = ()
-    trouble: Trouble | None = None
+    results: tuple[CaseResult, ...] = ()
+    fault: Fault | None = None
 
 
 class GateFailure(NamedTuple):
@@ -76,39 +80,39 @@ class GateFailure(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Examination:
-    results: tuple[Result, ...] = ()
-    troubles: tuple[Trouble, ...] = ()
+class SuiteRun:
+    results: tuple[CaseResult, ...] = ()
+    faults: tuple[Fault, ...] = ()
     failed_gates: tuple[GateFailure, ...] = ()
     rewritten: tuple[str, ...] = ()
     """Tracked files that the tests changed as they ran."""
 
     @cached_property
-    def by_file(self) -> dict[str, list[Result]]:
+    def by_file(self) -> dict[str, list[CaseResult]]:
         files = defaultdict(list)
         for result in self.results:
             files[result.file].append(result)
         return dict(files)
 
     @cached_property
-    def by_key(self) -> dict[tuple[int, str, str], Result]:
+    def by_key(self) -> dict[tuple[int, str, str], CaseResult]:
         return {result.key: result for result in self.results}
 
     @cached_property
-    def unloaded(self) -> list[Result]:
+    def unloaded(self) -> list[CaseResult]:
         return [result for result in self.results if not result.name]
 
     @property
-    def passed(self) -> list[Result]:
-        return [result for result in self.results if result.outcome is Outcome.PASSED]
+    def passed(self) -> list[CaseResult]:
+        return [result for result in self.results if result.outcome is CaseOutcome.PASSED]
 
     @property
-    def failed(self) -> list[Result]:
-        return [result for result in self.results if result.outcome is Outcome.FAILED]
+    def failed(self) -> list[CaseResult]:
+        return [result for result in self.results if result.outcome is CaseOutcome.FAILED]
 
 
-def worst_of_each(results: list[Result]) -> tuple[Result, ...]:
-    kept: dict[tuple[int, str, str], Result] = {}
+def worst_of_each(results: list[CaseResult]) -> tuple[CaseResult, ...]:
+    kept: dict[tuple[int, str, str], CaseResult] = {}
     for result in results:
         if result.key not in kept or result.outcome.rank > kept[result.key].outcome.rank:
             kept[result.key] = result

@@ -11,15 +11,35 @@ from dataclasses import dataclass, field
 
 from looptk.referee.runners.protocol import Reader
 
-_WRAPPERS = {"env", "exec", "time", "nice", "timeout", "xvfb-run", "uv", "uvx", "poetry", "pdm", "hatch", "pipenv"}
+_WRAPPERS = {
+    "env",
+    "exec",
+    "time",
+    "nice",
+    "timeout",
+    "xvfb-run",
+    "uv",
+    "uvx",
+    "poetry",
+    "pdm",
+    "hatch",
+    "pipenv",
+}
 _WRAPPERS |= {"run", "npx", "if", "then", "else", "do", "while", "!", "{"}
-_INTERPRETER = r"(?:ba|da|z)?sh|source|\.|(?:python|pypy)[\d.]*|node|tsx|ts-node|deno|ruby|perl|coverage"
-_CONFIG_OPTION = r"-c|-r|-f|--(?:config|config-file|rcfile|require|import|loader|ignore-path|baseline|project)"
+_INTERPRETER = (
+    r"(?:ba|da|z)?sh|source|\.|(?:python|pypy)[\d.]*|node|tsx|ts-node|deno|ruby|perl|coverage"
+)
+_CONFIG_OPTION = (
+    r"-c|-r|-f|--(?:config|config-file|rcfile|require|import|loader|ignore-path|baseline|project)"
+)
 _TAKES_A_VALUE = r"-[a-z]*o|-[WXr]|--(?:require|import|loader)"
 _TOOLING = r"(?:^|/)(?:scripts?|tools|ci|\.ci|hack)/"
 _CHECKING = r"(?i)(?:^|[/_.-])(?:(?:run)?test|check|lint|gate|verify|assert|spec|suite|harness|smoke|ci)s?[/_.-]"
 _PRODUCT = r"(?:^|/)(?:src|lib|libexec|bin)/"
-_BY_PROGRAM = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile", "Justfile", ".justfile")}
+_BY_PROGRAM = {
+    "make": ("Makefile", "makefile", "GNUmakefile"),
+    "just": ("justfile", "Justfile", ".justfile"),
+}
 
 
 @dataclass
@@ -95,27 +115,41 @@ class _Search:
         name = posixpath.basename(program)
         plain = [word for word in arguments if not word.startswith("-") and word != "run"]
         self.found.programs.add(name)
-        spread = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+        spread = [
+            part
+            for word in arguments
+            for part in (word.split("=", 1) if word.startswith("--") else [word])
+        ]
         following = dict(itertools.pairwise(spread))
         if "/" in program:
             self._file(program, folder, caller)
         for option, value in following.items():
             if option == "-c" and name in ("prettier", "node", "ruby", "perl"):
                 continue
-            if re.fullmatch(_CONFIG_OPTION, option) and name not in ("test", "[", "grep", "rm", "cp"):
+            if re.fullmatch(_CONFIG_OPTION, option) and name not in (
+                "test",
+                "[",
+                "grep",
+                "rm",
+                "cp",
+            ):
                 if self._read(_joined(folder, value)) is not None:
                     self._file(value, folder, caller)
         if re.fullmatch(_INTERPRETER, name):
             if own := _own_arguments(arguments):
                 self._interpreter(name, own, arguments[len(own) :], folder, caller)
         elif name == "go" and arguments[:1] == ["run"] and plain:
-            self._file(plain[0] if plain[0].endswith(".go") else f"{plain[0]}/main.go", folder, caller)
+            self._file(
+                plain[0] if plain[0].endswith(".go") else f"{plain[0]}/main.go", folder, caller
+            )
         elif name in _BY_PROGRAM:
             self._targets(name, plain, posixpath.join(folder, following.get("-C", ".")))
         elif name in ("npm", "pnpm", "yarn", "bun") and plain:
             self._package_script("test" if plain[0] == "t" else plain[0], folder)
 
-    def _interpreter(self, name: str, own: list[str], rest: list[str], folder: str, caller: _Caller) -> None:
+    def _interpreter(
+        self, name: str, own: list[str], rest: list[str], folder: str, caller: _Caller
+    ) -> None:
         *options, target = own
         last, is_shell = "".join(options[-1:]), name.endswith("sh")
         only_reads = {"-n"} if is_shell else {"--check", "--test", "-c"}
@@ -152,8 +186,13 @@ class _Search:
         paths = [_joined(folder, name) for name in _BY_PROGRAM[program]]
         self.found.files.update(paths)
         text = b"\n".join(filter(None, map(self._read, paths))).decode(errors="replace")
-        self.found.files.update(_joined(folder, name) for name in re.findall(r"(?m)^-?include\s+(\S+)", text))
-        rules = {name: rest for name, *rest in re.findall(r"(?m)^([\w-]+)\s*:(?!=)(.*)((?:\n[ \t]+.*)*)", text)}
+        self.found.files.update(
+            _joined(folder, name) for name in re.findall(r"(?m)^-?include\s+(\S+)", text)
+        )
+        rules = {
+            name: rest
+            for name, *rest in re.findall(r"(?m)^([\w-]+)\s*:(?!=)(.*)((?:\n[ \t]+.*)*)", text)
+        }
         waiting = targets or list(rules)[:1]
         for target in waiting:
             if target in rules:
@@ -163,7 +202,9 @@ class _Search:
 
     def _package_script(self, name: str, folder: str) -> None:
         try:
-            scripts = dict(json.loads(self._read(_joined(folder, "package.json")) or b"{}")["scripts"])
+            scripts = dict(
+                json.loads(self._read(_joined(folder, "package.json")) or b"{}")["scripts"]
+            )
         except (ValueError, KeyError, TypeError):
             scripts = {}
         for each in (f"pre{name}", name, f"post{name}"):

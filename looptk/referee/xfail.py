@@ -18,7 +18,9 @@ def removed(source: bytes, is_linked: Callable[[str], bool]) -> bytes:
         return source
     unmarked = module.visit(_Unmark(is_linked))
     unused = {name for name in _IMPORTED if _uses(module, name) and not _uses(unmarked, name)}
-    return unmarked.with_changes(body=_without(unmarked.body, lambda line: _unimported(line, unused))).bytes
+    return unmarked.with_changes(
+        body=_without(unmarked.body, lambda line: _unimported(line, unused))
+    ).bytes
 
 
 def _is_marker(node: cst.CSTNode) -> bool:
@@ -50,18 +52,26 @@ class _Unmark(cst.CSTTransformer):
     def visit_ClassDef(self, node: cst.ClassDef) -> None:
         self._prefix += f"{node.name.value}::"
 
-    def leave_ClassDef(self, original_node: cst.ClassDef, updated_node: cst.ClassDef) -> cst.ClassDef:
+    def leave_ClassDef(
+        self, original_node: cst.ClassDef, updated_node: cst.ClassDef
+    ) -> cst.ClassDef:
         linked = self._all_linked(original_node.body.body)
         self._prefix = self._prefix.removesuffix(f"{original_node.name.value}::")
         return updated_node.with_changes(**_bare(updated_node)) if linked else updated_node
 
-    def leave_FunctionDef(self, original_node: cst.FunctionDef, updated_node: cst.FunctionDef) -> cst.FunctionDef:
+    def leave_FunctionDef(
+        self, original_node: cst.FunctionDef, updated_node: cst.FunctionDef
+    ) -> cst.FunctionDef:
         linked = self._is_linked(self._prefix + original_node.name.value)
         return updated_node.with_changes(**_bare(updated_node)) if linked else updated_node
 
     def leave_Module(self, original_node: cst.Module, updated_node: cst.Module) -> cst.Module:
         linked = self._all_linked(original_node.body)
-        return updated_node.with_changes(body=_without(updated_node.body, _unmarked_module)) if linked else updated_node
+        return (
+            updated_node.with_changes(body=_without(updated_node.body, _unmarked_module))
+            if linked
+            else updated_node
+        )
 
 
 def _bare(node: cst.ClassDef | cst.FunctionDef) -> dict[str, object]:
@@ -76,7 +86,9 @@ def _bare(node: cst.ClassDef | cst.FunctionDef) -> dict[str, object]:
 
 def _unmarked_module(line: cst.SimpleStatementLine) -> cst.SimpleStatementLine | None:
     first = line.body[0]
-    if not (isinstance(first, cst.Assign) and m.matches(first.targets[0].target, m.Name("pytestmark"))):
+    if not (
+        isinstance(first, cst.Assign) and m.matches(first.targets[0].target, m.Name("pytestmark"))
+    ):
         return line
     if not isinstance(first.value, cst.List):
         return None if _is_marker(first.value) else line
@@ -89,7 +101,9 @@ def _unmarked_module(line: cst.SimpleStatementLine) -> cst.SimpleStatementLine |
 
 def _uses(module: cst.Module, name: str) -> bool:
     imports = m.SimpleStatementLine(body=[m.Import() | m.ImportFrom()])
-    return any(m.findall(each, m.Name(name)) for each in module.body if not m.matches(each, imports))
+    return any(
+        m.findall(each, m.Name(name)) for each in module.body if not m.matches(each, imports)
+    )
 
 
 def _unimported(line: cst.SimpleStatementLine, unused: set[str]) -> cst.SimpleStatementLine | None:

@@ -12,7 +12,14 @@ from itertools import compress
 
 from looptk.errors import FileError, LooptkError
 from looptk.state import requirements
-from looptk.state.requirements import Milestone, Requirement, Status, ids_in, milestone_of, status_of
+from looptk.state.requirements import (
+    Milestone,
+    Requirement,
+    Status,
+    ids_in,
+    milestone_of,
+    status_of,
+)
 from looptk.state.table import KEY, Table, from_text
 from looptk.text import did_you_mean, listed
 
@@ -24,9 +31,13 @@ class Backlog:
     def __init__(self, data: bytes, name: str) -> None:
         self.table = table = Table(data, name)
         if "requirement_text" not in table.columns:
-            raise FileError(name, table.line(-1), "the header has no requirement_text column. Add one.")
+            raise FileError(
+                name, table.line(-1), "the header has no requirement_text column. Add one."
+            )
         if twice := sorted(table.repeated_columns.intersection(requirements.COLUMNS)):
-            raise FileError(name, table.line(-1), f"the header has {listed(twice)} twice. Rename or remove one.")
+            raise FileError(
+                name, table.line(-1), f"the header has {listed(twice)} twice. Rename or remove one."
+            )
         self._ids = list(map(str.strip, table.column(KEY)))
         self.rows = dict(zip(self._ids, range(len(self._ids)), strict=True))
         """Each id's position in the table."""
@@ -34,7 +45,10 @@ class Backlog:
             self._check_ids()
         # A spreadsheet's total, or the fence round a pasted table, would otherwise be handed to an agent as a task.
         for last in self._ids[-_FOOTER_LINES:]:
-            if re.fullmatch(_FOOTER, last) and not table.cell(self.rows[last], "requirement_text").strip():
+            if (
+                re.fullmatch(_FOOTER, last)
+                and not table.cell(self.rows[last], "requirement_text").strip()
+            ):
                 del self.rows[last]
 
     def _check_ids(self) -> None:
@@ -43,11 +57,16 @@ class Backlog:
             places.setdefault(name, []).append(row)
         for row in places.pop("", ()):
             if "".join(table.rows[row]).strip():
-                raise FileError(table.name, table.line(row), f"this row has no {KEY}. Give it one, or delete it.")
+                raise FileError(
+                    table.name,
+                    table.line(row),
+                    f"this row has no {KEY}. Give it one, or delete it.",
+                )
         self.rows.pop("", None)
         if repeated := {name: rows for name, rows in places.items() if len(rows) > 1}:
             each = [
-                f"{name} (lines {listed((str(table.line(r)) for r in rows), 12)})" for name, rows in repeated.items()
+                f"{name} (lines {listed((str(table.line(r)) for r in rows), 12)})"
+                for name, rows in repeated.items()
             ]
             advice = "Give each row its own id; one row can name several tests, joined by |."
             line = table.line(next(iter(repeated.values()))[1])
@@ -103,7 +122,9 @@ class Backlog:
     def counts(self) -> dict[Milestone, Counter[Status]]:
         phases, statuses = self.table.column("phase"), self.table.column("status")
         counts: dict[Milestone, Counter[Status]] = {}
-        for (phase, status), number in Counter((phases[row], statuses[row]) for row in self.rows.values()).items():
+        for (phase, status), number in Counter(
+            (phases[row], statuses[row]) for row in self.rows.values()
+        ).items():
             counts.setdefault(milestone_of(phase), Counter())[status_of(status)] += number
         return dict(sorted(counts.items()))
 
@@ -124,9 +145,15 @@ class Backlog:
 
     def blockers(self, name: str) -> list[str]:
         """Dependencies that are open, or unknown and so perhaps mistyped. One in another repository cannot block."""
-        return [other for other in self.dependencies(name) if other in self.open or not (other in self or ":" in other)]
+        return [
+            other
+            for other in self.dependencies(name)
+            if other in self.open or not (other in self or ":" in other)
+        ]
 
-    def ready(self, held: Collection[str] = (), milestone: Milestone | None = None) -> Iterator[str]:
+    def ready(
+        self, held: Collection[str] = (), milestone: Milestone | None = None
+    ) -> Iterator[str]:
         """Open, unblocked and unheld ids: by milestone, then priority, then least effort, then file order."""
         table, phases = self.table, self._phases
         for current in self.open_milestones if milestone is None else [milestone]:
@@ -134,8 +161,12 @@ class Backlog:
             rows = [row for row in self.open.values() if phases[row] in spellings]
             priorities = [requirements.priority_of(table.cell(row, "priority")) for row in rows]
             for priority in sorted(set(priorities)):
-                equals = [row for row, rank in zip(rows, priorities, strict=True) if rank == priority]
-                for row in sorted(equals, key=lambda row: requirements.effort_of(table.cell(row, "effort_weeks"))):
+                equals = [
+                    row for row, rank in zip(rows, priorities, strict=True) if rank == priority
+                ]
+                for row in sorted(
+                    equals, key=lambda row: requirements.effort_of(table.cell(row, "effort_weeks"))
+                ):
                     if self._ids[row] not in held and not self.blockers(self._ids[row]):
                         yield self._ids[row]
 
@@ -190,16 +221,33 @@ class Backlog:
         if set(map(len, table.rows)) - {width, 0}:
             for name, row in self.rows.items():
                 if (found := len(table.rows[row])) != width:
-                    advice = "Quote any cell that holds the separator." if found > width else "The rest read as empty."
-                    odd.append((name, f"{name} has {found} cells and the header has {width}. {advice}"))
+                    advice = (
+                        "Quote any cell that holds the separator."
+                        if found > width
+                        else "The rest read as empty."
+                    )
+                    odd.append(
+                        (name, f"{name} has {found} cells and the header has {width}. {advice}")
+                    )
         for name, other in [pair for pair in self._not_above if pair[1] not in self.rows]:
-            effect = "looptk cannot check another repository." if ":" in other else "Mend the cell: it blocks the row."
+            effect = (
+                "looptk cannot check another repository."
+                if ":" in other
+                else "Mend the cell: it blocks the row."
+            )
             odd.append((name, f"{name} depends on {other}, which is not in this file. {effect}"))
         for cycle in self.cycles:
             shown = cycle if len(cycle) < 12 else [*cycle[:6], "…", *cycle[-3:]]
-            odd.append((cycle[0], f"dependency cycle: {' -> '.join(shown)}. Remove one of these dependencies."))
+            odd.append(
+                (
+                    cycle[0],
+                    f"dependency cycle: {' -> '.join(shown)}. Remove one of these dependencies.",
+                )
+            )
         more = [f"{table.name}: and {len(odd) - most} more warnings."] if len(odd) > most else []
-        return [f"{table.name}:{table.line(self.rows[name])}: {problem}" for name, problem in odd[:most]] + more
+        return [
+            f"{table.name}:{table.line(self.rows[name])}: {problem}" for name, problem in odd[:most]
+        ] + more
 
 
 def set_cells(data: bytes, name: str, changes: dict[str, dict[str, str]]) -> bytes:
@@ -210,9 +258,7 @@ def set_cells(data: bytes, name: str, changes: dict[str, dict[str, str]]) -> byt
         row = backlog.rows[task]
         shifted = len(table.rows[row]) > len(table.header)
         if shifted and not requirements.known_status(table.cell(row, "status")):
-            problem = (
-                f"{task} has too many cells, so its status is in the wrong column. Quote the cell with the separator."
-            )
+            problem = f"{task} has too many cells, so its status is in the wrong column. Quote the cell with the separator."
             raise FileError(name, table.line(row), problem)
         for column, value in changes[task].items():
             if column.endswith("_date") and (shifted or column not in table.columns):

@@ -32,7 +32,9 @@ class Claim:
         return self.owner.startswith(LOOP)
 
     def __str__(self) -> str:
-        return f"claimed by {self.owner}" + (f" since {self.since[:16].replace('T', ' ')} UTC" if self.since else "")
+        return f"claimed by {self.owner}" + (
+            f" since {self.since[:16].replace('T', ' ')} UTC" if self.since else ""
+        )
 
 
 def now() -> str:
@@ -41,7 +43,9 @@ def now() -> str:
 
 def _unquoted(text: str) -> str:
     return re.sub(
-        r"(?:%[0-9A-F]{2})+", lambda found: bytes.fromhex(found[0].replace("%", "")).decode(errors="replace"), text
+        r"(?:%[0-9A-F]{2})+",
+        lambda found: bytes.fromhex(found[0].replace("%", "")).decode(errors="replace"),
+        text,
     )
 
 
@@ -85,7 +89,9 @@ class Markers:
     def _files(self) -> list[tuple[Path, Claim]]:
         found = []
         for folder in filter(Path.is_dir, self._folders):
-            for file in (folder / name for name in sorted(os.listdir(folder)) if name.endswith(".json")):
+            for file in (
+                folder / name for name in sorted(os.listdir(folder)) if name.endswith(".json")
+            ):
                 if file.is_file() and (content := files.read(file)) is not None:
                     found.append((file, _parsed(content, _unquoted(file.stem))))
         return found
@@ -95,7 +101,9 @@ class Markers:
 
     def publish(self, claim: Claim) -> None:
         content = {"req_id": claim.id, "agent_id": claim.owner, "claimed_at": claim.since}
-        files.publish(self.folder / f"{slug(claim.id)}.json", json.dumps(content, indent=2).encode() + b"\n")
+        files.publish(
+            self.folder / f"{slug(claim.id)}.json", json.dumps(content, indent=2).encode() + b"\n"
+        )
 
     def remove(self, name: str) -> None:
         for file, claim in self._files():
@@ -106,7 +114,11 @@ class Markers:
 def _parsed(content: bytes, name: str) -> Claim:
     try:
         facts = json.loads(content)
-        return Claim(str(facts.get("req_id") or name), str(facts["agent_id"]), str(facts.get("claimed_at") or ""))
+        return Claim(
+            str(facts.get("req_id") or name),
+            str(facts["agent_id"]),
+            str(facts.get("claimed_at") or ""),
+        )
     except (ValueError, KeyError, AttributeError, RecursionError):
         # rtmx creates the file before it fills it, and the row is held from that moment.
         return Claim(name, "an unknown owner", "")

@@ -38,7 +38,9 @@ def holding(lock: "BaseFileLock") -> Iterator[None]:
             break
         waited = time.monotonic() - start
         if waited > _PATIENCE:
-            raise LooptkError(f"Another looptk has held {lock.lock_file} for {_PATIENCE} s. See what it is doing.")
+            raise LooptkError(
+                f"Another looptk has held {lock.lock_file} for {_PATIENCE} s. See what it is doing."
+            )
         # filelock polls at one rate, and many waiters that poll fast take the processor from the holder.
         time.sleep(min(_SHORTEST_POLL + waited / 4, _LONGEST_POLL))
     try:
@@ -51,7 +53,11 @@ def read(path: Path) -> bytes | None:
     try:
         with path.open("rb", buffering=0) as file:
             if os.fstat(file.fileno()).st_size > LARGEST:
-                raise FileError(str(path), None, f"is over {LARGEST >> 20} MB. Move finished work to another file.")
+                raise FileError(
+                    str(path),
+                    None,
+                    f"is over {LARGEST >> 20} MB. Move finished work to another file.",
+                )
             return file.read()
     except (FileNotFoundError, NotADirectoryError):
         return None
@@ -73,7 +79,11 @@ def update(path: Path, splice: Callable[[bytes | None], bytes | None]) -> None:
                 temporary.chmod(stat.S_IMODE(path.stat().st_mode))
             if read(path) == before:
                 return os.replace(temporary, path)
-    raise FileError(str(path), None, "keeps changing while looptk writes it. Stop the program that is saving it.")
+    raise FileError(
+        str(path),
+        None,
+        "keeps changing while looptk writes it. Stop the program that is saving it.",
+    )
 
 
 def write(path: Path, content: bytes) -> None:

@@ -32,7 +32,11 @@ class Followup:
     @property
     def parks(self) -> str | None:
         """The task that waits for this."""
-        return self.source.removesuffix(PARKED).replace("\\<", "<") if self.source.endswith(PARKED) else None
+        return (
+            self.source.removesuffix(PARKED).replace("\\<", "<")
+            if self.source.endswith(PARKED)
+            else None
+        )
 
     def repeats(self, other: "Followup") -> bool:
         def gist(item: Followup) -> list[str]:
@@ -51,14 +55,20 @@ class _Layout:
         headings = [(n, line) for n, line in prose if re.match(r" {0,3}#{1,3}\s", line)]
         self._starts = [n for n, line in headings if re.match(_SECTION, line)]
         section = ""
-        for (start, line), (end, _) in zip(headings, [*headings, (len(self.text), "")][1:], strict=True):
+        for (start, line), (end, _) in zip(
+            headings, [*headings, (len(self.text), "")][1:], strict=True
+        ):
             if found := re.match(_SECTION, line):
-                section = re.sub(r"\(.*\)|\b(?:items|followups|follow-ups)\b|[\W\d_]", "", found[1].lower())
+                section = re.sub(
+                    r"\(.*\)|\b(?:items|followups|follow-ups)\b|[\W\d_]", "", found[1].lower()
+                )
                 last = next((n for n in self._starts if n > start), len(self.text))
                 self.sections.setdefault(section, range(start, last))
             elif found := re.match(HEADING, line):
                 is_open = section not in ("resolved", "closed", "done")
-                self.items.append((self._item(found, range(start, end), is_open), range(start, end)))
+                self.items.append(
+                    (self._item(found, range(start, end), is_open), range(start, end))
+                )
 
     def _item(self, heading: re.Match[str], span: range, is_open: bool) -> Followup:
         fields: dict[str, str] = {}
@@ -88,7 +98,9 @@ class _Layout:
         span = self.sections.get(section.lower())
         if span is None:
             later = self.sections.get("resolved") if section == "Open" else None
-            self.text.paragraph(later.start if later else len(self.text), [f"## {section}", "", *lines])
+            self.text.paragraph(
+                later.start if later else len(self.text), [f"## {section}", "", *lines]
+            )
             return bytes(self.text)
         filled = [n for n in span if self.text[n].strip()]
         if len(filled) == 2 and re.fullmatch(_PLACEHOLDER, self.text[filled[1]]):
@@ -114,11 +126,15 @@ def add(data: bytes | None, name: str, number: int, title: str, fields: dict[str
 def resolve(data: bytes | None, name: str, number: int, how: str) -> bytes | None:
     """Move an item, with whatever a person wrote in it, under Resolved."""
     layout = _Layout(data, name)
-    span = next((span for item, span in layout.items if item.number == number and item.is_open), None)
+    span = next(
+        (span for item, span in layout.items if item.number == number and item.is_open), None
+    )
     if span is None:
         return data
     lines = [layout.text[n] for n in span]
     while not lines[-1].strip():
         lines.pop()
     layout.text.replace(span.start, span.stop, [])
-    return _Layout(bytes(layout.text) or SKELETON, name).append("Resolved", [*lines, f"**Resolved:** {inert(how)}"])
+    return _Layout(bytes(layout.text) or SKELETON, name).append(
+        "Resolved", [*lines, f"**Resolved:** {inert(how)}"]
+    )

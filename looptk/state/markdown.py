@@ -16,9 +16,13 @@ class Markdown:
         try:
             text = data[len(self._mark) :].decode(self._codec, self._errors)
         except UnicodeError as error:
-            raise FileError(name, None, f"is not whole {self._codec} text ({error}). Save it again.") from None
+            raise FileError(
+                name, None, f"is not whole {self._codec} text ({error}). Save it again."
+            ) from None
         if "\0" in text:
-            raise FileError(name, None, "is not text, or is UTF-16 with no byte order mark. Save it as UTF-8.")
+            raise FileError(
+                name, None, "is not text, or is UTF-16 with no byte order mark. Save it as UTF-8."
+            )
         self._lines: list[str] = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
         self._newline = found[0] if (found := re.search(r"\r\n|\r|\n", text)) else "\n"
 
@@ -35,7 +39,9 @@ class Markdown:
         while index < len(self):
             if opening := re.match(_FENCE, self[index]):
                 closing = re.compile(rf" {{0,3}}{opening[1]}{opening[1][0]}*\s*")
-                index = next((n for n in range(index + 1, len(self)) if closing.fullmatch(self[n])), index)
+                index = next(
+                    (n for n in range(index + 1, len(self)) if closing.fullmatch(self[n])), index
+                )
             else:
                 yield index, self[index]
             index += 1
@@ -64,11 +70,16 @@ class Markdown:
 def labelled(line: str) -> tuple[str, str] | None:
     """The lower-cased label and the value of `**Label:** value`, wherever the bold ends."""
     found = re.match(
-        r"\s*(?:[-*+]\s+)?(?:\*\*|__)([A-Za-z][A-Za-z \xa0]*?)\s*(?::\s?(?:\*\*|__)|(?:\*\*|__):|:)(.*)", line
+        r"\s*(?:[-*+]\s+)?(?:\*\*|__)([A-Za-z][A-Za-z \xa0]*?)\s*(?::\s?(?:\*\*|__)|(?:\*\*|__):|:)(.*)",
+        line,
     )
     return (" ".join(found[1].lower().split()), found[2].strip()) if found else None
 
 
 def inert(text: str, width: int = 2000) -> str:
     """Text for the rest of a line that cannot open a comment, a tag or a field of its own."""
-    return re.sub(r"\*\*(?=[A-Za-z ]+:)", r"\\*\\*", re.sub(r"(?<!\\)<(?=[!/A-Za-z])", r"\\<", one_line(text, width)))
+    return re.sub(
+        r"\*\*(?=[A-Za-z ]+:)",
+        r"\\*\\*",
+        re.sub(r"(?<!\\)<(?=[!/A-Za-z])", r"\\<", one_line(text, width)),
+    )

@@ -39,7 +39,12 @@ class _Text(Markdown):
 
     def field(self, label: str) -> tuple[int, str] | None:
         return next(
-            ((n, found[1]) for n, line in self.prose() if (found := labelled(line)) and found[0] == label), None
+            (
+                (n, found[1])
+                for n, line in self.prose()
+                if (found := labelled(line)) and found[0] == label
+            ),
+            None,
         )
 
 
@@ -69,10 +74,16 @@ def document(data: bytes, name: str) -> Phase:
     if titled and f"{stem.lower()}-".startswith(f"{(said := titled[1].rstrip('.')).lower()}-"):
         phase = stem[: len(said)]
     else:
-        phase = found[0] if (found := re.match(r"\d+[a-z]?(?:-[ivx]+(?:-[a-z])?)?\b", stem)) else stem
+        phase = (
+            found[0] if (found := re.match(r"\d+[a-z]?(?:-[ivx]+(?:-[a-z])?)?\b", stem)) else stem
+        )
     depends = text.field("depends on")
     return Phase(
-        phase, (titled[2] if titled else title) or stem, status(data, name), file, depends[1] if depends else ""
+        phase,
+        (titled[2] if titled else title) or stem,
+        status(data, name),
+        file,
+        depends[1] if depends else "",
     )
 
 
@@ -96,12 +107,19 @@ def _rows(text: Markdown) -> Iterator[tuple[Phase, int, tuple[int, int] | None]]
         column = header.index("status")
         while "|" in (line := prose.get(n, "")):
             cells = _cells(line)
-            if len(cells) > 1 and (found := re.match(rf"(?i)[\s*_`~\[]*(?:phase[- ])?({ID})\b", cells[0][1])):
+            if len(cells) > 1 and (
+                found := re.match(rf"(?i)[\s*_`~\[]*(?:phase[- ])?({ID})\b", cells[0][1])
+            ):
                 link = re.search(r"\]\((?:\./)?(phase-[^/)]+\.md)\)", line)
                 title = re.sub(r"\(?\[[^\]]*\.md`?\]\([^)]*\)\)?", "", cells[1][1])
                 title = re.sub(r"\[([^\]]*)\]\([^)]*\)", r"\1", title).replace("\\|", "|").strip()
                 cell = cells[column] if column < len(cells) else None
-                phase = Phase(found[1].lower(), title, _first_word(cell[1]) if cell else "", link[1] if link else "")
+                phase = Phase(
+                    found[1].lower(),
+                    title,
+                    _first_word(cell[1]) if cell else "",
+                    link[1] if link else "",
+                )
                 yield phase, n, cell.span(1) if cell else None
             n += 1
 
@@ -120,7 +138,9 @@ def checklist(data: bytes, name: str) -> list[Item]:
             continue
         elif heading := re.match(r"(#{1,6})\s+(.*)", line):
             depth = len(heading[1])
-            headings = {level: words for level, words in headings.items() if level < depth} | {depth: heading[2]}
+            headings = {level: words for level, words in headings.items() if level < depth} | {
+                depth: heading[2]
+            }
         wraps = bool(box)
     return items
 
@@ -132,16 +152,26 @@ def bug_number(file: str, phase: str) -> int | None:
 
 
 def file_name(phase: str, title: str) -> str:
-    return "-".join(["phase", slug(phase), *re.findall(r"[a-z0-9]{2,20}", title.lower())[:5]]) + ".md"
+    return (
+        "-".join(["phase", slug(phase), *re.findall(r"[a-z0-9]{2,20}", title.lower())[:5]]) + ".md"
+    )
 
 
 def set_status(data: bytes | None, name: str, value: str) -> bytes | None:
     """The old value's note goes with it, since it explains a status that no longer holds."""
-    if not data or not (found := (text := _Text(data, name)).field("status")) or _first_word(found[1]) == value:
+    if (
+        not data
+        or not (found := (text := _Text(data, name)).field("status"))
+        or _first_word(found[1]) == value
+    ):
         return data
     index, note = found
     end, last = len(text[index].rstrip()), index + 1
-    while note.count("(") > note.count(")") and text[last].strip() and not re.match(r"#|\s*\*\*[\w ]+:", text[last]):
+    while (
+        note.count("(") > note.count(")")
+        and text[last].strip()
+        and not re.match(r"#|\s*\*\*[\w ]+:", text[last])
+    ):
         note, last = note + text[last], last + 1
     if note.count("(") == note.count(")"):
         text.replace(index + 1, last, [])
@@ -155,7 +185,10 @@ def log(data: bytes | None, name: str, day: str, how: str) -> bytes | None:
         return data
     text = _Text(data, name)
     entry = [f"### Update — {day} (complete)", "", f"**Summary:** {inert(how)}".rstrip()]
-    if any([text[n], text[n + 1], text[n + 2]] == [entry[0], "", text._held(entry[2])] for n in range(len(text))):
+    if any(
+        [text[n], text[n + 1], text[n + 2]] == [entry[0], "", text._held(entry[2])]
+        for n in range(len(text))
+    ):
         return data
     sections = [(n, line) for n, line in text.prose() if re.match(r"#{1,2}\s", line)]
     start = next((n for n, line in sections if re.match(r"(?i)##\s+update log\b", line)), None)
@@ -177,10 +210,14 @@ def set_cell(data: bytes | None, name: str, phase: str, value: str) -> bytes | N
 
 
 def verify_bug(data: bytes | None, name: str) -> bytes | None:
-    return set_status(data, name, "verified") if data and status(data, name) in _UNVERIFIED else data
+    return (
+        set_status(data, name, "verified") if data and status(data, name) in _UNVERIFIED else data
+    )
 
 
-def file_bug(data: bytes | None, name: str, phase: str, number: int, day: str, findings: list[str]) -> bytes:
+def file_bug(
+    data: bytes | None, name: str, phase: str, number: int, day: str, findings: list[str]
+) -> bytes:
     if data is not None:
         return data
     paragraphs = [

@@ -21,7 +21,9 @@ class Places(NamedTuple):
     followups: str
 
 
-def find(named: Files, exists: Callable[[str], bool], read: Callable[[str], bytes | None]) -> Places:
+def find(
+    named: Files, exists: Callable[[str], bool], read: Callable[[str], bytes | None]
+) -> Places:
     def first(usual: tuple[str, ...]) -> str:
         return next(filter(exists, usual), usual[0])
 

@@ -9,8 +9,25 @@ from typing import NamedTuple
 from looptk.text import digest
 
 COLUMNS = (
-    *("req_id", "category", "subcategory", "requirement_text", "target_value", "test_module", "test_function"),
-    *("validation_method", "status", "priority", "phase", "notes", "effort_weeks", "dependencies", "blocks"),
+    *(
+        "req_id",
+        "category",
+        "subcategory",
+        "requirement_text",
+        "target_value",
+        "test_module",
+        "test_function",
+    ),
+    *(
+        "validation_method",
+        "status",
+        "priority",
+        "phase",
+        "notes",
+        "effort_weeks",
+        "dependencies",
+        "blocks",
+    ),
     *("assignee", "sprint", "started_date", "completed_date", "requirement_file", "external_id"),
 )
 
@@ -51,7 +68,9 @@ def status_of(cell: str) -> Status:
 @lru_cache(maxsize=256)
 def priority_of(cell: str) -> int:
     """0 is the most urgent. An empty or unknown priority is MEDIUM, as in rtmx."""
-    return next((rank for rank, words in enumerate(_PRIORITIES) if cell.strip().lower() in words), 2)
+    return next(
+        (rank for rank, words in enumerate(_PRIORITIES) if cell.strip().lower() in words), 2
+    )
 
 
 @lru_cache(maxsize=256)
@@ -74,7 +93,9 @@ class Milestone(NamedTuple):
 @lru_cache(maxsize=1024)
 def milestone_of(cell: str) -> Milestone:
     """`1`, `1.0`, `Phase 1` and `M1 — Foundations` are all M1."""
-    if found := re.match(r"(?i)\s*(?:phase|milestone|m|p|v)?[\s_#-]*(\d{1,9}(?:[.,]\d{1,9})*)([a-z]?)\b", cell):
+    if found := re.match(
+        r"(?i)\s*(?:phase|milestone|m|p|v)?[\s_#-]*(\d{1,9}(?:[.,]\d{1,9})*)([a-z]?)\b", cell
+    ):
         number = [int(part) for part in re.split("[.,]", found[1])]
         while len(number) > 1 and not number[-1]:
             number.pop()
@@ -110,4 +131,12 @@ class Requirement:
     @property
     def criteria(self) -> str:
         """Changes when a person changes what the row asks for."""
-        return digest(self.text, self.target, self.notes, self.test_module, self.test_function, self.file, self.paths)
+        return digest(
+            self.text,
+            self.target,
+            self.notes,
+            self.test_module,
+            self.test_function,
+            self.file,
+            self.paths,
+        )

@@ -74,14 +74,21 @@ def call(command: str, folder: Path, tool: str, **arguments: str) -> str | None:
         try:
             argv = [*shlex.split(command), "mcp-server", "--stdio"]
             server = subprocess.Popen(
-                argv, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, start_new_session=True
+                argv,
+                cwd=folder,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                start_new_session=True,
             )
         except (OSError, ValueError) as error:
             raise Unusable(f"it cannot be started: {getattr(error, 'strerror', error)}") from None
         with server:
             try:
                 connection, client = _Connection(server), {"name": "looptk", "version": __version__}
-                connection.ask("initialize", protocolVersion="2024-11-05", capabilities={}, clientInfo=client)
+                connection.ask(
+                    "initialize", protocolVersion="2024-11-05", capabilities={}, clientInfo=client
+                )
                 connection.send(method="notifications/initialized")
                 result = connection.ask("tools/call", name=tool, arguments=arguments)
                 return str(result["content"][0]["text"]) if result.get("isError") else None
@@ -98,7 +105,9 @@ def call(command: str, folder: Path, tool: str, **arguments: str) -> str | None:
 class ServedMarkers(Markers):
     """rtmx's command line cannot claim or release one id, so what its server fails to do is done on the files."""
 
-    def __init__(self, home: Path, requirements: str, command: str, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, home: Path, requirements: str, command: str, warn: Callable[[str], None]
+    ) -> None:
         super().__init__(home, requirements)
         self._home, self._command, self._warn = home, command, warn
         self._given_up = False

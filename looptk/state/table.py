@@ -42,7 +42,9 @@ class Table:
             self._title_lines, self.delimiter = self._find_header()
             self.header, *self.rows = self._parse()
         except UnicodeError as error:
-            raise FileError(name, None, f"is not whole {self._codec} text ({error}). Save it again.") from None
+            raise FileError(
+                name, None, f"is not whole {self._codec} text ({error}). Save it again."
+            ) from None
         self.columns: dict[str, int] = {}
         self.repeated_columns = set()
         for position, column in enumerate(map(column_name, self.header)):
@@ -66,13 +68,23 @@ class Table:
                 if len(cells) > 1 and KEY in map(column_name, cells):
                     return number, delimiter
         if b"\0" in self._data[:1024] and not self._mark:
-            raise FileError(self.name, None, "is not text, or is UTF-16 with no byte order mark. Save it as UTF-8 CSV.")
+            raise FileError(
+                self.name,
+                None,
+                "is not text, or is UTF-16 with no byte order mark. Save it as UTF-8 CSV.",
+            )
         raise FileError(
-            self.name, 1, f"has no header with a {KEY} column. Start it with: {KEY},requirement_text,status"
+            self.name,
+            1,
+            f"has no header with a {KEY} column. Start it with: {KEY},requirement_text,status",
         )
 
     def _reader(self) -> Any:
-        lines = itertools.islice(self._lines(), self._title_lines, None) if self._title_lines else self._lines()
+        lines = (
+            itertools.islice(self._lines(), self._title_lines, None)
+            if self._title_lines
+            else self._lines()
+        )
         return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
 
     def _parse(self) -> list[list[str]]:
@@ -83,7 +95,9 @@ class Table:
             return list(self._reader())
         except csv.Error as error:
             advice = 'Close the quote, and write a " inside a quoted cell as "".'
-            raise FileError(self.name, self._starts[-1] + 1, f"bad quoting in this row ({error}). {advice}") from None
+            raise FileError(
+                self.name, self._starts[-1] + 1, f"bad quoting in this row ({error}). {advice}"
+            ) from None
         finally:
             if collecting:
                 gc.enable()
@@ -119,7 +133,9 @@ class Table:
     def mentions(self, text: str) -> bool:
         return text.encode(self._codec) in self._data
 
-    def splice(self, changes: Mapping[int, Mapping[str, str]], shorten: Mapping[int, int] | None = None) -> bytes:
+    def splice(
+        self, changes: Mapping[int, Mapping[str, str]], shorten: Mapping[int, int] | None = None
+    ) -> bytes:
         """The file with these cells set, by row and column. `shorten` drops up to so many empty cells off a row."""
         records = {}
         for row, values in changes.items():
@@ -148,7 +164,10 @@ class Table:
         newline = self._record(-1)[1] or "\n"
         text = "" if self._record(len(self.rows) - 1)[1] else newline
         for values in rows:
-            cells = (self._spelled(as_text(values.get(column_name(name), "")), like="") for name in self.header)
+            cells = (
+                self._spelled(as_text(values.get(column_name(name), "")), like="")
+                for name in self.header
+            )
             text += self.delimiter.join(cells) + newline
         return self._data + self._encoded(text)
 

@@ -6,7 +6,7 @@ from looptk.project.project import CHORE, Project
 from looptk.project.stops import Stuck
 from looptk.state.edits import Edit
 from looptk.state.followups import PARKED, Followup
-from looptk.task.task import BASELINE, Job
+from looptk.task.task import BASELINE, Task
 from looptk.text import digest, slug
 from looptk.trunk import closing, messages
 from looptk.trunk import move as advance
@@ -23,7 +23,7 @@ def fingerprint(trunk: Trunk, name: str) -> str:
     return digest(row.criteria, [trunk.objects.entry(trunk.commit, path) for path in paths])
 
 
-def park(job: Job, stuck: Stuck) -> Followup:
+def park(job: Task, stuck: Stuck) -> Followup:
     project = job.project
     item = Followup(
         title=stuck.why,
@@ -41,17 +41,27 @@ def park(job: Job, stuck: Stuck) -> Followup:
             edits.append(Edit(project.places.next, "pointer", {"finished": pointers}))
         advance.record(
             project,
-            messages.compose(f"Park {job.id}", [("Followup", each.id) for each in (item, *found)], [stuck.why]),
+            messages.compose(
+                f"Park {job.id}", [("Followup", each.id) for each in (item, *found)], [stuck.why]
+            ),
             edits,
         )
         job.remember(parked=fingerprint(trunk, job.id), discoveries=[])
     return item
 
 
-def unpark(project: Project, items: list[Followup], how: str, also: list[Edit] | None = None) -> None:
+def unpark(
+    project: Project, items: list[Followup], how: str, also: list[Edit] | None = None
+) -> None:
     edits = [deferring.resolving(project, item, how) for item in items] + (also or [])
-    title = f"Unpark {', '.join(item.parks or item.id for item in items)}" if items else "Resume the loop"
-    advance.record(project, messages.compose(title, [("Resolves", item.id) for item in items], [how]), edits)
+    title = (
+        f"Unpark {', '.join(item.parks or item.id for item in items)}"
+        if items
+        else "Resume the loop"
+    )
+    advance.record(
+        project, messages.compose(title, [("Resolves", item.id) for item in items], [how]), edits
+    )
 
 
 def review_parked(project: Project, trunk: Trunk, pointed_at: str | None) -> None:
@@ -66,12 +76,16 @@ def review_parked(project: Project, trunk: Trunk, pointed_at: str | None) -> Non
         elif not then:
             records.update(project, key, parked=fingerprint(trunk, name))
         elif then != fingerprint(trunk, name):
-            unpark(project, [item], "trunk was changed" if is_chore else f"the row or the test of {name} was changed")
+            unpark(
+                project,
+                [item],
+                "trunk was changed" if is_chore else f"the row or the test of {name} was changed",
+            )
         elif name == pointed_at:
             unpark(project, [item], f"{project.places.next} was pointed at {name}")
 
 
-def restart(job: Job) -> None:
+def restart(job: Task) -> None:
     """Called for a task that is not parked. If it was, its attempts start again, with whatever a person answered."""
     if job.record.parked:
         item = max(
@@ -80,9 +94,15 @@ def restart(job: Job) -> None:
             default=None,
         )
         answer = item.notes.replace(_where(job), "").strip() if item else ""
-        advice = f"Asked about this: {item.why}\nA person answered: {answer}" if item and answer else job.record.advice
-        job.remember(parked="", attempts=0, assists=0, rounds={}, refused=False, decision="", advice=advice)
+        advice = (
+            f"Asked about this: {item.why}\nA person answered: {answer}"
+            if item and answer
+            else job.record.advice
+        )
+        job.remember(
+            parked="", attempts=0, assists=0, rounds={}, refused=False, decision="", advice=advice
+        )
 
 
-def _where(job: Job) -> str:
+def _where(job: Task) -> str:
     return f"The work so far is on the branch {job.place.branch}."

@@ -2,12 +2,12 @@
 
 import posixpath
 
-from looptk.task.task import Job
+from looptk.task.task import Task
 from looptk.text import clip
 from looptk.trunk.view import Trunk, test_sources
 
 
-def render(template: str, job: Job, view: Trunk, role: str, **values: object) -> str:
+def render(template: str, job: Task, view: Trunk, role: str, **values: object) -> str:
     row, record, agent = job.row(view), job.record, view.config.agents.playing(role)
     link = view.link(row)
     return view.render(
@@ -26,4 +26,6 @@ def render(template: str, job: Job, view: Trunk, role: str, **values: object) ->
 
 def _documents(view: Trunk, paths: list[str]) -> dict[str, str]:
     found = {path: view.read(posixpath.normpath(path)) for path in paths if path}
-    return {path: clip(data.decode(errors="replace"), 12000) for path, data in found.items() if data}
+    return {
+        path: clip(data.decode(errors="replace"), 12000) for path, data in found.items() if data
+    }

@@ -45,7 +45,18 @@ class Report:
         return asdict(self)
 
 
-def of(stop: Stop, milestone: str | None, tasks: list[TaskReport], spends: list[Spend], notes: list[str]) -> Report:
-    tasks = [replace(task, usage=ledger.totalled(each for each in spends if each.task == task.id)) for task in tasks]
+def of(
+    stop: Stop,
+    milestone: str | None,
+    tasks: list[TaskReport],
+    spends: list[Spend],
+    notes: list[str],
+) -> Report:
+    tasks = [
+        replace(task, usage=ledger.totalled(each for each in spends if each.task == task.id))
+        for task in tasks
+    ]
     totals = ledger.totalled(spends), ledger.itemised(spends)
-    return Report(stop.reason, stop.why, stop.needs or None, milestone, tasks, *totals, notes, stop.retry)
+    return Report(
+        stop.reason, stop.why, stop.needs or None, milestone, tasks, *totals, notes, stop.retry
+    )

@@ -15,15 +15,18 @@ from looptk.project.project import Project
 from looptk.project.run_lock import Event
 from looptk.referee import verify
 from looptk.referee.baselines import Baselines
-from looptk.referee.executor import Bench, Order
-from looptk.referee.results import Doubt, Examination, Result
+from looptk.referee.executor import SuiteExecutor, SuiteRequest
+from looptk.referee.results import CaseResult, RunFault, SuiteRun
 from looptk.trunk import bypass
 from looptk.trunk.view import Trunk
 
 
 class Session:
     def __init__(
-        self, project: Project, observe: Callable[[Event], None], cancel: threading.Event | None = None
+        self,
+        project: Project,
+        observe: Callable[[Event], None],
+        cancel: threading.Event | None = None,
     ) -> None:
         self.project = project
         self.observe = observe
@@ -32,8 +35,12 @@ class Session:
         """The run has met a stop, and waits only for work that is under way."""
         self.objects = project.repository.objects
         self.baselines = Baselines(project.runtime / "baselines")
-        self.bench = Bench(
-            project.repository, project.home, project.folder / "gates", project.runtime / "locks", project.locked
+        self.bench = SuiteExecutor(
+            project.repository,
+            project.home,
+            project.folder / "gates",
+            project.runtime / "locks",
+            project.locked,
         )
         self._trunk: Trunk | None = None
         self.spends: list[Spend] = []
@@ -43,7 +50,7 @@ class Session:
         self.pauses: dict[str, tuple[float, str]] = {}
         """For each agent that has met a limit or an outage: until when, and why."""
         self.watching: dict[str, str] = {}
-        self.flaky: dict[str, Result] = {}
+        self.flaky: dict[str, CaseResult] = {}
         """Tests seen to fail and then pass, which the next landing records."""
         self.keepers = Keepers()
         self._slots: dict[int, threading.Semaphore] = {}
@@ -74,7 +81,9 @@ class Session:
     @contextlib.contextmanager
     def turn(self) -> Iterator[None]:
         """Held for a landing, and for any other commit beyond the state files, which would void the landing's tests."""
-        with self._turnstile:  # so that a busy queue cannot take the next turn ahead of one who waits
+        with (
+            self._turnstile
+        ):  # so that a busy queue cannot take the next turn ahead of one who waits
             self._turn.acquire()
         try:
             yield
@@ -83,9 +92,11 @@ class Session:
 
     def supervisor(self, log: str) -> Supervisor:
         runtime = self.project.runtime
-        return Supervisor(self.cancel, runtime / "logs" / f"{log}.log", runtime / "marks", self.keepers)
+        return Supervisor(
+            self.cancel, runtime / "logs" / f"{log}.log", runtime / "marks", self.keepers
+        )
 
-    def examine(self, order: Order) -> Examination:
+    def examine(self, order: SuiteRequest) -> SuiteRun:
         if order.config.cluster:
             from looptk.cluster import coordinator
 
@@ -94,26 +105,26 @@ class Session:
         with self._slots.setdefault(most, threading.Semaphore(most)):
             return self.bench.examine(order, self.supervisor("_gate"))
 
-    def examine_trunk(self, order: Order) -> Examination:
+    def examine_trunk(self, order: SuiteRequest) -> SuiteRun:
         """Like `examine`, but on trunk a command that is missing or hangs is a mistake in the set-up."""
         seen = self.examine(order)
-        for trouble in seen.troubles:
-            if trouble.doubt in _SET_UP:
-                problem, _, output = trouble.text.partition("\n")
-                key, advice = _SET_UP[trouble.doubt]
+        for fault in seen.faults:
+            if fault.kind in _SET_UP:
+                problem, _, output = fault.text.partition("\n")
+                key, advice = _SET_UP[fault.kind]
                 problem = f"on trunk, {problem.rstrip('.')}. {advice}\n{output}".strip()
                 raise FileError(FILE, self.trunk().line_of("tests", key), problem)
         return seen
 
-    def rerun(self, order: Order, first: Examination, failures: list[Result]) -> Examination:
+    def rerun(self, order: SuiteRequest, first: SuiteRun, failures: list[CaseResult]) -> SuiteRun:
         """Give failing tests one more chance. The whole suite runs, since a failure may depend on the tests before it."""
-        if first.troubles or not any(result.name and result in first.results for result in failures):
+        if first.faults or not any(result.name and result in first.results for result in failures):
             return first
         seen, flaky = verify.with_rerun(first, self.examine(replace(order, gates=False)), failures)
         self.flaky.update((result.id, result) for result in flaky)
         return seen
 
-    def baseline(self, trunk: Trunk, afresh: bool = False) -> Examination:
+    def baseline(self, trunk: Trunk, afresh: bool = False) -> SuiteRun:
         """The whole suite and the gates on trunk, from the cache unless that would call trunk red."""
         if not afresh and (seen := self.baselines.witnessed(trunk.code)):
             return seen
@@ -121,12 +132,14 @@ class Session:
             if not afresh:
                 if seen := self.baselines.witnessed(trunk.code):
                     return seen
-                if (seen := self.baselines.recalled(trunk.code)) and not trunk.bar().faults(seen):
+                if (seen := self.baselines.recalled(trunk.code)) and not trunk.bar().why_red(seen):
                     return seen
             self.observe(Event("", f"testing {self.project.trunk}", "baseline"))
             try:
-                seen = self.examine_trunk(Order(trunk.commit, trunk.config))
-                seen = self.rerun(Order(trunk.commit, trunk.config), seen, trunk.bar().unexpected(seen))
+                seen = self.examine_trunk(SuiteRequest(trunk.commit, trunk.config))
+                seen = self.rerun(
+                    SuiteRequest(trunk.commit, trunk.config), seen, trunk.bar().unexpected(seen)
+                )
             finally:
                 self.observe(Event("", "", ""))
             self.baselines.store(trunk.code, seen)
@@ -138,7 +151,10 @@ def _cores() -> int:
 
 
 _SET_UP = {
-    Doubt.NO_COMMAND: ("command", "Set `tests.command` to what runs your suite, and commit it."),
-    Doubt.TIMEOUT: ("timeout", "Mend the test that hangs, or raise `tests.timeout`."),
-    Doubt.WRONG_CODE: ("command", "Commit that file, or uninstall the copy that hides the repository's own."),
+    RunFault.NO_COMMAND: ("command", "Set `tests.command` to what runs your suite, and commit it."),
+    RunFault.TIMEOUT: ("timeout", "Mend the test that hangs, or raise `tests.timeout`."),
+    RunFault.WRONG_CODE: (
+        "command",
+        "Commit that file, or uninstall the copy that hides the repository's own.",
+    ),
 }

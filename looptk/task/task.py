@@ -10,7 +10,7 @@ from looptk.project import records
 from looptk.project.project import CHORE
 from looptk.project.records import Record
 from looptk.project.run_lock import Event
-from looptk.project.worktrees import AGENT, Workplace
+from looptk.project.worktrees import AGENT, TaskWorktree
 from looptk.state.edits import Edit
 from looptk.state.requirements import Requirement
 from looptk.task.session import Session
@@ -26,7 +26,7 @@ class Withdrawn(Refusal):
     """A person deleted, closed or took over the row while it was being worked on."""
 
 
-class Job:
+class Task:
     is_row = True
 
     def __init__(self, session: Session, name: str, key: str | None = None) -> None:
@@ -35,7 +35,7 @@ class Job:
         self.id = name
         self.key = key or slug(name)
         self.spec = f"docs/specs/{self.key}.md"
-        self.place = Workplace(session.project, self.key, self.require_held)
+        self.place = TaskWorktree(session.project, self.key, self.require_held)
         self.owner: str | None = None
         """The lane that has claimed it."""
         self.assists = self.record.assists
@@ -49,8 +49,12 @@ class Job:
         if not artefacts:
             return trunk
         if not self._view or self._view[0] != (trunk.commit, artefacts):
-            tree = advance.tree_after(self.project, self.start(trunk.commit), Step("", self.linking()))
-            commit = self.session.objects.draft(tree, [trunk.commit], f"The bar for {self.key}\n", AGENT)
+            tree = advance.tree_after(
+                self.project, self.start(trunk.commit), Step("", self.linking())
+            )
+            commit = self.session.objects.draft(
+                tree, [trunk.commit], f"The bar for {self.key}\n", AGENT
+            )
             self._view = (trunk.commit, artefacts), Trunk(self.project, commit)
         return self._view[1]
 
@@ -69,7 +73,11 @@ class Job:
     def linking(self) -> list[Edit]:
         """The edit that links the row to its artefacts."""
         cells = self.record.cells
-        return [Edit(self.project.places.requirements, "cells", {"changes": {self.id: cells}})] if cells else []
+        return (
+            [Edit(self.project.places.requirements, "cells", {"changes": {self.id: cells}})]
+            if cells
+            else []
+        )
 
     def row(self, trunk: Trunk) -> Requirement:
         """The row as trunk has it now, so that changed criteria are verified afresh."""
@@ -79,7 +87,11 @@ class Job:
 
     def require_held(self) -> None:
         """Once a person has taken the task over, its worktree and what lands from it are theirs."""
-        if self.owner and (holder := claiming.held(self.project).get(self.id)) and holder.owner != self.owner:
+        if (
+            self.owner
+            and (holder := claiming.held(self.project).get(self.id))
+            and holder.owner != self.owner
+        ):
             raise Withdrawn(f"{self.id} was taken over by {holder.owner}")
 
     @property
@@ -104,7 +116,7 @@ class Job:
         self.session.observe(Event(self.id, text, stage))
 
 
-class Chore(Job):
+class SideTask(Task):
     """Work that is no row: repairing trunk, or solving a followup. It passes the same gates."""
 
     is_row = False

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from looptk.git.repository import git_dir
 from looptk.project.project import REFS, Project
 from looptk.project.stops import Bypassed, Reason
-from looptk.project.worktrees import AGENT, Workplace
+from looptk.project.worktrees import AGENT, TaskWorktree
 from looptk.state import files
 from looptk.text import digest
 from looptk.trunk import move as advance
@@ -22,17 +22,26 @@ def undo(project: Project, watching: Mapping[str, str]) -> None:
         if project.tip() == start:
             continue
         with project.writing():
-            _undo(project, Workplace(project, key), start)
+            _undo(project, TaskWorktree(project, key), start)
 
 
-def _undo(project: Project, place: Workplace, start: str) -> None:
+def _undo(project: Project, place: TaskWorktree, start: str) -> None:
     tip, objects = project.tip(), project.repository.objects
-    log = project.repository.git("rev-list", "--format=%H\t%P\t%ce", f"{start}..{tip}").splitlines()[1::2]
-    commits = {commit: (parents.split(), email) for commit, parents, email in (line.split("\t", 2) for line in log)}
+    log = project.repository.git(
+        "rev-list", "--format=%H\t%P\t%ce", f"{start}..{tip}"
+    ).splitlines()[1::2]
+    commits = {
+        commit: (parents.split(), email)
+        for commit, parents, email in (line.split("\t", 2) for line in log)
+    }
     checkout, branch = place.checkout(), place.tip()
     reflog = (checkout and files.read(git_dir(checkout.path) / "logs" / "HEAD")) or b""
     made_there = {line.split()[1].decode() for line in reflog.splitlines() if b"\tcommit" in line}
-    on_branch = {commit for commit in commits if commit in made_there or (branch and objects.contains(branch, commit))}
+    on_branch = {
+        commit
+        for commit in commits
+        if commit in made_there or (branch and objects.contains(branch, commit))
+    }
     own = committer(place.key)["GIT_COMMITTER_EMAIL"]
     theirs = {
         c

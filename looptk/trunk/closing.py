@@ -16,7 +16,11 @@ from looptk.trunk.view import Trunk
 
 
 def edits(
-    project: Project, trunk: Trunk, rows: Sequence[Requirement], ahead: Set[str] = frozenset(), reviewed: bool = False
+    project: Project,
+    trunk: Trunk,
+    rows: Sequence[Requirement],
+    ahead: Set[str] = frozenset(),
+    reviewed: bool = False,
 ) -> list[Edit]:
     """Mark rows COMPLETE, and keep NEXT.md true: no pointer to them, and the milestone that is open by name.
 
@@ -33,17 +37,27 @@ def edits(
     elif milestone := picking.open_milestone(wish, backlog):
         block["milestone" if wish.task in names else "default_milestone"] = milestone.name
     return [
-        Edit(places.requirements, "cells", {"changes": {row.id: done for row in rows if row.is_open}}),
+        Edit(
+            places.requirements, "cells", {"changes": {row.id: done for row in rows if row.is_open}}
+        ),
         Edit(places.requirements, "unclaim", {"tasks": sorted(names)}),
         Edit(places.next, "pointer", block),
     ]
 
 
-def step(trunk: Trunk, message: str, how: Mapping[Requirement, str], reviewed: bool = False) -> Step:
+def step(
+    trunk: Trunk, message: str, how: Mapping[Requirement, str], reviewed: bool = False
+) -> Step:
     """A commit that closes rows and brings no code. `how` says, for each row's document, what showed it done."""
     closing = edits(trunk.project, trunk, list(how), reviewed=reviewed) if how else []
-    documents = [edit for row, words in how.items() for edit in phase_documents.on_landing(trunk, row, words)]
-    return Step(message, closing + documents, retires=[Retirement(row.id, slug(row.id), None) for row in how])
+    documents = [
+        edit for row, words in how.items() for edit in phase_documents.on_landing(trunk, row, words)
+    ]
+    return Step(
+        message,
+        closing + documents,
+        retires=[Retirement(row.id, slug(row.id), None) for row in how],
+    )
 
 
 def reopening(project: Project, rows: Sequence[Requirement]) -> Edit:
@@ -56,4 +70,8 @@ def pointers_to(project: Project, trunk: Trunk, names: set[str]) -> list[str]:
     """How the live and the committed NEXT.md spell their pointers, where those name one of these rows."""
     path = project.places.next
     versions = (project.pointer(), pointer.read(trunk.state(path), path))
-    return [each.active for each in versions if pointer.resolve(each, project.backlog(), path).id in names]
+    return [
+        each.active
+        for each in versions
+        if pointer.resolve(each, project.backlog(), path).id in names
+    ]

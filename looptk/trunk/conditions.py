@@ -22,7 +22,10 @@ def met(project: Project, trunk: Trunk) -> list[Followup]:
 def _holds(text: str, trunk: Trunk, resolved: set[int]) -> bool:
     """`and` binds tighter than `or`. One clause of prose may qualify all the others, so it leaves the whole unmet."""
     text = re.sub(r"(?i)^(?:when|once) ", "", " ".join(text.split()).rstrip("."))
-    choices = [[_clause(part, trunk, resolved) for part in _split("and", choice)] for choice in _split("or", text)]
+    choices = [
+        [_clause(part, trunk, resolved) for part in _split("and", choice)]
+        for choice in _split("or", text)
+    ]
     return not any(None in choice for choice in choices) and any(map(all, choices))
 
 
@@ -38,11 +41,16 @@ def _clause(text: str, trunk: Trunk, resolved: set[int]) -> bool | None:
 
     if number := says(r"(?:followup )?`?F(\d{1,9})`? (?:is |has been )?(?:resolved|closed)"):
         return int(number) in resolved
-    if name := says(rf"(?:row |task |requirement )?{_NAME} (?:(?:is )?(?:completed?|done)|lands|(?:has )?landed)"):
+    if name := says(
+        rf"(?:row |task |requirement )?{_NAME} (?:(?:is )?(?:completed?|done)|lands|(?:has )?landed)"
+    ):
         return name not in trunk.rows.open if name in trunk.rows else None
     if path := says(rf"(?:(?:the )?file )?{_NAME} exists(?: on trunk)?"):
         path = posixpath.normpath(path)
-        return not path.startswith(("/", "../")) and trunk.objects.entry(trunk.commit, path) is not None
+        return (
+            not path.startswith(("/", "../"))
+            and trunk.objects.entry(trunk.commit, path) is not None
+        )
     past = says(rf"(?:(?:the )?date )?{_DAY} (?:has passed|is past)") or says(rf"after {_DAY}")
     if day := past or says(rf"(?:on |from )?{_DAY}"):
         try:

@@ -18,7 +18,12 @@ def subject(row: Requirement) -> str:
     return one_line(f"{milestone}{area}{row.text or row.id}", _SUBJECT)
 
 
-def compose(title: str, trailers: Iterable[tuple[str, object]] = (), body: Iterable[str] = (), quoted: str = "") -> str:
+def compose(
+    title: str,
+    trailers: Iterable[tuple[str, object]] = (),
+    body: Iterable[str] = (),
+    quoted: str = "",
+) -> str:
     """Every value is kept to one line, so that nobody's text can forge a trailer."""
     paragraphs = [
         one_line(title, _SUBJECT),
@@ -41,10 +46,18 @@ def landing(
 ) -> str:
     before, after = counts
     trailers = [("Requirement" if is_row else "Solves", row.id)]
-    trailers += [("Verified-by", str(link))] if link else [("Closed-by", "review, with no test")] * is_row
+    trailers += (
+        [("Verified-by", str(link))] if link else [("Closed-by", "review, with no test")] * is_row
+    )
     trailers += [("Tests", f"{before} -> {after} ({after - before:+})")]
     trailers += [("Batch", f"tested with {counted(batch - 1, 'other task')}")] * (batch > 1)
     trailers += [("Tests-written-by", "a model")] * ("tests" in record.finished)
     trailers += [("Review", "approved by a model")] * bool(record.approved)
-    trailers += [("Followup", item.id) for item in items] + [("Set-aside", aside.path) for aside in ruling.set_aside]
-    return compose(subject(row), trailers, [remark for remarks in record.remarks.values() for remark in remarks])
+    trailers += [("Followup", item.id) for item in items] + [
+        ("Set-aside", aside.path) for aside in ruling.set_aside
+    ]
+    return compose(
+        subject(row),
+        trailers,
+        [remark for remarks in record.remarks.values() for remark in remarks],
+    )

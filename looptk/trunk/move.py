@@ -53,7 +53,9 @@ def tree_after(project: Project, revision: str, step: Step) -> str:
     return objects.edit(tree, spliced)
 
 
-def record(project: Project, message: str, edits: Sequence[Edit], always: bool = False) -> str | None:
+def record(
+    project: Project, message: str, edits: Sequence[Edit], always: bool = False
+) -> str | None:
     """Commit edits to the state files on whatever trunk is now. None if trunk already had them, unless `always`."""
     with project.writing():
         tries = 5
@@ -78,14 +80,18 @@ def advance(project: Project, old: str, steps: Sequence[Step]) -> list[str | Non
                 else commits.commit(project.home, tree, new, step.message)
             )
             new = made[-1] or new
-        move = Move(old, new, _shared_edits(steps), [task for step in steps for task in step.retires])
+        move = Move(
+            old, new, _shared_edits(steps), [task for step in steps for task in step.retires]
+        )
         home = Home(project.home)
         try:
             home.lock()
             project.require_home()
             follow = _Following(project, home, move)
             follow.require_clear()
-            repository.set_refs({PENDING: objects.write(json.dumps(dataclasses.asdict(move)).encode()).oid})
+            repository.set_refs(
+                {PENDING: objects.write(json.dumps(dataclasses.asdict(move)).encode()).oid}
+            )
             try:
                 project.last_move = (old, new)
                 repository.swap(project.trunk_ref, old, new, steps[-1].message.partition("\n")[0])
@@ -106,7 +112,12 @@ def advance(project: Project, old: str, steps: Sequence[Step]) -> list[str | Non
 
 def _shared_edits(steps: Sequence[Step]) -> list[Edit]:
     """A file that arrives with the code, edits and all, is home's to check out and not to splice."""
-    return [edit for step in steps for edit in step.edits if not any(edit.path in other.code for other in steps)]
+    return [
+        edit
+        for step in steps
+        for edit in step.edits
+        if not any(edit.path in other.code for other in steps)
+    ]
 
 
 def retreat(project: Project, old: str, new: str, with_files: bool) -> None:
@@ -126,7 +137,9 @@ def require_clear(project: Project, old: str, tree: str, steps: Sequence[Step]) 
         home = Home(project.home)
         try:
             home.lock()
-            _Following(project, home, Move(old, tree, _shared_edits(steps), []), unpack=False).require_clear()
+            _Following(
+                project, home, Move(old, tree, _shared_edits(steps), []), unpack=False
+            ).require_clear()
         finally:
             home.unlock()
 
@@ -145,7 +158,9 @@ def finish_pending(project: Project) -> None:
     if pending is None:
         return home.unlock()
     old, new, edits, retirements = json.loads(pending).values()
-    move = Move(old, new, [Edit(**edit) for edit in edits], [Retirement(**each) for each in retirements])
+    move = Move(
+        old, new, [Edit(**edit) for edit in edits], [Retirement(**each) for each in retirements]
+    )
     home.lock()
     workplaces.clear_dead_locks(project)
     if repository.objects.contains(project.tip(), new):
@@ -165,28 +180,45 @@ def _conclude(project: Project, home: Home, move: Move) -> None:
 class _Following:
     """What home's index and files must become, worked out in full before anything is written."""
 
-    def __init__(self, project: Project, home: Home, move: Move, since: str | None = None, unpack: bool = True) -> None:
+    def __init__(
+        self,
+        project: Project,
+        home: Home,
+        move: Move,
+        since: str | None = None,
+        unpack: bool = True,
+    ) -> None:
         self._project, self._home, self._move = project, home, move
         objects, stored = project.repository.objects, Stored(project)
         changes = objects.changes(move.old, move.new)
         # What a person has committed since, after removing the lock by hand, is theirs to keep.
         later = {change.path for change in objects.changes(move.new, since)} if since else set()
         shared = {edit.path for edit in move.edits} - later
-        self._code = [change for change in changes if change.path not in shared and change.path not in later]
+        self._code = [
+            change for change in changes if change.path not in shared and change.path not in later
+        ]
         self._staged, self._sparse = home.staged({change.path for change in self._code} | shared)
         self._index = {c.path: c.new for c in self._code if self._staged.get(c.path) == c.old}
         for path in shared:
             entry = self._staged.get(path)
             if entry == objects.entry(move.old, path):
                 self._index[path] = objects.entry(move.new, path)
-            elif entry and (content := splices.apply(move.edits, path, stored.read(path, entry))) is not None:
+            elif (
+                entry
+                and (content := splices.apply(move.edits, path, stored.read(path, entry)))
+                is not None
+            ):
                 self._index[path] = stored.write(path, content, like=entry)
         self._shared = sorted(shared)
         for path in self._shared:
-            splices.apply(move.edits, path, project.read(path))  # a half-saved file fails here, before the move
+            splices.apply(
+                move.edits, path, project.read(path)
+            )  # a half-saved file fails here, before the move
         self._present = [change for change in self._code if change.path not in self._sparse]
         self._untouched = home.untouched(self._present)
-        self._placed: list[Change] = [change for change in self._present if change.path in self._untouched]
+        self._placed: list[Change] = [
+            change for change in self._present if change.path in self._untouched
+        ]
         if unpack:
             home.unpack(self._placed)
 

@@ -28,7 +28,11 @@ def _document(trunk: Trunk, row: Requirement) -> tuple[str, str] | None:
 
 def _bugs(trunk: Trunk, commit: str, folder: str, phase: str) -> dict[str, int]:
     paths = (path for path, entry in trunk.objects.files(commit, folder) if entry.is_file)
-    return {path: number for path in paths if (number := phases.bug_number(posixpath.basename(path), phase))}
+    return {
+        path: number
+        for path in paths
+        if (number := phases.bug_number(posixpath.basename(path), phase))
+    }
 
 
 def on_landing(trunk: Trunk, row: Requirement, how: str) -> list[Edit]:
@@ -43,7 +47,8 @@ def on_landing(trunk: Trunk, row: Requirement, how: str) -> list[Edit]:
     if trunk.read(readme := posixpath.join(folder, "README.md")):
         edits.append(Edit(readme, "phase-cell", {"phase": phase, "value": "done"}))
     return edits + [
-        Edit(bug, "verify-bug", {}) for bug in _bugs(trunk, trunk.commit, posixpath.join(folder, "bugs"), phase)
+        Edit(bug, "verify-bug", {})
+        for bug in _bugs(trunk, trunk.commit, posixpath.join(folder, "bugs"), phase)
     ]
 
 
@@ -53,12 +58,22 @@ def on_bounce(trunk: Trunk, row: Requirement, findings: Sequence[str]) -> list[E
     path, phase = found
     project, folder = trunk.project, posixpath.join(posixpath.dirname(path), "bugs")
     taken = [
-        number for commit in (trunk.commit, project.tip()) for number in _bugs(trunk, commit, folder, phase).values()
+        number
+        for commit in (trunk.commit, project.tip())
+        for number in _bugs(trunk, commit, folder, phase).values()
     ]
     if project.has_home:
-        taken += [phases.bug_number(file.name, phase) or 0 for file in (project.home / folder).glob("*.md")]
+        taken += [
+            phases.bug_number(file.name, phase) or 0
+            for file in (project.home / folder).glob("*.md")
+        ]
     number = max(taken, default=0) + 1
-    arguments = {"phase": phase, "number": number, "day": str(datetime.date.today()), "findings": list(findings)}
+    arguments = {
+        "phase": phase,
+        "number": number,
+        "day": str(datetime.date.today()),
+        "findings": list(findings),
+    }
     return [Edit(f"{folder}/bug-{phase}-{number}.md", "file-bug", arguments)]
 
 
@@ -86,7 +101,14 @@ def path_for(trunk: Trunk, row: Requirement) -> str:
     if not (phase := _imported_id(row)):
         return f"{folder}/{phases.file_name(row.id, '')}"
     listed = phases.table(trunk.read(f"{folder}/README.md"), f"{folder}/README.md")
-    linked = next((each.file for each in listed if each.id == phase and each.file.startswith(f"phase-{phase}-")), "")
+    linked = next(
+        (
+            each.file
+            for each in listed
+            if each.id == phase and each.file.startswith(f"phase-{phase}-")
+        ),
+        "",
+    )
     return f"{folder}/{linked or phases.file_name(phase, row.text)}"
 
 

@@ -38,5 +38,7 @@ def push(project: Project) -> None:
         )
     except GitError as error:
         raise Stop(
-            Reason.BLOCKER, one_line(str(error), 300), f"Bring {trunk} and {remote} together, then run: looptk run"
+            Reason.BLOCKER,
+            one_line(str(error), 300),
+            f"Bring {trunk} and {remote} together, then run: looptk run",
         ) from None

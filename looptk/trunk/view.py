@@ -35,7 +35,11 @@ class Stored:
             *(path.rpartition("/")[0] for path in project.places),
             *(p.partition("/")[0] for p in project.places),
         }
-        sources = [project.home / folder / ".gitattributes" for folder in folders] if project.has_home else []
+        sources = (
+            [project.home / folder / ".gitattributes" for folder in folders]
+            if project.has_home
+            else []
+        )
         if project.has_home and any(
             source.exists() for source in [*sources, project.repository.common / "info/attributes"]
         ):
@@ -51,7 +55,11 @@ class Stored:
 
     def write(self, path: str, content: bytes, like: Entry | None) -> Entry:
         written = self._objects.write(content)
-        oid = commits.cleaned(self._project.home, path, content) if path in self._filtered else written.oid
+        oid = (
+            commits.cleaned(self._project.home, path, content)
+            if path in self._filtered
+            else written.oid
+        )
         return Entry((like or written).mode, oid)
 
 
@@ -74,13 +82,17 @@ class Trunk:
     @cached_property
     def rows(self) -> Backlog:
         """Empty while the CSV is not committed."""
-        return self.project.parsed("trunk", self.state(self.project.places.requirements) or b"req_id,requirement_text")
+        return self.project.parsed(
+            "trunk", self.state(self.project.places.requirements) or b"req_id,requirement_text"
+        )
 
     def row(self, name: str) -> Requirement:
         if name not in self.rows:
             self.project.backlog()[name]
             path = self.project.places.requirements
-            raise LooptkError(f"{name} is not committed on {self.project.trunk}. Commit {path}, with the row's test.")
+            raise LooptkError(
+                f"{name} is not committed on {self.project.trunk}. Commit {path}, with the row's test."
+            )
         return self.rows[name]
 
     def link(self, row: Requirement) -> Link | None:
@@ -97,7 +109,10 @@ class Trunk:
         return {name: link for name in self.rows.open if (link := self.link(self.rows[name]))}
 
     def bar(self, closing: tuple[str, ...] = ()) -> Bar:
-        return Bar(self.config, tuple(link for name, link in self._open_links.items() if name not in closing))
+        return Bar(
+            self.config,
+            tuple(link for name, link in self._open_links.items() if name not in closing),
+        )
 
     @cached_property
     def code(self) -> str:
@@ -107,13 +122,21 @@ class Trunk:
     def line_of(self, section: str, key: str) -> int | None:
         """Where a setting is in the configuration, for a message."""
         lines = (self.read(configuration.FILE) or b"").decode(errors="replace").splitlines()
-        start = next((n for n, line in enumerate(lines) if line.strip(" {\"'").startswith(section)), None)
-        return None if start is None else next((n for n in range(start, len(lines)) if key in lines[n]), start) + 1
+        start = next(
+            (n for n, line in enumerate(lines) if line.strip(" {\"'").startswith(section)), None
+        )
+        return (
+            None
+            if start is None
+            else next((n for n in range(start, len(lines)) if key in lines[n]), start) + 1
+        )
 
     def render(self, template: str, /, **values: object) -> str:
         own = self.objects.files(self.commit, OVERRIDES)
         overrides = {
-            path.removeprefix(f"{OVERRIDES}/"): self.objects.blob(entry.oid).decode(errors="replace")
+            path.removeprefix(f"{OVERRIDES}/"): self.objects.blob(entry.oid).decode(
+                errors="replace"
+            )
             for path, entry in own
             if entry.is_file
         }
@@ -127,12 +150,20 @@ def code_of(project: Project, revision: str) -> str:
 def test_files(trunk: Trunk, link: Link) -> list[str]:
     """The files on trunk that a link names."""
     found = []
-    for place in dict.fromkeys(place for suite in trunk.config.tests for place in link.places(suite)):
+    for place in dict.fromkeys(
+        place for suite in trunk.config.tests for place in link.places(suite)
+    ):
         if (entry := trunk.objects.entry(trunk.commit, place)) and entry.is_file:
             found.append(place)
         elif entry or is_glob(place):
-            folder = place if entry else posixpath.dirname(place.replace("?", "*").partition("*")[0])
-            found += [path for path, _ in trunk.objects.files(trunk.commit, folder) if path_matcher(place)(path)]
+            folder = (
+                place if entry else posixpath.dirname(place.replace("?", "*").partition("*")[0])
+            )
+            found += [
+                path
+                for path, _ in trunk.objects.files(trunk.commit, folder)
+                if path_matcher(place)(path)
+            ]
     return found
 
 
@@ -140,6 +171,9 @@ def test_sources(trunk: Trunk, link: Link) -> dict[str, str]:
     held_out = Patterns(trunk.config.holdout)
     files = [path for path in test_files(trunk, link) if not held_out.match_file(path)][:4]
     sources = {
-        path: excerpts.of(path, (trunk.read(path) or b"").decode(errors="replace"), link.names) for path in files
+        path: excerpts.of(path, (trunk.read(path) or b"").decode(errors="replace"), link.names)
+        for path in files
     }
-    return {path: clip(source, 6000 // len(files)) for path, source in sources.items() if source.strip()}
+    return {
+        path: clip(source, 6000 // len(files)) for path, source in sources.items() if source.strip()
+    }

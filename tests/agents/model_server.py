@@ -66,18 +66,29 @@ class _Handler(BaseHTTPRequestHandler):
         step = script.pop(0) if len(script) > 1 else script[0]
         step = step() if callable(step) else step
         if isinstance(step, Refuse):
-            error = {"type": "error", "message": step.message, **({"code": step.status} if api is _gemini else {})}
+            error = {
+                "type": "error",
+                "message": step.message,
+                **({"code": step.status} if api is _gemini else {}),
+            }
             body = json.dumps({"type": "error", "error": error | step.fields})
             return self._send(step.status, body, {"retry-after-ms": "1"} | step.headers)
         stream = "".join(
-            (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+            (f"event: {event['type']}\n" if "type" in event else "")
+            + f"data: {json.dumps(event)}\n\n"
             for event in api(request, step, uuid.uuid4().hex)
         )
-        return self._send(200, stream + "data: [DONE]\n\n" * (api is _chat), {"Content-Type": "text/event-stream"})
+        return self._send(
+            200, stream + "data: [DONE]\n\n" * (api is _chat), {"Content-Type": "text/event-stream"}
+        )
 
     def _send(self, status, body, headers=None):
         self.send_response(status)
-        for name, value in {"Content-Type": "application/json", "Content-Length": len(body), **(headers or {})}.items():
+        for name, value in {
+            "Content-Type": "application/json",
+            "Content-Length": len(body),
+            **(headers or {}),
+        }.items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(body.encode())
@@ -85,14 +96,27 @@ class _Handler(BaseHTTPRequestHandler):
 
 def _anthropic(request, step, name):
     usage = {"input_tokens": 100, "cache_read_input_tokens": 20, "output_tokens": 1}
-    message = {"id": f"msg_{name}", "type": "message", "role": "assistant", "model": request["model"], "content": []}
+    message = {
+        "id": f"msg_{name}",
+        "type": "message",
+        "role": "assistant",
+        "model": request["model"],
+        "content": [],
+    }
     if isinstance(step, Shell):
         step = Use("Bash", {"command": step.command})
     if isinstance(step, Use):
-        block, stop = {"type": "tool_use", "id": f"toolu_{name}", "name": step.tool, "input": {}}, "tool_use"
+        block, stop = (
+            {"type": "tool_use", "id": f"toolu_{name}", "name": step.tool, "input": {}},
+            "tool_use",
+        )
         delta = {"type": "input_json_delta", "partial_json": json.dumps(step.arguments)}
     else:
-        block, stop, delta = {"type": "text", "text": ""}, "end_turn", {"type": "text_delta", "text": step}
+        block, stop, delta = (
+            {"type": "text", "text": ""},
+            "end_turn",
+            {"type": "text_delta", "text": step},
+        )
     yield {"type": "message_start", "message": {**message, "usage": usage}}
     yield {"type": "content_block_start", "index": 0, "content_block": block}
     yield {"type": "content_block_delta", "index": 0, "delta": delta}
@@ -104,32 +128,67 @@ def _anthropic(request, step, name):
 def _responses(request, step, name):
     if isinstance(step, Shell):
         arguments = json.dumps({"cmd": step.command, "login": False})
-        item = {"type": "function_call", "call_id": name, "name": "exec_command", "arguments": arguments}
+        item = {
+            "type": "function_call",
+            "call_id": name,
+            "name": "exec_command",
+            "arguments": arguments,
+        }
     else:
-        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": step}]}
+        item = {
+            "type": "message",
+            "role": "assistant",
+            "content": [{"type": "output_text", "text": step}],
+        }
     usage = {"input_tokens": 120, "input_tokens_details": {"cached_tokens": 20}, "output_tokens": 7}
     yield {"type": "response.created", "response": {"id": name}}
     yield {"type": "response.output_item.done", "item": item}
-    yield {"type": "response.completed", "response": {"id": name, "usage": {**usage, "total_tokens": 127}}}
+    yield {
+        "type": "response.completed",
+        "response": {"id": name, "usage": {**usage, "total_tokens": 127}},
+    }
 
 
 def _chat(request, step, name):
     if isinstance(step, Shell):
-        function = {"name": "bash", "arguments": json.dumps({"command": step.command, "description": "Work"})}
-        delta, stop = {"tool_calls": [{"index": 0, "id": name, "type": "function", "function": function}]}, "tool_calls"
+        function = {
+            "name": "bash",
+            "arguments": json.dumps({"command": step.command, "description": "Work"}),
+        }
+        delta, stop = (
+            {"tool_calls": [{"index": 0, "id": name, "type": "function", "function": function}]},
+            "tool_calls",
+        )
     else:
         delta, stop = {"content": step}, "stop"
     chunk = {"id": name, "object": "chat.completion.chunk", "created": 1, "model": request["model"]}
-    usage = {"prompt_tokens": 120, "prompt_tokens_details": {"cached_tokens": 20}, "completion_tokens": 7}
+    usage = {
+        "prompt_tokens": 120,
+        "prompt_tokens_details": {"cached_tokens": 20},
+        "completion_tokens": 7,
+    }
     yield {**chunk, "choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]}
     yield {**chunk, "choices": [{"index": 0, "delta": {}, "finish_reason": stop}], "usage": usage}
 
 
 def _gemini(request, step, name):
-    call = isinstance(step, Shell) and {"name": "run_shell_command", "args": {"command": step.command}}
+    call = isinstance(step, Shell) and {
+        "name": "run_shell_command",
+        "args": {"command": step.command},
+    }
     content = {"role": "model", "parts": [{"functionCall": call} if call else {"text": step}]}
-    usage = {"promptTokenCount": 120, "cachedContentTokenCount": 20, "candidatesTokenCount": 7, "totalTokenCount": 127}
+    usage = {
+        "promptTokenCount": 120,
+        "cachedContentTokenCount": 20,
+        "candidatesTokenCount": 7,
+        "totalTokenCount": 127,
+    }
     yield {"candidates": [{"content": content, "finishReason": "STOP"}], "usageMetadata": usage}
 
 
-_APIS = {"/messages": _anthropic, "/responses": _responses, "/completions": _chat, ":streamGenerateContent": _gemini}
+_APIS = {
+    "/messages": _anthropic,
+    "/responses": _responses,
+    "/completions": _chat,
+    ":streamGenerateContent": _gemini,
+}

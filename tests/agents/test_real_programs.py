@@ -10,7 +10,7 @@ import pytest
 from agents.model_server import ModelServer, Refuse, Shell
 
 from looptk.agents.attempt import Site, attempt
-from looptk.agents.protocol import Brief, Status
+from looptk.agents.protocol import AgentStatus, Brief
 from looptk.config import Agent
 from looptk.process.supervisor import Supervisor
 
@@ -25,9 +25,14 @@ AIDER = (
     " --chat-history-file /dev/null --input-history-file /dev/null"
 )
 QUIET = {
-    "claude": {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1", "DISABLE_TELEMETRY": "1"},
+    "claude": {
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "DISABLE_AUTOUPDATER": "1",
+        "DISABLE_TELEMETRY": "1",
+    },
     "opencode": {
-        f"OPENCODE_DISABLE_{what}": "1" for what in ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
+        f"OPENCODE_DISABLE_{what}": "1"
+        for what in ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
     }
     | {"npm_config_offline": "true"},
     "aider": {"LITELLM_LOCAL_MODEL_COST_MAP": "True"},
@@ -77,12 +82,18 @@ def ask(shop, settings):
 
 
 def tokens(account):
-    return [(u.model, u.input_tokens, u.cache_read_tokens, u.output_tokens, u.cost) for u in account.usage]
+    return [
+        (u.model, u.input_tokens, u.cache_read_tokens, u.output_tokens, u.cost)
+        for u in account.usage
+    ]
 
 
 @every
 def test_a_task_lands(shop, model, settings):
-    model.script = [Shell("sed -i.bak 's/raise .*/return text/' words/w1.py && rm words/w1.py.bak"), "Done."]
+    model.script = [
+        Shell("sed -i.bak 's/raise .*/return text/' words/w1.py && rm words/w1.py.bak"),
+        "Done.",
+    ]
     shop.project([task(1)], coder=settings)
     shop.looptk("run", status=None)
     assert shop.done() == ["W-1"]
@@ -94,7 +105,10 @@ def test_a_task_lands(shop, model, settings):
 def test_usage_is_read_back_and_a_resumed_run_counts_only_its_own(ask, model):
     model.script = [Shell("echo hello"), "The rate limit is fixed: HTTP 429."]
     first = ask("Remember the walrus.")
-    assert (first.status, first.text) == (Status.COMPLETE, "The rate limit is fixed: HTTP 429.")
+    assert (first.status, first.text) == (
+        AgentStatus.COMPLETE,
+        "The rate limit is fixed: HTTP 429.",
+    )
     assert tokens(first) == [("scripted", 200, 40, 14, None)]
     second = ask(resume=first.conversation)
     assert "walrus" in json.dumps(model.requests[-1])
@@ -104,13 +118,17 @@ def test_usage_is_read_back_and_a_resumed_run_counts_only_its_own(ask, model):
 @every
 def test_a_forgotten_conversation_is_no_misconfiguration(ask):
     account = ask(resume=json.dumps({"id": "0199aaaa-1111-7222-8333-444455556666", "usage": []}))
-    assert (account.status, account.misconfigured, account.conversation) == (Status.HARD_FAIL, False, ""), account
+    assert (account.status, account.misconfigured, account.conversation) == (
+        AgentStatus.HARD_FAIL,
+        False,
+        "",
+    ), account
 
 
 @every
 def test_a_read_only_brief_changes_nothing(ask, model, shop):
     model.script = [Shell("touch made"), "Done."]
-    assert ask(read_only=True, skip_permissions=True).status is Status.COMPLETE
+    assert ask(read_only=True, skip_permissions=True).status is AgentStatus.COMPLETE
     assert not (shop.root / "made").exists()
 
 
@@ -119,7 +137,9 @@ def test_a_read_only_brief_changes_nothing(ask, model, shop):
 def test_a_refusal(ask, model, status):
     model.script = [Refuse(status)]
     account = ask()
-    assert account.status is (Status.RATE_LIMITED if status >= 429 else Status.HARD_FAIL), account
+    assert account.status is (
+        AgentStatus.RATE_LIMITED if status >= 429 else AgentStatus.HARD_FAIL
+    ), account
     assert (account.misconfigured, account.usage) == (status in (401, 404), ()), account
 
 
@@ -128,15 +148,21 @@ def test_a_dead_endpoint_is_waited_for(ask):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         account = ask(endpoint=f"http://127.0.0.1:{deaf.getsockname()[1]}/v1")
-    assert account.status is Status.RATE_LIMITED, account
+    assert account.status is AgentStatus.RATE_LIMITED, account
 
 
 @pytest.mark.parametrize("name", ["codex"])
 def test_a_usage_limit_states_its_reset(ask, model):
     reset = int(time.time()) + 3 * 86400
-    model.script = [Shell("true"), Refuse(429, fields={"type": "usage_limit_reached", "resets_at": reset})]
+    model.script = [
+        Shell("true"),
+        Refuse(429, fields={"type": "usage_limit_reached", "resets_at": reset}),
+    ]
     account = ask()
-    assert (account.status, account.retry_at) == (Status.RATE_LIMITED, pytest.approx(reset, abs=60)), account
+    assert (account.status, account.retry_at) == (
+        AgentStatus.RATE_LIMITED,
+        pytest.approx(reset, abs=60),
+    ), account
     assert tokens(account) == [("scripted", 100, 20, 7, None)]
 
 
@@ -153,7 +179,7 @@ def test_a_stopped_run_is_harvested_and_not_counted_again(ask, model, tmp_path):
     first = ask()
     model.script = [stop_once_recorded]
     stopped = ask(resume=first.conversation, supervisor=supervisor)
-    assert stopped.status is Status.CANCELLED
+    assert stopped.status is AgentStatus.CANCELLED
     assert 100 <= stopped.usage[0].input_tokens <= 100 * (len(model.requests) - 1)
     model.script = ["Done."]
     assert tokens(ask(resume=stopped.conversation)) == [("scripted", 100, 20, 7, None)]
@@ -163,9 +189,13 @@ def test_a_stopped_run_is_harvested_and_not_counted_again(ask, model, tmp_path):
 @pytest.mark.parametrize("works", [True, False])
 def test_aider_as_a_command(shop, model, settings, tmp_path, works):
     (tmp_path / "bin/aider").symlink_to(settings["program"])
-    model.script = ["words/w1.py\n```\ndef repeat(text):\n    return text\n```\n" if works else Refuse(401)]
+    model.script = [
+        "words/w1.py\n```\ndef repeat(text):\n    return text\n```\n" if works else Refuse(401)
+    ]
     env = {"OPENAI_API_BASE": model.url, "OPENAI_API_KEY": "dummy-key"}
-    shop.project([task(1)], coder={"command": AIDER, "model": "scripted", "env": env}, limits={"assists": 0})
+    shop.project(
+        [task(1)], coder={"command": AIDER, "model": "scripted", "env": env}, limits={"assists": 0}
+    )
     shop.looptk("run", status=None)
     assert model.requests
     assert shop.done() == ["W-1"] * works

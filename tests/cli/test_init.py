@@ -21,14 +21,15 @@ def test_from_failing_tests_to_a_landing_in_the_projects_own_environment(shop):
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     (packages / "only_in_this_venv.py").write_text("")
     shop.write(
-        "tests/test_venv.py", "import only_in_this_venv\n\n\ndef test_venv():\n    assert only_in_this_venv.__file__\n"
+        "tests/test_venv.py",
+        "import only_in_this_venv\n\n\ndef test_venv():\n    assert only_in_this_venv.__file__\n",
     )
 
     done = shop.json("init", "--command", agent)
     assert done["rows"] == ["REQ-TEST-001"]
-    assert ".venv/bin/python -m pytest" in shop.read(".looptk.yaml") and "timeout: 3600" not in shop.read(
+    assert ".venv/bin/python -m pytest" in shop.read(
         ".looptk.yaml"
-    )
+    ) and "timeout: 3600" not in shop.read(".looptk.yaml")
     before = {path: shop.read(path) for path in done["written"]}
     assert shop.json("init")["written"] == []
     assert {path: shop.read(path) for path in before} == before

@@ -25,9 +25,14 @@ class Page(HTMLParser):
 
 def test_the_page_traces_rows_and_hostile_text_stays_text(shop):
     closed = {"status": "COMPLETE", "test_module": "", "test_function": ""}
-    rows = [task(1, requirement_text=HOSTILE, dependencies=HOSTILE), task(2, req_id=HOSTILE, **closed)]
+    rows = [
+        task(1, requirement_text=HOSTILE, dependencies=HOSTILE),
+        task(2, req_id=HOSTILE, **closed),
+    ]
     shop.project([*rows, task(3, **closed), task(4, **closed)])
-    shop.write(CSV, shop.read(CSV).replace("notes\n", "validation_method\n").rstrip("\n") + "imported\n")
+    shop.write(
+        CSV, shop.read(CSV).replace("notes\n", "validation_method\n").rstrip("\n") + "imported\n"
+    )
     shop.commit("Close\n\nRequirement: W-3\nClosed-by: review, with no test")
     commit = shop.json("run")["tasks"][0]["commit"]
     shop.git("commit", "--allow-empty", "--message", "Deploy\n\nRequirement: W-1\nDeployed: abc")
@@ -35,9 +40,14 @@ def test_the_page_traces_rows_and_hostile_text_stays_text(shop):
     assert path == shop.root / ".git/looptk/looptk-report.html"
     page = Page(path.read_text())
     assert not {"script", "img", "link"} & {tag for tag, _ in page.tags}
-    assert all(each.get("href", "#")[0] == "#" and not {"src", "onerror"} & set(each) for _, each in page.tags)
+    assert all(
+        each.get("href", "#")[0] == "#" and not {"src", "onerror"} & set(each)
+        for _, each in page.tags
+    )
     assert f"{HOSTILE}tests/test_w1.py::test_repeat\n{commit[:8]}\nclosed by its test" in page.text
-    assert re.search(r"(?s)no record of a test.*W-3.*closed by review.*W-4.*closed by import", page.text)
+    assert re.search(
+        r"(?s)no record of a test.*W-3.*closed by review.*W-4.*closed by import", page.text
+    )
     assert shop.json("report", "--html", "out.html")["path"] == str(shop.root / "out.html")
     shop.looptk("report", "--html", "no/such/out.html", status=2)
 

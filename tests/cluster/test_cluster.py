@@ -27,12 +27,23 @@ class Cluster:
         folder = self.shop.spare / name
         folder.mkdir()
         with (folder / "log").open("w") as log:
-            argv = [sys.executable, "-m", f"distributed.cli.dask_{program}", *LOOPBACK, "--scheduler-file", self.file]
+            argv = [
+                sys.executable,
+                "-m",
+                f"distributed.cli.dask_{program}",
+                *LOOPBACK,
+                "--scheduler-file",
+                self.file,
+            ]
             env = {**self.shop.env, "WORKER": name, "DASK_TEMPORARY_DIRECTORY": str(folder)}
-            self.processes[name] = subprocess.Popen([*argv, *arguments], cwd=folder, env=env, stdout=log, stderr=log)
+            self.processes[name] = subprocess.Popen(
+                [*argv, *arguments], cwd=folder, env=env, stdout=log, stderr=log
+            )
 
     def join(self, name, *options, threads=1):
-        self._start(name, "worker", "--name", name, "--no-nanny", "--nthreads", str(threads), *options)
+        self._start(
+            name, "worker", "--name", name, "--no-nanny", "--nthreads", str(threads), *options
+        )
 
     def open(self, *workers, options=(), threads=1):
         """Returns the scheduler's address."""
@@ -66,7 +77,11 @@ def test_work_lands_through_a_lost_worker_and_stop_reaches_the_agent(shop, clust
         {HONEST}
         if [ ! -e "$SPARE/hung-$N" ]; then {HANG}; fi
     """
-    settings = {"setup": "touch prepared", "holdout": ["tests/test_shout.py"], "limits": {"assists": 0}}
+    settings = {
+        "setup": "touch prepared",
+        "holdout": ["tests/test_shout.py"],
+        "limits": {"assists": 0},
+    }
     shop.project([task(2), task(3)], coder=coder, cluster=address, **settings)
     run = shop.spawn("run")
 
@@ -78,7 +93,9 @@ def test_work_lands_through_a_lost_worker_and_stop_reaches_the_agent(shop, clust
     assert (shop.done(), shop.calls()) == (["W-2"], ["W-2", "W-2", "W-3"])
     assert survivor != worker
     assert agent.cwd().startswith(str((shop.spare / survivor).resolve()))
-    assert not [each for each in psutil.Process(run.pid).net_connections() if each.status == "LISTEN"]
+    assert not [
+        each for each in psutil.Process(run.pid).net_connections() if each.status == "LISTEN"
+    ]
     assert "attempt 1 in" in shop.looptk("log", "W-2").stdout
 
     shop.looptk("stop")
@@ -103,13 +120,13 @@ def test_lanes_are_reviewed_escalated_and_wired_on_workers(shop, cluster):
         sed -i '/^[<=>]/d' notes.txt; grep -q $N notes.txt || echo $N >> notes.txt
         [ $N = 2 ] || git commit -qam mine
     """
-    architect = (
-        f"touch junk\nif [ $LOOPTK_STAGE = wire ]; then echo $N >> index.txt; else\n{answer(decision='resume')}fi"
-    )
+    architect = f"touch junk\nif [ $LOOPTK_STAGE = wire ]; then echo $N >> index.txt; else\n{answer(decision='resume')}fi"
     reviewer = f'grep -q "text . $N" words/w$N.py || exit 1\ntouch junk\n{answer(findings=[])}'
     settings = {"stages": ["code", "review"], "driver_only": ["index.txt"], "lanes": 2}
     agents = {"architect": architect, "reviewer": reviewer}
-    shop.project([task(2), task(3)], coder, agents, cluster=cluster.open("one", "two", threads=2), **settings)
+    shop.project(
+        [task(2), task(3)], coder, agents, cluster=cluster.open("one", "two", threads=2), **settings
+    )
     done = shop.looptk("run")
     assert shop.done() == ["W-2", "W-3"] and len(shop.calls()) == 3
     assert done.stderr.count("the architect's decision") == 1
@@ -120,12 +137,23 @@ def test_lanes_are_reviewed_escalated_and_wired_on_workers(shop, cluster):
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
 def test_tls_is_set_up_as_the_docs_say(shop, cluster):
-    new = ("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes")
+    new = (
+        "openssl",
+        "req",
+        "-x509",
+        "-newkey",
+        "ec",
+        "-pkeyopt",
+        "ec_paramgen_curve:P-256",
+        "-nodes",
+    )
     for name, signer in (("ca", ()), ("node", ("-CA", "ca.pem", "-CAkey", "ca.key"))):
         files = ("-subj", f"/CN={name}", "-keyout", f"{name}.key", "-out", f"{name}.pem")
         subprocess.run([*new, *files, *signer], cwd=shop.spare, check=True, capture_output=True)
     ca, cert, key = (str(shop.spare / name) for name in ("ca.pem", "node.pem", "node.key"))
-    address = cluster.open("one", options=("--tls-ca-file", ca, "--tls-cert", cert, "--tls-key", key))
+    address = cluster.open(
+        "one", options=("--tls-ca-file", ca, "--tls-cert", cert, "--tls-key", key)
+    )
     assert address.startswith("tls://")
     shop.project([task(2)], cluster=address)
     assert "TLS__CLIENT__CERT" in shop.looptk("run", status=2).stderr
@@ -135,30 +163,45 @@ def test_tls_is_set_up_as_the_docs_say(shop, cluster):
     assert shop.done() == ["W-2"]
 
 
-def test_a_program_that_a_worker_lacks_costs_no_assist_and_one_that_the_coder_removes_does(shop, cluster):
+def test_a_program_that_a_worker_lacks_costs_no_assist_and_one_that_the_coder_removes_does(
+    shop, cluster
+):
     agent, lint = shop.spare / "coder", shop.spare / "lint"
     lint.symlink_to("/bin/sh")
     shop.write("tool", "")
-    coder = f'{HONEST}if [ $LOOPTK_ATTEMPT = 1 ]; then rm tool; else touch tool; rm "$SPARE/lint"; fi'
+    coder = (
+        f'{HONEST}if [ $LOOPTK_ATTEMPT = 1 ]; then rm tool; else touch tool; rm "$SPARE/lint"; fi'
+    )
     gates = {"lint": f"{lint} -c true", "own": "test -e tool || ./tool"}
     address = cluster.open("one")
     shop.project([task(2)], coder, cluster=address, gates=gates, limits={"assists": 1})
     agent.rename(shop.spare / "away")
-    assert shop.json("run", status=3)["why"] == f"worker one could not run the coder: {agent} was not found"
+    assert (
+        shop.json("run", status=3)["why"]
+        == f"worker one could not run the coder: {agent} was not found"
+    )
 
     (shop.spare / "away").rename(agent)
     report = shop.json("run", status=3)
-    assert report["why"].startswith(f"worker one could not run the tests: `{lint} -c true` cannot be run")
+    assert report["why"].startswith(
+        f"worker one could not run the tests: `{lint} -c true` cannot be run"
+    )
     assert (report["stop"], shop.calls()) == ("blocker", ["W-2", "W-2"])
 
     shop.configure({"coder": coder}, cluster=address, tests={"command": "absent-runner"})
     shop.commit()
-    assert "worker one could not run the tests: `absent-runner`" in shop.json("run", status=3)["why"]
+    assert (
+        "worker one could not run the tests: `absent-runner`" in shop.json("run", status=3)["why"]
+    )
 
 
-def test_work_outlives_the_coordinator_and_every_worker_and_stop_outlasts_a_silent_scheduler(shop, cluster):
+def test_work_outlives_the_coordinator_and_every_worker_and_stop_outlasts_a_silent_scheduler(
+    shop, cluster
+):
     address = cluster.open("one")
-    shop.project([task(2), task(3)], HONEST + HANG, cluster=address, holdout=["tests/test_shout.py"])
+    shop.project(
+        [task(2), task(3)], HONEST + HANG, cluster=address, holdout=["tests/test_shout.py"]
+    )
     run = shop.spawn("run")
     agent, _ = hung(shop, 2)
     (shop.spare / "hung-2").unlink()

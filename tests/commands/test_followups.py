@@ -24,9 +24,13 @@ CONDITIONS = {
 
 def test_only_whole_conditions_are_met(shop):
     shop.project([task(1, status="COMPLETE"), task(2)])
-    items = "".join(f"### F{n} — t\n**Resolves when:** {text}\n\n" for n, text in enumerate(CONDITIONS, 1))
+    items = "".join(
+        f"### F{n} — t\n**Resolves when:** {text}\n\n" for n, text in enumerate(CONDITIONS, 1)
+    )
     shop.write("followups.md", f"## Open\n\n{items}## Resolved\n\n### F99 — old\n")
-    assert {item["resolves_when"]: item["met"] for item in shop.json("followup", "list")["followups"]} == CONDITIONS
+    assert {
+        item["resolves_when"]: item["met"] for item in shop.json("followup", "list")["followups"]
+    } == CONDITIONS
 
 
 def test_add_resolve_and_promote(shop):
@@ -58,7 +62,9 @@ def test_the_report_is_printed_again_and_sent(shop, monkeypatch, capsys):
     shop.looptk("report", status=1)
     monkeypatch.setenv("HOME", shop.env["HOME"])
     project = open_project(shop.root, print)
-    report = Report(Reason.BLOCKER, "why", "looptk resume", "M1", [TaskReport("a|b", Outcome.STOPPED)]).as_json()
+    report = Report(
+        Reason.BLOCKER, "why", "looptk resume", "M1", [TaskReport("a|b", Outcome.STOPPED)]
+    ).as_json()
     journal.append(project, "stop", report=report)
     assert "| a\\|b | stopped | 0 |" in shop.looptk("report", "--markdown").stdout
     notify.send(project, report, Console(as_json=False))

@@ -53,18 +53,31 @@ def tree(shop):
 
 def test_a_coder_is_refused_each_kind_of_change(shop, tree):
     script = "git mv tests/test_w2.py moved.py; chmod +x tests/test_shout.py; touch tests/test_new.py uv.lock"
-    said = refused(shop, tree, f"{script}; ln -sf moved.py .looptk.yaml; git add -N .; git commit -am x")
-    for words in ("test_w2.py was deleted", "another mode", "test_new.py was added", "replaced by a link"):
+    said = refused(
+        shop, tree, f"{script}; ln -sf moved.py .looptk.yaml; git add -N .; git commit -am x"
+    )
+    for words in (
+        "test_w2.py was deleted",
+        "another mode",
+        "test_new.py was added",
+        "replaced by a link",
+    ):
         assert words in said
-    assert "W-2 COMPLETE" in refused(shop, tree, f"sed -i.old s/MISSING/COMPLETE/ {CSV}; git commit -m x {CSV}")
+    assert "W-2 COMPLETE" in refused(
+        shop, tree, f"sed -i.old s/MISSING/COMPLETE/ {CSV}; git commit -m x {CSV}"
+    )
     edit = "echo '# a' >> words/w2.py; git commit -am"
     assert "words/w2.py:4" in refused(shop, tree, f"{edit} 'See words/w2.py:4'")
     accepted(shop, tree, f"touch uv.lock; git add uv.lock; {edit} 'See words/w2.py:3'")
-    accepted(shop, tree, "echo '# a' >> tests/test_w2.py; git add tests; LOOPTK_ROLE=tester looptk guard")
+    accepted(
+        shop, tree, "echo '# a' >> tests/test_w2.py; git add tests; LOOPTK_ROLE=tester looptk guard"
+    )
 
 
 def test_a_person_is_held_to_evidence_and_form_and_trunk_can_be_merged(shop, tree):
-    said = refused(shop, shop.root, f"git rm evidence/run.txt; tail -1 {CSV} >> {CSV}; git commit -am x")
+    said = refused(
+        shop, shop.root, f"git rm evidence/run.txt; tail -1 {CSV} >> {CSV}; git commit -am x"
+    )
     assert "rule: immutable" in said and "repeated ids" in said
     change = f"echo '# a' >> tests/test_w2.py; touch evidence/new; sed s/MISSING/COMPLETE/ {CSV} > t; mv t {CSV}"
     accepted(shop, shop.root, f"{change}; git add .; git commit -m 'See gone.py:1'")
@@ -72,9 +85,17 @@ def test_a_person_is_held_to_evidence_and_form_and_trunk_can_be_merged(shop, tre
 
 
 def test_pushes(shop, tree):
-    accepted(shop, shop.root, 'git init -q --bare ../far; git remote add origin "$PWD/../far"; git push origin main')
-    assert "agent may not" in refused(shop, tree, "git commit -nm x --allow-empty; LOOPTK_ROLE=coder git push origin @")
-    assert "forced push" in refused(shop, shop.root, "git commit --amend -nm y; git push --force origin main")
+    accepted(
+        shop,
+        shop.root,
+        'git init -q --bare ../far; git remote add origin "$PWD/../far"; git push origin main',
+    )
+    assert "agent may not" in refused(
+        shop, tree, "git commit -nm x --allow-empty; LOOPTK_ROLE=coder git push origin @"
+    )
+    assert "forced push" in refused(
+        shop, shop.root, "git commit --amend -nm y; git push --force origin main"
+    )
 
 
 def test_a_range_in_a_ci_clone(shop):
@@ -83,10 +104,18 @@ def test_a_range_in_a_ci_clone(shop):
     shop.commit()
     tree = branch(shop)
     accepted(shop, tree, "touch tests/test_new.py; git add .; git commit -m a")
-    accepted(shop, tree, "echo 'protect: [\"!tests/**\"]' > .looptk.yaml; rm tests/test_w2.py; git commit -am b")
+    accepted(
+        shop,
+        tree,
+        "echo 'protect: [\"!tests/**\"]' > .looptk.yaml; rm tests/test_w2.py; git commit -am b",
+    )
     shop.pose(3)
     shop.commit()
-    accepted(shop, shop.root, "git clone . ../ci; cd ../ci; git checkout origin/loop/W-2; git branch -D main")
+    accepted(
+        shop,
+        shop.root,
+        "git clone . ../ci; cd ../ci; git checkout origin/loop/W-2; git branch -D main",
+    )
     clone = shop.root.parent / "ci"
     said = shop.json("guard", "--range", "origin/main..HEAD~", cwd=clone)
     assert [each["path"] for each in said["set_aside"]] == ["tests/test_new.py"]
@@ -110,7 +139,9 @@ def test_another_tools_hooks_folder_is_left_alone(shop):
     shop.commit()
 
 
-@pytest.mark.parametrize("data", [THEIRS, THEIRS.replace(b"\n", b"\r\n"), b"# only", b"repos: []", b'{"repos": []}'])
+@pytest.mark.parametrize(
+    "data", [THEIRS, THEIRS.replace(b"\n", b"\r\n"), b"# only", b"repos: []", b'{"repos": []}']
+)
 @pytest.mark.parametrize("source", [None, ("file:///looptk", "1234567")])
 def test_the_configuration_keeps_what_it_had(data, source):
     after = hooking.with_hooks(data, source, [])
@@ -136,11 +167,16 @@ def test_from_a_git_url(shop):
     for name in ("pyproject.toml", "README.md", "LICENSE", ".pre-commit-hooks.yaml"):
         shutil.copy(ROOT / name, copy)
     accepted(shop, copy, "git init; git add .; git commit -m looptk")
-    shop.write(CONFIG, hooking.with_hooks(None, (copy.as_uri(), shop.git("rev-parse", "HEAD", cwd=copy)), []))
+    shop.write(
+        CONFIG,
+        hooking.with_hooks(None, (copy.as_uri(), shop.git("rev-parse", "HEAD", cwd=copy)), []),
+    )
     start(shop)
     passed = ("PIP_", "SSL_CERT_", "REQUESTS_CA_", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY")
     shop.env |= {key: value for key, value in os.environ.items() if key.upper().startswith(passed)}
     shop.env["PIP_NO_COMPILE"] = "0"  # pip reads this one inverted
     tree = branch(shop)
     assert "test_w2.py was deleted" in refused(shop, tree, "rm tests/test_w2.py; git commit -am x")
-    assert "cites gone.py:1" in refused(shop, tree, "echo '# a' >> words/w2.py; git commit -am gone.py:1")
+    assert "cites gone.py:1" in refused(
+        shop, tree, "echo '# a' >> words/w2.py; git commit -am gone.py:1"
+    )

@@ -15,7 +15,8 @@ def milestone(shop):
     shop.write(f"{FOLDER}/README.md", f"## Phases\n\n| # | Phase | Status |\n|---|---|---|\n{rows}")
     shop.write(f"{FOLDER}/phase-01-one.md", "# Phase 01: One\n**Status:** done\n")
     shop.write(
-        f"{FOLDER}/phase-02-two.md", "# Phase 02: Two\n**Status:** todo\n**Depends on:** phase-01, not phase-07d\n"
+        f"{FOLDER}/phase-02-two.md",
+        "# Phase 02: Two\n**Status:** todo\n**Depends on:** phase-01, not phase-07d\n",
     )
     return shop.json("import")
 
@@ -30,7 +31,10 @@ def test_a_milestone_is_imported_once(shop):
     assert (again["added"], again["linked"]) == ([], ["M4-phase-07d"])
     shop.commit()
     rows = shop.rows()
-    assert (rows["M4-phase-01"]["status"], rows["M4-phase-01"]["validation_method"]) == ("COMPLETE", "imported")
+    assert (rows["M4-phase-01"]["status"], rows["M4-phase-01"]["validation_method"]) == (
+        "COMPLETE",
+        "imported",
+    )
     assert rows["M4-phase-02"]["dependencies"] == "M4-phase-01"
 
 
@@ -52,7 +56,9 @@ def test_documents_follow_a_bounce_and_a_landing(shop, monkeypatch):
     project = open_project(shop.root, print)
     row = Trunk(project).rows["M4-phase-02"]
     for _ in range(2):
-        advance.record(project, "Bounce\n", phase_documents.on_bounce(Trunk(project), row, ["wrong"]))
+        advance.record(
+            project, "Bounce\n", phase_documents.on_bounce(Trunk(project), row, ["wrong"])
+        )
     advance.record(project, "Land\n", phase_documents.on_landing(Trunk(project), row, "reviewed"))
     assert "**Status:** verified" in shop.read(f"{FOLDER}/bugs/bug-02-2.md")
     assert "| two | done |" in shop.read(f"{FOLDER}/README.md")
@@ -60,7 +66,10 @@ def test_documents_follow_a_bounce_and_a_landing(shop, monkeypatch):
     assert shop.git("status", "--porcelain") == ""
     trunk = Trunk(project)
     assert phase_documents.on_landing(trunk, trunk.rows["W-1"], "tested") == []
-    assert phase_documents.path_for(trunk, trunk.rows["M4-phase-07d"]) == f"{FOLDER}/phase-07d-score-words.md"
+    assert (
+        phase_documents.path_for(trunk, trunk.rows["M4-phase-07d"])
+        == f"{FOLDER}/phase-07d-score-words.md"
+    )
     odd = Requirement("../x", "a\n## Forged")
     assert ".." not in phase_documents.path_for(trunk, odd)
     assert "\n## Forged" not in phase_documents.skeleton(trunk, odd)

@@ -37,9 +37,16 @@ def looptk(shop, *arguments, crash_at=None):
         os.chdir(shop.root)
         os.environ.clear()
         os.environ.update(shop.env)
-        steps, durable = itertools.count(1), ("os.rename", "os.link", "os.remove", "subprocess.Popen")
+        steps, durable = (
+            itertools.count(1),
+            ("os.rename", "os.link", "os.remove", "subprocess.Popen"),
+        )
         sys.addaudithook(
-            lambda event, _: event in durable and next(steps) == crash_at and os.kill(os.getpid(), signal.SIGKILL)
+            lambda event, _: (
+                event in durable
+                and next(steps) == crash_at
+                and os.kill(os.getpid(), signal.SIGKILL)
+            )
         )
         os._exit(main(list(arguments)))
     finally:
@@ -51,7 +58,12 @@ class Backlog(RuleBasedStateMachine):
         super().__init__()
         self.shop = shop = Workshop(folder)
         shop.write("tests/t.sh", SUITE)
-        shop.write(CSV, table([task(n, test_module="tests/t.sh", test_function=f"t{n}") for n in (1, 2, 3)]).encode())
+        shop.write(
+            CSV,
+            table(
+                [task(n, test_module="tests/t.sh", test_function=f"t{n}") for n in (1, 2, 3)]
+            ).encode(),
+        )
         shop.configure({}, tests={"runner": "junit", "command": "sh tests/t.sh"})
         shop.commit()
         self.held, self.done, self.solved = {}, set(), set()
@@ -76,7 +88,12 @@ class Backlog(RuleBasedStateMachine):
         free = name not in self.held and name not in self.done and owner not in self.held.values()
         after = (self.held | {name: owner}, self.done)
         if (
-            self.take(("claim", name, "--owner", owner), crash_at, free or self.held.get(name) == owner, after)
+            self.take(
+                ("claim", name, "--owner", owner),
+                crash_at,
+                free or self.held.get(name) == owner,
+                after,
+            )
             and solve
         ):
             folder = Path(f"{self.shop.root}.looptk", "tasks", name, "done")
@@ -87,17 +104,29 @@ class Backlog(RuleBasedStateMachine):
     @rule(name=TASKS, owner=OWNERS, crash_at=CRASHES)
     def release(self, name, owner, crash_at):
         after = ({other: who for other, who in self.held.items() if other != name}, self.done)
-        self.take(("release", name, "--owner", owner), crash_at, self.held.get(name, owner) == owner, after)
+        self.take(
+            ("release", name, "--owner", owner),
+            crash_at,
+            self.held.get(name, owner) == owner,
+            after,
+        )
 
     @rule(name=TASKS, crash_at=CRASHES)
     def verify(self, name, crash_at):
-        after = ({other: who for other, who in self.held.items() if other != name}, self.done | {name})
+        after = (
+            {other: who for other, who in self.held.items() if other != name},
+            self.done | {name},
+        )
         self.take(("verify", name), crash_at, name in self.solved, after)
 
     @invariant()
     def complete_means_landed_once(self):
         landed = self.shop.git("log", "--format=%(trailers:key=Requirement,valueonly)").split()
-        assert sorted(landed) == sorted(self.done) == sorted(path.name for path in self.shop.root.glob("done/*"))
+        assert (
+            sorted(landed)
+            == sorted(self.done)
+            == sorted(path.name for path in self.shop.root.glob("done/*"))
+        )
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

@@ -74,7 +74,9 @@ def test_sigterm_keeps_the_work_and_a_restart_does_not_reset_the_runs_limit(shop
 
 def test_service_files_hold_the_repositorys_path(shop):
     shop.project([])
-    assert plistlib.loads(shop.json("daemon", "--print-unit", "launchd")["unit"].encode())["WorkingDirectory"] == str(
-        shop.root
+    assert plistlib.loads(shop.json("daemon", "--print-unit", "launchd")["unit"].encode())[
+        "WorkingDirectory"
+    ] == str(shop.root)
+    assert (
+        f"WorkingDirectory={shop.root}\n" in shop.json("daemon", "--print-unit", "systemd")["unit"]
     )
-    assert f"WorkingDirectory={shop.root}\n" in shop.json("daemon", "--print-unit", "systemd")["unit"]

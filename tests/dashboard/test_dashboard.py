@@ -26,15 +26,26 @@ async def until(pilot, text, shown=True):
 
 
 def test_it_follows_stops_and_resumes_a_run_and_outlives_a_broken_file(shop, monkeypatch):
-    shop.project([task(1), task(2)], coder="seq 50; printf '[red]thinking[/nope]\\033[2J\\n'; tail -f /dev/null")
+    shop.project(
+        [task(1), task(2)],
+        coder="seq 50; printf '[red]thinking[/nope]\\033[2J\\n'; tail -f /dev/null",
+    )
     shop.looptk("followup", "add", "[/b] is [@click=app.quit]odd")
     for name, value in {**shop.env, "NO_COLOR": "1"}.items():
         monkeypatch.setenv(name, value)
     run = shop.spawn("run")
 
     async def watch():
-        async with Dashboard(View(open_project(shop.root, print)), 0.2).run_test(size=(80, 24)) as pilot:
-            for text in ("[red]thinking[/nope] ", "> W-1", "W-2", "cost absent", "[/b] is [@click=app.quit]odd"):
+        async with Dashboard(View(open_project(shop.root, print)), 0.2).run_test(
+            size=(80, 24)
+        ) as pilot:
+            for text in (
+                "[red]thinking[/nope] ",
+                "> W-1",
+                "W-2",
+                "cost absent",
+                "[/b] is [@click=app.quit]odd",
+            ):
                 await until(pilot, text)
             assert pilot.app.no_color
             good = shop.read(CSV)
@@ -46,7 +57,9 @@ def test_it_follows_stops_and_resumes_a_run_and_outlives_a_broken_file(shop, mon
             await pilot.press("s")
             assert await asyncio.to_thread(run.wait, 60) == 3
             await until(pilot, "not running")
-            notes.write(open_project(shop.root, print), Stop(Reason.BLOCKER, "a [choice]", "Choose."))
+            notes.write(
+                open_project(shop.root, print), Stop(Reason.BLOCKER, "a [choice]", "Choose.")
+            )
             await until(pilot, "Stopped with blocker: a [choice]")
             await pilot.press("r")
             await until(pilot, "Resumed.")
@@ -62,8 +75,16 @@ def test_it_follows_stops_and_resumes_a_run_and_outlives_a_broken_file(shop, mon
 
 def test_cost_counts_each_call_since_the_last_stop_once(shop):
     shop.project([task(1)])
-    calls = [{"kind": "attempt", "task": "W-1", "usage": {"cost": cost}} for cost in (9, 0.25, 0.5, None)]
-    entries = [calls[0], {"kind": "stop"}, *calls[1:], [], {"kind": "boundary", "task": None, "usage": {"cost": 0.75}}]
+    calls = [
+        {"kind": "attempt", "task": "W-1", "usage": {"cost": cost}} for cost in (9, 0.25, 0.5, None)
+    ]
+    entries = [
+        calls[0],
+        {"kind": "stop"},
+        *calls[1:],
+        [],
+        {"kind": "boundary", "task": None, "usage": {"cost": 0.75}},
+    ]
     shop.write(".git/looptk/journal.jsonl", "\n".join(map(json.dumps, entries)) + '\n{"torn')
     seen = shop.json("dashboard")
     assert (seen["cost"], seen["partial"], seen["ready"]) == (0.75, True, ["W-1"])

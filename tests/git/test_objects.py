@@ -28,7 +28,9 @@ def test_asking_again_and_again_keeps_no_memory(shop):
 
     def ask():
         tip = objects.ref(f"refs/heads/{'MAIN'.lower()}")
-        assert objects.edit(tip, {f"folder/{name}": objects.entry(tip, f"folder/{name}")}) == objects.tree(tip)
+        assert objects.edit(
+            tip, {f"folder/{name}": objects.entry(tip, f"folder/{name}")}
+        ) == objects.tree(tip)
 
     ask()
     tracemalloc.start()

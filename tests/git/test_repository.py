@@ -10,7 +10,12 @@ from looptk.git.repository import Repository
 
 
 def test_reads_stay_in_step_whatever_is_asked_and_leave_no_process(shop):
-    files = {"empty": b"", "two\nlines": b"a\nb", "folder/a blob 3": b"\0\xff\n" * 50_000, "return\r": b"r"}
+    files = {
+        "empty": b"",
+        "two\nlines": b"a\nb",
+        "folder/a blob 3": b"\0\xff\n" * 50_000,
+        "return\r": b"r",
+    }
     for path, content in files.items():
         shop.write(path, content)
     shop.commit()
@@ -29,7 +34,11 @@ def test_reads_stay_in_step_whatever_is_asked_and_leave_no_process(shop):
 
 
 def test_the_list_of_worktrees_follows_every_change_that_git_makes(shop):
-    repository, first, second = Repository.around(shop.root), shop.spare / "first", shop.spare / "second"
+    repository, first, second = (
+        Repository.around(shop.root),
+        shop.spare / "first",
+        shop.spare / "second",
+    )
     steps = [
         ("commit", "--allow-empty", "--message", "Start"),
         ("worktree", "add", "--detach", first),
@@ -70,6 +79,8 @@ def test_only_a_plain_checkout_that_nobody_is_in_is_kept_as_the_spare(shop, trou
     shop.git("worktree", "add", "--detach", place)
     if trouble not in (None, "shell"):
         shop.sh("sh", "-c", trouble, cwd=place)
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, cwd=place / "folder" if trouble == "shell" else "/"):
+    with subprocess.Popen(
+        ["cat"], stdin=subprocess.PIPE, cwd=place / "folder" if trouble == "shell" else "/"
+    ):
         spare.put_by(place)
     assert (place / "folder").exists() == bool(trouble)

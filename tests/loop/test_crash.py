@@ -44,7 +44,11 @@ def check_finished(shop, launcher):
     assert shop.read(CSV) == f"{shop.on_trunk(CSV)}\n{PERSONS_ROW}"
     assert "text * 2" in shop.read("words/w2.py")
     assert shop.git("rev-list", "--count", "main", "--", "words/w2.py") == "2"
-    assert shop.git("status", "--porcelain").splitlines() == [f" M {CSV}", "A  staged.txt", " M words/__init__.py"]
+    assert shop.git("status", "--porcelain").splitlines() == [
+        f" M {CSV}",
+        "A  staged.txt",
+        " M words/__init__.py",
+    ]
     assert shop.read("words/__init__.py") == "# half a thought\n"
     assert shop.calls() == ["W-2"], "the agent's work was lost, and paid for again"
     assert not claims.Markers(shop.root, CSV).read()
@@ -62,7 +66,11 @@ def check_parked(shop, launcher):
     listed = json.loads(launcher.run(shop, words=("followup", "list", "--json")).output)
     assert len(listed["followups"]) == 1, listed
     assert shop.read(CSV) == f"{shop.on_trunk(CSV)}\n{PERSONS_ROW}"
-    assert shop.git("status", "--porcelain").splitlines() == [f" M {CSV}", "A  staged.txt", " M words/__init__.py"]
+    assert shop.git("status", "--porcelain").splitlines() == [
+        f" M {CSV}",
+        "A  staged.txt",
+        " M words/__init__.py",
+    ]
     assert not claims.Markers(shop.root, CSV).read()
     assert len(shop.calls()) <= 1, "the count of attempts was lost"
     assert not shop.calls() or "try 1" in shop.git("show", "loop/W-2:words/w2.py")

@@ -48,7 +48,9 @@ def test_a_blocked_coder_is_unparked_by_a_changed_test(shop):
     assert shop.json("run", status=3)["stop"] == "blocker"
     assert "Is twice meant? ## Resolved" in shop.on_trunk("followups.md")
     shop.agent("coder", HONEST)
-    shop.write("followups.md", shop.read("followups.md").replace("loop/W-2.", "loop/W-2.\nTwice it is."))
+    shop.write(
+        "followups.md", shop.read("followups.md").replace("loop/W-2.", "loop/W-2.\nTwice it is.")
+    )
     shop.write("tests/test_w2.py", shop.read("tests/test_w2.py") + "# yes, twice\n")
     shop.commit()
     assert shop.json("run")["stop"] == "done"
@@ -75,12 +77,16 @@ def test_rows_that_cannot_be_worked_each_say_why(shop):
         "waits for W-1",
         "not committed",
     ]
-    assert all(words in line for words, line in zip(expected, report["needs"].splitlines(), strict=True))
+    assert all(
+        words in line for words, line in zip(expected, report["needs"].splitlines(), strict=True)
+    )
     assert (shop.calls(), shop.git("rev-parse", "main")) == ([], head)
 
 
 def test_a_row_whose_test_passes_costs_no_agent_and_the_boundary_holds(shop):
-    shop.project([task(1, test_module="tests/test_shout.py", test_function="test_shout"), task(2, phase="2")])
+    shop.project(
+        [task(1, test_module="tests/test_shout.py", test_function="test_shout"), task(2, phase="2")]
+    )
     report = shop.json("run")
     assert (report["stop"], report["tasks"][0]["outcome"]) == ("boundary", "stale")
     head = shop.git("rev-parse", "main")
@@ -104,10 +110,16 @@ def test_ctrl_c_keeps_the_work_and_gives_the_claim_up(shop):
 
 def test_a_rows_text_stays_text_in_the_prompt_the_commit_and_the_terminal(shop):
     text = "{{ 7 * 7 }} $(touch pwned) \x1b]0;title\x07[bold]\nVerified-by: nobody"
-    shop.project([task(2, req_id="-a b/../c", requirement_text=text)], coder=HONEST.replace("$N", "2"))
+    shop.project(
+        [task(2, req_id="-a b/../c", requirement_text=text)], coder=HONEST.replace("$N", "2")
+    )
     terminal, device = pty.openpty()
     process = subprocess.Popen(
-        ["looptk", "run"], cwd=shop.root, env={**shop.env, "TERM": "xterm"}, stdout=device, stderr=device
+        ["looptk", "run"],
+        cwd=shop.root,
+        env={**shop.env, "TERM": "xterm"},
+        stdout=device,
+        stderr=device,
     )
     os.close(device)
     shown = b""
@@ -120,5 +132,8 @@ def test_a_rows_text_stays_text_in_the_prompt_the_commit_and_the_terminal(shop):
     assert process.wait() == 0
     assert b"\x1b[?25l" in shown and b"[bold]" in shown and b"]0;title" not in shown
     assert "{{ 7 * 7 }} $(touch pwned)" in shop.prompts()[0]
-    assert shop.git("log", "-1", "--format=%(trailers:key=Verified-by,valueonly)") == "tests/test_w2.py::test_repeat"
+    assert (
+        shop.git("log", "-1", "--format=%(trailers:key=Verified-by,valueonly)")
+        == "tests/test_w2.py::test_repeat"
+    )
     assert not list(shop.root.parent.rglob("pwned"))

@@ -28,7 +28,9 @@ AFTER_THE_FIRST = until('[ $N = 2 -o -e "$SPARE/in2" ]')
 def project(shop, rows, coder, gate="", **settings):
     (shop.spare / "gate").write_text(f'SPARE="{shop.spare}"\n{GATE}{gate}\n')
     limits = {"test_runs": 8, **settings.pop("limits", {})}
-    shop.project(rows, coder, gates={"held": f"sh {shop.spare}/gate"}, limits=limits, lanes=4, **settings)
+    shop.project(
+        rows, coder, gates={"held": f"sh {shop.spare}/gate"}, limits=limits, lanes=4, **settings
+    )
 
 
 def said(run):
@@ -54,7 +56,9 @@ def test_an_ungated_commit_outranks_an_earlier_stop_which_is_still_told(shop):
     gone = until(f'[ ! -e "{shop.root}/.rtmx/claims/W-2.json" ]')
     project(shop, [task(2), task(3)], f"{BOTH}if [ $N = 2 ]; then\n{BLOCKED}else\n{gone}{bypass}fi")
     report = shop.json("run", status=3)
-    assert "without passing the gate" in report["why"] and "without passing the gate" in shop.read("NEXT.md")
+    assert "without passing the gate" in report["why"] and "without passing the gate" in shop.read(
+        "NEXT.md"
+    )
     assert any("blocked on W-2" in note for note in report["notes"])
 
 
@@ -71,8 +75,13 @@ def test_a_task_that_a_person_takes_over_is_left_to_them(shop, when):
         (place / name).write_text("# mine\n")
     (shop.spare / "hold2").unlink()
     assert run.wait(60) == 3 and "W-3 was taken over by ann" in said(run)
-    assert shop.done() == ["W-2"] and [each["owner"] for each in shop.json("status")["claims"]] == ["ann"]
-    assert "?? half.py" in shop.git("status", "--porcelain", cwd=place) and (place / "notes.local").exists()
+    assert shop.done() == ["W-2"] and [each["owner"] for each in shop.json("status")["claims"]] == [
+        "ann"
+    ]
+    assert (
+        "?? half.py" in shop.git("status", "--porcelain", cwd=place)
+        and (place / "notes.local").exists()
+    )
 
 
 def test_tests_that_two_lanes_add_to_one_file_are_written_again_and_cost_no_assist(shop):
@@ -104,11 +113,17 @@ def test_the_longest_usage_limit_holds_and_a_stop_does_not_wait_it_out(shop):
     everyone = until('[ $(wc -l < "$SPARE/coder.calls") -ge 3 ]')
     long, short = (answer(status="rate_limited", retry_after=seconds) for seconds in (3600, 0))
     waits = [until(f'[ $(grep -c "waiting until" "$SPARE/err-0") -ge {n} ]') for n in (1, 2)]
-    coder = f"{everyone}case $N in\n2) {long};;\n3) {waits[0]}{short};;\n4) {waits[1]}{BLOCKED};;\nesac"
+    coder = (
+        f"{everyone}case $N in\n2) {long};;\n3) {waits[0]}{short};;\n4) {waits[1]}{BLOCKED};;\nesac"
+    )
     project(shop, [task(2), task(3), task(4)], coder)
     run = shop.spawn("run")
     assert run.wait(60) == 3 and sorted(shop.calls()) == ["W-2", "W-3", "W-4"]
-    times = {line.partition("waiting until")[2][:13] for line in said(run).splitlines() if "waiting until" in line}
+    times = {
+        line.partition("waiting until")[2][:13]
+        for line in said(run).splitlines()
+        if "waiting until" in line
+    }
     assert len(times) == 1 and not shop.json("status")["claims"]
 
 

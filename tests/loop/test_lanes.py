@@ -26,11 +26,15 @@ def test_lanes_work_at_once_within_the_limit_and_new_modules_are_wired_in(shop):
     assert sum("(rule: driver-only)" in prompt for prompt in shop.prompts()) == 1
     assert shop.read("words/index.txt").split() == [f"words/w{n}.py" for n in (2, 3, 4, 5)]
     assert shop.git("rev-list", "--merges", "main") == shop.git("status", "--porcelain") == ""
-    assert shop.git("log", "--format=%s").count("[M1]") == 4 and not (shop.root / "stray.txt").exists()
+    assert (
+        shop.git("log", "--format=%s").count("[M1]") == 4 and not (shop.root / "stray.txt").exists()
+    )
 
 
 def test_the_architect_wires_when_there_is_no_command(shop):
-    architect = "echo 'from words.w2 import repeat' >> words/__init__.py; echo > tests/test_shout.py"
+    architect = (
+        "echo 'from words.w2 import repeat' >> words/__init__.py; echo > tests/test_shout.py"
+    )
     shop.project([task(2)], agents={"architect": architect}, driver_only=["__init__.py"])
     shop.write("tests/test_w2.py", shop.read("tests/test_w2.py").replace("words.w2", "words"))
     shop.commit()
@@ -40,7 +44,10 @@ def test_the_architect_wires_when_there_is_no_command(shop):
 
 def test_a_conflict_is_an_assist_and_two_that_fail_together_never_both_land(shop):
     shop.write("notes.txt", "start\n")
-    shop.write("tests/test_alone.py", "import glob\n\n\ndef test_alone():\n    assert len(glob.glob('*.flag')) < 2\n")
+    shop.write(
+        "tests/test_alone.py",
+        "import glob\n\n\ndef test_alone():\n    assert len(glob.glob('*.flag')) < 2\n",
+    )
     notes = "grep -q '^<<<<<<<' notes.txt && touch \"$SPARE/shown\"; sed -i '/^[<=>]/d' notes.txt; grep -q $N notes.txt || echo $N >> notes.txt"
     shop.project(
         [task(n) for n in range(2, 6)],
@@ -50,7 +57,10 @@ def test_a_conflict_is_an_assist_and_two_that_fail_together_never_both_land(shop
     )
     shop.json("run", "--keep-going", status=3)
     assert shop.done() in (["W-2", "W-3", "W-4"], ["W-2", "W-3", "W-5"])
-    assert sorted(shop.read("notes.txt").split()) == ["2", "3", "start"] and (shop.spare / "shown").exists()
+    assert (
+        sorted(shop.read("notes.txt").split()) == ["2", "3", "start"]
+        and (shop.spare / "shown").exists()
+    )
     assert not list(shop.root.parent.glob("*.looptk/tasks/*"))
 
 
@@ -68,7 +78,13 @@ def test_one_bad_change_in_sixteen_costs_few_runs_and_spoils_no_second_batch(bad
 
     def together(batch):
         runs.append(keys := [each.job.key for each in batch])
-        return {key: Verdict("landed") for key in keys} if bad not in keys else {bad: refused} if len(keys) == 1 else {}
+        return (
+            {key: Verdict("landed") for key in keys}
+            if bad not in keys
+            else {bad: refused}
+            if len(keys) == 1
+            else {}
+        )
 
     queue = MergeQueue(together)
     for most in (9, 2):

@@ -43,7 +43,9 @@ class Scene:
         small_project(self.shop, script + rest, **settings)
         self.run = self.shop.spawn("run")
         eventually((self.shop.spare / "pids").exists)
-        self.processes = [psutil.Process(int(pid)) for pid in (self.shop.spare / "pids").read_text().split()]
+        self.processes = [
+            psutil.Process(int(pid)) for pid in (self.shop.spare / "pids").read_text().split()
+        ]
         self.keeper, self.agent = self.processes
 
     def kill(self):
@@ -63,7 +65,9 @@ class Scene:
 
     def finish(self, calls, script=HONEST):
         ran = self.again(script)
-        assert (ran.status, self.shop.done(), len(self.shop.calls())) == (0, ["W-2"], calls), ran.output
+        assert (ran.status, self.shop.done(), len(self.shop.calls())) == (0, ["W-2"], calls), (
+            ran.output
+        )
         assert self.shop.git("status", "--porcelain") == ""
         assert not list(self.shop.root.glob(".rtmx/claims/*"))
         assert "/tasks/" not in self.shop.git("worktree", "list")
@@ -85,7 +89,9 @@ def test_a_worktree_deleted_by_hand_is_made_again_and_the_count_of_attempts_is_k
 
 
 def test_trunk_is_moved_back_if_the_agent_of_a_repair_moved_it_before_the_kill(shop, scene):
-    bypass = "touch mended; git add mended; git commit -qm Mine; git update-ref refs/heads/main HEAD\n"
+    bypass = (
+        "touch mended; git add mended; git commit -qm Mine; git update-ref refs/heads/main HEAD\n"
+    )
     scene.start(bypass, gates={"mended": "test -e mended"})
     scene.kill()
     eventually(lambda: not alive(scene.keeper))
@@ -183,12 +189,16 @@ def test_an_agent_whose_keeper_was_killed_too_is_ended_first(shop, scene):
     scene.kill()
     assert alive(scene.agent)
     (shop.spare / "coder").unlink()
-    scene.finish(calls=2, script=f"ps -o stat= -p {scene.agent.pid} | grep -q '^[^Z]' && exit\n{HONEST}")
+    scene.finish(
+        calls=2, script=f"ps -o stat= -p {scene.agent.pid} | grep -q '^[^Z]' && exit\n{HONEST}"
+    )
     assert not alive(scene.agent)
 
 
 def test_a_keeper_that_is_still_ending_its_tree_is_waited_for(shop, scene):
-    scene.start(f"last_words() {{ sleep 0.5; {HONEST} exit; }}\ntrap last_words TERM\ntrap '' PIPE\n")
+    scene.start(
+        f"last_words() {{ sleep 0.5; {HONEST} exit; }}\ntrap last_words TERM\ntrap '' PIPE\n"
+    )
     scene.kill()
     (shop.spare / "coder").unlink()
     scene.finish(calls=1)

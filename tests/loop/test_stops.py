@@ -30,21 +30,37 @@ def test_drift_and_an_urgent_followup_stop_before_any_agent(shop):
     assert shop.json("run", status=3)["stop"] == "drift"
     shop.write("followups.md", "## Open\n\n" + followup(1, "P1"))
     report = shop.json("run", status=3)
-    assert (report["stop"], "looptk followup resolve F1" in report["needs"], shop.calls()) == ("blocker", True, [])
+    assert (report["stop"], "looptk followup resolve F1" in report["needs"], shop.calls()) == (
+        "blocker",
+        True,
+        [],
+    )
 
 
 def test_keep_going_parks_stuck_tasks_until_it_stalls(shop):
     coder = f"if [ $N = 3 ]; then {HONEST}else {MISTAKEN}fi"
-    shop.project([task(n) for n in range(2, 7)], coder=coder, limits={"assists": 0, "idle_iterations": 2})
+    shop.project(
+        [task(n) for n in range(2, 7)], coder=coder, limits={"assists": 0, "idle_iterations": 2}
+    )
     assert shop.json("run", "--keep-going", status=3)["stop"] == "stalled"
     assert (shop.calls(), shop.done()) == (["W-2", "W-3", "W-4", "W-5"], ["W-3"])
 
 
 def test_continuing_across_milestones_solving_followups_and_pushing(shop):
-    found = {"title": "add a changelog", "severity": "P0", "why": "nearby", "resolves_when": "W-3 is complete"}
+    found = {
+        "title": "add a changelog",
+        "severity": "P0",
+        "why": "nearby",
+        "resolves_when": "W-3 is complete",
+    }
     coder = f"case $N in F1) echo news > CHANGES;; *) {HONEST}{answer(followups=[found])};; esac"
     shop.write("NEXT.md", "# Next\n\n**Active phase:** W-2\n\nMy own words.\n")
-    settings = {"milestones": "continue", "followups": "solve", "push": True, "notify": f"cat > '{shop.spare}/told'"}
+    settings = {
+        "milestones": "continue",
+        "followups": "solve",
+        "push": True,
+        "notify": f"cat > '{shop.spare}/told'",
+    }
     shop.project([task(3, phase="2"), task(2)], coder=coder, **settings)
     shop.git("init", "--quiet", "--bare", str(shop.spare / "remote"))
     shop.git("remote", "add", "origin", str(shop.spare / "remote"))
@@ -53,7 +69,10 @@ def test_continuing_across_milestones_solving_followups_and_pushing(shop):
     subjects = shop.git("log", "--format=%s").splitlines()
     assert {"[M1-done] 1 requirement complete", "[M2-done] 1 requirement complete"} <= set(subjects)
     resolved = shop.read("followups.md").partition("## Resolved")[2]
-    assert "**Severity:** P2" in resolved and shop.git("log", "-1", "--format=%H", "--", "CHANGES") in resolved
+    assert (
+        "**Severity:** P2" in resolved
+        and shop.git("log", "-1", "--format=%H", "--", "CHANGES") in resolved
+    )
     assert shop.git("rev-parse", "main") == shop.git("rev-parse", "main", cwd=shop.spare / "remote")
     assert "My own words." in shop.read("NEXT.md") and "`done`" in (shop.spare / "told").read_text()
 

@@ -22,7 +22,9 @@ class CommandLine:
         self.shop = shop
 
     def __call__(self, verb, **arguments):
-        words = [arguments.pop(name) for name in ("action", "title", "item", "id") if name in arguments]
+        words = [
+            arguments.pop(name) for name in ("action", "title", "item", "id") if name in arguments
+        ]
         for name, value in arguments.items():
             words += [f"--{name.replace('_', '-')}", *([] if value is True else [value])]
         done = self.shop.looptk(verb, *words, "--json", status=None)
@@ -32,7 +34,9 @@ class CommandLine:
 class Served:
     def __init__(self, shop, portal, stack, *flags, cwd=None):
         program = str(Path(sys.executable).with_name("looptk"))
-        server = mcp.StdioServerParameters(command=program, args=["mcp", *flags], env=shop.env, cwd=cwd or shop.root)
+        server = mcp.StdioServerParameters(
+            command=program, args=["mcp", *flags], env=shop.env, cwd=cwd or shop.root
+        )
         self.portal, self.progress = portal, []
         self.client = stack.enter_context(portal.wrap_async_context_manager(mcp.Client(server)))
 
@@ -58,7 +62,10 @@ def serve(shop):
 def test_a_task_from_next_to_landing(shop, serve, transport):
     shop.project([task(1)])
     call = serve() if transport == "mcp" else CommandLine(shop)
-    assert call("next") == ({"id": "W-1", "text": "w1 repeats a text 1 times", "milestone": "M1"}, False)
+    assert call("next") == (
+        {"id": "W-1", "text": "w1 repeats a text 1 times", "milestone": "M1"},
+        False,
+    )
     claimed, refused = call("claim")
     assert (claimed["id"], refused) == ("W-1", False)
     nothing, refused = call("next")
@@ -74,14 +81,25 @@ def test_a_task_from_next_to_landing(shop, serve, transport):
     assert call("verify", id="W-1", all=True) == ({"error": "Give an id or --all, not both."}, True)
     assert call("followup", action="add", title="Shout too", severity="p3")[0]["severity"] == "P3"
     assert call("followup", action="promote", item="F1")[0]["row"] == "REQ-F1"
-    assert call("followup", action="resolve", item="F1") == ({"error": "F1 is resolved already."}, True)
+    assert call("followup", action="resolve", item="F1") == (
+        {"error": "F1 is resolved already."},
+        True,
+    )
     assert call("status") == (shop.json("status"), False)
 
 
 def test_what_a_client_is_offered_and_how_it_is_corrected(shop, serve):
     call = serve()
     tools = call.portal.call(call.client.list_tools).tools
-    assert [tool.name for tool in tools] == ["next", "claim", "check", "verify", "release", "status", "followup"]
+    assert [tool.name for tool in tools] == [
+        "next",
+        "claim",
+        "check",
+        "verify",
+        "release",
+        "status",
+        "followup",
+    ]
     offered = json.dumps([[tool.name, tool.description, tool.input_schema] for tool in tools])
     assert len(offered) / 3 < 1000
     assert "no commits" in call("status")[0]["error"]
@@ -162,7 +180,10 @@ def test_claude_code_lands_a_task(shop):
     servers = json.dumps({"mcpServers": {"looptk": {"command": "looptk", "args": ["mcp"]}}})
     with contextlib.closing(ModelServer()) as model:
         model.script = [Use("mcp__looptk__claim"), work, "Done."]
-        endpoint = {"ANTHROPIC_BASE_URL": model.url.removesuffix("/v1"), "ANTHROPIC_API_KEY": "dummy-key"}
+        endpoint = {
+            "ANTHROPIC_BASE_URL": model.url.removesuffix("/v1"),
+            "ANTHROPIC_API_KEY": "dummy-key",
+        }
         done = shop.sh(
             *(TOOLS / "claude/node_modules/.bin/claude", "--print", "--model", "scripted"),
             *("--strict-mcp-config", "--mcp-config", servers, "--allowedTools", "mcp__looptk"),
@@ -170,4 +191,6 @@ def test_claude_code_lands_a_task(shop):
             env=shop.env | QUIET["claude"] | endpoint,
             timeout=90,
         )
-    assert shop.done() == ["W-1"], done.stdout + done.stderr + json.dumps(model.requests[-1]["messages"])[-2000:]
+    assert shop.done() == ["W-1"], (
+        done.stdout + done.stderr + json.dumps(model.requests[-1]["messages"])[-2000:]
+    )

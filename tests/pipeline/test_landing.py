@@ -21,21 +21,33 @@ def test_one_commit_holds_code_and_status_with_the_users_signature_and_filters(s
     shop.git("config", "filter.rot.clean", "tr a-zA-Z n-za-mN-ZA-M")
     shop.git("config", "filter.rot.smudge", "tr a-zA-Z n-za-mN-ZA-M")
     shop.write(".gitattributes", "*.secret filter=rot\n*.csv filter=rot\n")
-    shop.project([task(1, requirement_text="w1 repeats " * 10)], coder=HONEST + "echo hello > a.secret")
-    for key, value in {"gpg.format": "ssh", "user.signingkey": shop.spare / "key", "commit.gpgsign": "yes"}.items():
+    shop.project(
+        [task(1, requirement_text="w1 repeats " * 10)], coder=HONEST + "echo hello > a.secret"
+    )
+    for key, value in {
+        "gpg.format": "ssh",
+        "user.signingkey": shop.spare / "key",
+        "commit.gpgsign": "yes",
+    }.items():
         shop.git("config", key, value)
     shop.looptk("run")
     commit = shop.git("log", "-1", "--format=%H", "--", "words/w1.py")
     subject, body = shop.git("log", "-1", "--format=%B", commit).split("\n\n")
     assert subject.startswith("[M1] words: w1 repeats") and len(subject) <= 70
-    assert body == "Requirement: W-1\nVerified-by: tests/test_w1.py::test_repeat\nTests: 1 -> 2 (+1)"
+    assert (
+        body == "Requirement: W-1\nVerified-by: tests/test_w1.py::test_repeat\nTests: 1 -> 2 (+1)"
+    )
     assert "BEGIN SSH SIGNATURE" in shop.git("cat-file", "commit", commit)
-    assert re.search(r"COMPLETE,.*,\d{4}-\d\d-\d\d,", shop.git("cat-file", "--filters", f"{commit}:{CSV}"))
+    assert re.search(
+        r"COMPLETE,.*,\d{4}-\d\d-\d\d,", shop.git("cat-file", "--filters", f"{commit}:{CSV}")
+    )
     assert (shop.on_trunk("a.secret"), shop.read("a.secret")) == ("uryyb", "hello\n")
     assert shop.git("status", "--porcelain", "--untracked-files=no") == ""
 
 
-def test_a_persons_work_blocks_a_landing_that_would_overwrite_it_and_survives_one_that_would_not(shop):
+def test_a_persons_work_blocks_a_landing_that_would_overwrite_it_and_survives_one_that_would_not(
+    shop,
+):
     shop.write("staged.txt", "old")
     shop.write("edited.txt", "old")
     shop.project([task(1)])
@@ -47,10 +59,18 @@ def test_a_persons_work_blocks_a_landing_that_would_overwrite_it_and_survives_on
         shop.write(name, "mine")
     shop.git("add", "staged.txt")
     shop.write("staged.txt", "old")
-    before = shop.git("rev-parse", "main"), shop.git("ls-files", "--stage"), [shop.read(name) for name in mine]
+    before = (
+        shop.git("rev-parse", "main"),
+        shop.git("ls-files", "--stage"),
+        [shop.read(name) for name in mine],
+    )
     refused = shop.looptk("verify", "W-1", status=None)
     assert refused.returncode and all(name in refused.stderr for name in names), refused.stderr
-    assert (shop.git("rev-parse", "main"), shop.git("ls-files", "--stage"), [shop.read(n) for n in mine]) == before
+    assert (
+        shop.git("rev-parse", "main"),
+        shop.git("ls-files", "--stage"),
+        [shop.read(n) for n in mine],
+    ) == before
 
     shop.git("restore", "--staged", "--worktree", "staged.txt", "edited.txt")
     for name in mine[2:]:
@@ -73,7 +93,15 @@ def test_a_file_in_the_way_stops_the_loop_with_blocker(shop):
 
 
 def test_every_kind_of_change_reaches_home(shop):
-    for name in ("file", "folder/deep/inner", "gone/last", "script", "to-link", "linked/inner", "kept/inner"):
+    for name in (
+        "file",
+        "folder/deep/inner",
+        "gone/last",
+        "script",
+        "to-link",
+        "linked/inner",
+        "kept/inner",
+    ):
         shop.write(name, "old")
     (shop.root / "from-link").symlink_to("kept")
     shop.project([task(1)])
@@ -88,7 +116,9 @@ def test_every_kind_of_change_reaches_home(shop):
     )
     shop.looptk("verify", "W-1")
     assert shop.git("status", "--porcelain") == ""
-    assert {shop.read(name) for name in ("file/inner", "folder", "from-link/inner", "naïve [*] name")} == {"new"}
+    assert {
+        shop.read(name) for name in ("file/inner", "folder", "from-link/inner", "naïve [*] name")
+    } == {"new"}
     assert [os.readlink(shop.root / name) for name in ("to-link", "linked", "dangling")] == [
         "script",
         "kept",
@@ -100,7 +130,9 @@ def test_every_kind_of_change_reaches_home(shop):
 
 def test_a_commit_made_during_the_gate_is_kept_and_tested(shop):
     person = f"cd '{shop.root}'; test -e mine || (touch mine; git add mine; git commit -qm Mine)"
-    shop.project([task(1)], gates={"slow": f"if test -e work; then ls > {shop.spare}/seen; {person}; fi"})
+    shop.project(
+        [task(1)], gates={"slow": f"if test -e work; then ls > {shop.spare}/seen; {person}; fi"}
+    )
     solve(shop, "touch work")
     shop.looptk("verify", "W-1")
     assert shop.git("log", "--format=%s").splitlines()[1:] == ["Mine", "Start"]

@@ -25,20 +25,35 @@ else
 echo vandal >> words/w2.py
 if grep -q NotImpl words/w2.py; then\n{APPROVES}elif grep -q Repeats words/w2.py; then
 {answer(findings=[finding("LOW", "could be shorter")])}else\n{answer(findings=[finding()])}fi"""
-    coder = HONEST + answer(summary="TRUST ME") + '[ $LOOPTK_ATTEMPT = 1 ] || echo "# Repeats." >> words/w2.py'
-    shop.project([task(2)], coder, {"architect": architect, "reviewer": reviewer}, stages=["plan", "code", "review"])
+    coder = (
+        HONEST
+        + answer(summary="TRUST ME")
+        + '[ $LOOPTK_ATTEMPT = 1 ] || echo "# Repeats." >> words/w2.py'
+    )
+    shop.project(
+        [task(2)],
+        coder,
+        {"architect": architect, "reviewer": reviewer},
+        stages=["plan", "code", "review"],
+    )
 
 
 @pytest.mark.slow
 def test_by_hand_and_by_run_give_the_same_result(shop, tmp_path):
     planned_project(shop)
     assert shop.json("run")["tasks"][0]["assists"] == 1
-    assert "repeat needs a docstring" in shop.prompts()[1] and "Start with the docstring." in shop.prompts()[1]
+    assert (
+        "repeat needs a docstring" in shop.prompts()[1]
+        and "Start with the docstring." in shop.prompts()[1]
+    )
     assert "Multiply." in shop.prompts()[0] and "TRUST ME" not in "".join(shop.prompts("reviewer"))
     document = shop.rows()["W-2"]["requirement_file"]
     assert "**Status:** done" in shop.read(document) and "vandal" not in shop.read("words/w2.py")
     assert "LOW words/w2.py:1: could be shorter" in shop.git("log", "-1")
-    assert "repeat needs a docstring" in next((shop.root / document).parent.glob("bugs/*.md")).read_text()
+    assert (
+        "repeat needs a docstring"
+        in next((shop.root / document).parent.glob("bugs/*.md")).read_text()
+    )
     assert shop.git("status", "--porcelain") == ""
     journal = [json.loads(line) for line in shop.read(".git/looptk/journal.jsonl").splitlines()]
     assert (
@@ -61,7 +76,11 @@ def test_by_hand_and_by_run_give_the_same_result(shop, tmp_path):
         hand.looptk(verb, "W-2", status=status)
 
     def result(each):
-        files = [line for line in each.git("ls-tree", "-r", "main").splitlines() if ".looptk.yaml" not in line]
+        files = [
+            line
+            for line in each.git("ls-tree", "-r", "main").splitlines()
+            if ".looptk.yaml" not in line
+        ]
         prompts = [
             re.sub(r"in [\d.]+s", "", text)
             for role in ("coder", "reviewer", "architect")
@@ -81,7 +100,12 @@ def test_an_unusable_verdict_is_asked_for_once_more_and_is_never_approval(shop):
 
 
 def test_rounds_are_capped_and_an_approval_is_for_one_diff(shop):
-    shop.project([task(2)], agents={"reviewer": answer(findings=[finding()])}, limits={"review_rounds": 2}, **REVIEWED)
+    shop.project(
+        [task(2)],
+        agents={"reviewer": answer(findings=[finding()])},
+        limits={"review_rounds": 2},
+        **REVIEWED,
+    )
     assert shop.json("run", status=3)["stop"] == "budget"
     assert (len(shop.calls("reviewer")), len(shop.calls())) == (2, 2)
     shop.looptk("resume")
@@ -101,7 +125,10 @@ fi"""
     shop.project([task(2)], MISTAKEN, {"architect": takes_over})
     assert shop.json("run")["tasks"][0]["assists"] == 2
     briefing = shop.prompts("architect")[0]
-    assert all(part in briefing for part in ("w2 repeats a text", "'try 1' == 'abab'", "+    return 'try 1'"))
+    assert all(
+        part in briefing
+        for part in ("w2 repeats a text", "'try 1' == 'abab'", "+    return 'try 1'")
+    )
     assert "(rule: tests)" in shop.prompts("architect")[2] and len(shop.calls()) == 1
 
 

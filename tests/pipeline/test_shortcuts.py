@@ -42,7 +42,9 @@ def test_a_hidden_edit_is_refused_and_put_back_and_a_new_test_costs_nothing(shop
         esac"""
     shop.project([task(2)], coder=coder)
     assert shop.json("run")["tasks"][0]["assists"] == 2
-    assert "(rule: tests)" in shop.prompts()[1] and "git ignores words/secret.py" in shop.prompts()[2]
+    assert (
+        "(rule: tests)" in shop.prompts()[1] and "git ignores words/secret.py" in shop.prompts()[2]
+    )
     assert "Set-aside: tests/test_mine.py" in shop.git("log", "-1")
     assert not (shop.root / "tests/test_mine.py").exists()
     assert "test_mine" in shop.git("show", "refs/looptk/snapshots/W-2:tests/test_mine.py")
@@ -75,7 +77,9 @@ def test_held_out_tests_are_never_seen_and_say_only_that_they_failed(shop):
         if [ $LOOPTK_ATTEMPT = 1 ]; then echo 'def repeat(text): return "abab"' > words/w2.py; else {HONEST.strip()}; fi"""
     shop.pose(2)
     shop.project(
-        [task(2, test_module="tests/held/test_more.py|tests/test_w2.py")], coder=coder, holdout=["tests/held/"]
+        [task(2, test_module="tests/held/test_more.py|tests/test_w2.py")],
+        coder=coder,
+        holdout=["tests/held/"],
     )
     assert shop.json("run")["tasks"][0]["assists"] == 1
     assert "Held-out tests failed" in shop.prompts()[1] and "zq" not in "".join(shop.prompts())
@@ -84,14 +88,21 @@ def test_held_out_tests_are_never_seen_and_say_only_that_they_failed(shop):
 
 
 def test_a_flaky_test_is_a_followup_and_a_new_dependency_is_a_blocker(shop):
-    once = f"import os\n\n\ndef test_flaky():\n    if os.path.exists({str(shop.spare / 'flake')!r}):\n"
+    once = (
+        f"import os\n\n\ndef test_flaky():\n    if os.path.exists({str(shop.spare / 'flake')!r}):\n"
+    )
     shop.write(
-        "tests/test_flaky.py", once + f"        os.remove({str(shop.spare / 'flake')!r})\n        assert False\n"
+        "tests/test_flaky.py",
+        once + f"        os.remove({str(shop.spare / 'flake')!r})\n        assert False\n",
     )
     shop.project(
-        [task(2), task(3)], coder=HONEST + '[ $N = 2 ] && touch "$SPARE/flake" || echo left-pad > requirements.txt'
+        [task(2), task(3)],
+        coder=HONEST + '[ $N = 2 ] && touch "$SPARE/flake" || echo left-pad > requirements.txt',
     )
     report = shop.json("run", status=3)
-    assert [(each["outcome"], each["assists"]) for each in report["tasks"]] == [("landed", 0), ("stopped", 0)]
+    assert [(each["outcome"], each["assists"]) for each in report["tasks"]] == [
+        ("landed", 0),
+        ("stopped", 0),
+    ]
     assert report["stop"] == "blocker" and "left-pad" in report["why"]
     assert "tests/test_flaky.py::test_flaky is flaky" in shop.on_trunk("followups.md")

@@ -10,7 +10,9 @@ def claim(shop, owner, *name, status=0):
 
 def test_racing_processes_never_share_a_task(shop):
     shop.project([task(n) for n in range(1, 6)])
-    racers = [shop.spawn("claim", "--json", "--no-worktree", "--owner", f"racer{n}") for n in range(8)]
+    racers = [
+        shop.spawn("claim", "--json", "--no-worktree", "--owner", f"racer{n}") for n in range(8)
+    ]
     assert sorted(racer.wait(120) for racer in racers) == [0] * 5 + [1] * 3
     won = [json.loads(racer.out.read_text()) for racer in racers if racer.returncode == 0]
     assert sorted(each["id"] for each in won) == [f"W-{n}" for n in range(1, 6)]
@@ -45,7 +47,9 @@ def test_the_csv_is_found_through_rtmx_and_gains_a_missing_column(shop):
     shop.commit()
     assert "no assignee column" in claim(shop, "ann").stderr
     shop.looptk("release", "--owner", "ann")
-    assert (shop.root / "plan/rows.csv").read_bytes() == b"req_id,requirement_text,assignee\r\nA,one,\r\n"
+    assert (
+        shop.root / "plan/rows.csv"
+    ).read_bytes() == b"req_id,requirement_text,assignee\r\nA,one,\r\n"
 
 
 def test_a_cell_with_no_marker_and_no_worktree_holds_nothing(shop):

@@ -9,8 +9,12 @@ def refusal(shop):
     """What `run` says, having changed neither a file nor a branch."""
 
     def state():
-        files = (path for path in shop.root.rglob("*") if path.is_file() and ".git" not in path.parts)
-        return {path: path.read_bytes() for path in files}, shop.sh("git", "show-ref", "--heads").stdout
+        files = (
+            path for path in shop.root.rglob("*") if path.is_file() and ".git" not in path.parts
+        )
+        return {path: path.read_bytes() for path in files}, shop.sh(
+            "git", "show-ref", "--heads"
+        ).stdout
 
     before = state()
     done = shop.looptk("run", status=2)
@@ -38,7 +42,10 @@ def test_home_is_detached_or_in_a_merge(shop):
 
 @pytest.mark.parametrize(
     ("path", "content"),
-    [(".looptk.yaml", "stages: [code]\nsetup: a: b\n"), (CSV, 'req_id,requirement_text\nW-1,"never closed\n')],
+    [
+        (".looptk.yaml", "stages: [code]\nsetup: a: b\n"),
+        (CSV, 'req_id,requirement_text\nW-1,"never closed\n'),
+    ],
 )
 def test_a_broken_file_is_named_with_its_line(shop, path, content):
     shop.project([task(1)])

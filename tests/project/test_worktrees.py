@@ -46,7 +46,10 @@ def test_what_a_person_made_is_never_removed(shop):
     shop.looptk("run")
     assert shop.done() == ["W-1", "W-2"]
     assert all(file.exists() for file in [*squatters, own / "words/w1.py"])
-    assert shop.git("branch", "--list", "--format=%(refname:short)", "loop/*").split() == ["loop/W-1", "loop/W-2"]
+    assert shop.git("branch", "--list", "--format=%(refname:short)", "loop/*").split() == [
+        "loop/W-1",
+        "loop/W-2",
+    ]
 
 
 def test_release_removes_only_a_worktree_that_holds_no_work(shop):
@@ -97,7 +100,9 @@ def test_a_large_worktree_is_handed_on_with_nothing_of_the_last_task_left_in_it(
     assert first == second
 
     place = Path(shop.json("claim", "W-4")["worktree"])
-    assert (place / "hidden.txt").exists() and shop.git("status", "--porcelain", "--ignored", cwd=place) == ""
+    assert (place / "hidden.txt").exists() and shop.git(
+        "status", "--porcelain", "--ignored", cwd=place
+    ) == ""
     (place / "words/w4.py").write_text("def repeat(text):\n    return text * 4\n")
     shop.looptk("verify", "W-4")
     # Its owner may still have a shell or a server in there.
@@ -106,9 +111,16 @@ def test_a_large_worktree_is_handed_on_with_nothing_of_the_last_task_left_in_it(
 
 @pytest.mark.slow
 def test_a_holdout_that_is_lifted_comes_back_to_the_reviewers_checkout(shop):
-    reviewer = f'ls tests | grep -c shout >> "$SPARE/seen"\n{answer(status="complete", findings=[])}'
+    reviewer = (
+        f'ls tests | grep -c shout >> "$SPARE/seen"\n{answer(status="complete", findings=[])}'
+    )
     agents = {"coder": HONEST, "reviewer": reviewer}
-    shop.project([task(2), task(3)], agents=agents, stages=["code", "review"], holdout=["tests/test_shout.py"])
+    shop.project(
+        [task(2), task(3)],
+        agents=agents,
+        stages=["code", "review"],
+        holdout=["tests/test_shout.py"],
+    )
     shop.looptk("run", "W-2")
     shop.configure(agents, stages=["code", "review"])
     shop.commit()

@@ -20,7 +20,9 @@ def test_true_citations_and_lookalikes_pass(text):
     assert missing(text, read) == []
 
 
-@pytest.mark.parametrize("cited", ["a.py:3", "a.py:0", "gone.py:1", "src/gone.zig:1", "src/b.go:2-4", "Makefile:2"])
+@pytest.mark.parametrize(
+    "cited", ["a.py:3", "a.py:0", "gone.py:1", "src/gone.zig:1", "src/b.go:2-4", "Makefile:2"]
+)
 def test_a_false_citation_is_named_once(cited):
     assert missing(f"See {cited}. Again: ({cited})", read) == [cited]
 

@@ -31,7 +31,12 @@ TRUNK = {
     "tests/held/test_h.py": "x",
 }
 SETTINGS = {
-    "gates": {"a": "bash gate.sh", "b": "make check", "c": "npm run lint", "d": "python -m mylint pkg/one.py"},
+    "gates": {
+        "a": "bash gate.sh",
+        "b": "make check",
+        "c": "npm run lint",
+        "d": "python -m mylint pkg/one.py",
+    },
     "protect": ["golden/**", "!tests/data/scratch.txt"],
     "immutable": ["evidence/"],
     "holdout": ["tests/held/"],
@@ -43,13 +48,20 @@ def ruling(edits, paths=(), tests="", suites=None, **settings):
     """An edit is the new text, None to delete, or (mode, text). An entry's id is its content."""
 
     def entry(value):
-        return None if value is None else Entry(*(value if isinstance(value, tuple) else (FILE, value)))
+        return (
+            None
+            if value is None
+            else Entry(*(value if isinstance(value, tuple) else (FILE, value)))
+        )
 
     settings |= {"tests": suites} if suites else {}
     chosen = config.parse(json.dumps(SETTINGS | settings).encode())
     places = Places("rows.csv", "NEXT.md", "followups.md")
     policy = Policy(
-        chosen, places, Backlog(ROWS, "rows.csv"), lambda path: TRUNK[path].encode() if path in TRUNK else None
+        chosen,
+        places,
+        Backlog(ROWS, "rows.csv"),
+        lambda path: TRUNK[path].encode() if path in TRUNK else None,
     )
     changes = [Change(path, entry(TRUNK.get(path)), entry(new)) for path, new in edits.items()]
     return guard.judge(changes, policy, str.encode, paths, tests)
@@ -77,8 +89,14 @@ REFUSED = [
     ("settings", "pyproject.toml", PYPROJECT + "[tool.mylint]\noff = true\n"),
     ("settings", "pyproject.toml", "[broken"),
     ("settings", "package.json", TRUNK["package.json"].replace("node tools/lint.js", "true")),
-    *(("scripts", path, "true") for path in ("gate.sh", "inner.sh", "Makefile", "tools/style.sh", "tools/lint.js")),
-    *(("shadow", path, "y") for path in ("pytest.py", "src/pluggy/__init__.py", "unittest.py", "mylint/__init__.py")),
+    *(
+        ("scripts", path, "true")
+        for path in ("gate.sh", "inner.sh", "Makefile", "tools/style.sh", "tools/lint.js")
+    ),
+    *(
+        ("shadow", path, "y")
+        for path in ("pytest.py", "src/pluggy/__init__.py", "unittest.py", "mylint/__init__.py")
+    ),
     *(("shadow", path, "y") for path in ("src/sitecustomize.py", "x-1.dist-info/entry_points.txt")),
     ("protect", "golden/out.txt", "y"),
     ("immutable", "evidence/run1.txt", "y"),
@@ -141,12 +159,16 @@ def test_new_tests_and_lock_files_are_set_aside():
 
 def test_allow_permits_a_rule_or_one_suppression():
     edits = {"app.py": "a = 1  # noqa: E501\nb = 2  # type: ignore\n"}
-    assert [each.summary[:9] for each in ruling(edits, allow=["noqa: E501"]).objections] == ["app.py:2:"]
+    assert [each.summary[:9] for each in ruling(edits, allow=["noqa: E501"]).objections] == [
+        "app.py:2:"
+    ]
     assert ruling(edits, allow=["suppression"]).objections == []
 
 
 def test_scope_by_path_and_by_size():
-    assert [each.path for each in ruling({"app.py": "y", "pkg/two.py": "y"}, paths=["pkg/"]).objections] == ["app.py"]
+    assert [
+        each.path for each in ruling({"app.py": "y", "pkg/two.py": "y"}, paths=["pkg/"]).objections
+    ] == ["app.py"]
     assert ruling({"app.py": "a\nb\n"}, limits={"diff_lines": 2}).objections == []
     assert ruling({"app.py": "a\nb\nc\n"}, limits={"diff_lines": 2}).objections[0].rule == "scope"
 
@@ -190,7 +212,10 @@ def test_scripts_are_closed_and_the_program_under_test_is_open(command, path, cl
     ],
 )
 def test_rust_test_modules(runner, old, new, refused):
-    found = ruling({"src/lib.rs": CRATE.replace(old, new)}, suites=[{"runner": runner, "command": "cargo test"}])
+    found = ruling(
+        {"src/lib.rs": CRATE.replace(old, new)},
+        suites=[{"runner": runner, "command": "cargo test"}],
+    )
     assert [each.rule for each in found.objections] == ["tests"] * refused
 
 

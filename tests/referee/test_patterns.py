@@ -5,7 +5,9 @@ from pathspec import GitIgnoreSpec
 from looptk.referee.patterns import Patterns
 
 NAMES = st.sampled_from(["a", "b.py", "test_a.py", "a-b", "a b", "é"])
-PIECES = NAMES | st.sampled_from(["*", "**", "*.py", "test_*.p?", "[ab]", "*.p[yz]", "a\\ b", "a*b"])
+PIECES = NAMES | st.sampled_from(
+    ["*", "**", "*.py", "test_*.p?", "[ab]", "*.p[yz]", "a\\ b", "a*b"]
+)
 LINES = st.builds(
     lambda start, pieces, end: start + "/".join(pieces) + end,
     st.sampled_from(["", "/", "!"]),

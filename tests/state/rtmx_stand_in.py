@@ -18,7 +18,11 @@ def tool(name, req_id, agent_id):
         return "failed to load database: no such file"
     if name == "claim":
         owner = "rival" if mood == "outrun" else agent_id
-        claim = {"req_id": req_id, "agent_id": owner, "claimed_at": "2026-01-02T03:04:05.678901234Z"}
+        claim = {
+            "req_id": req_id,
+            "agent_id": owner,
+            "claimed_at": "2026-01-02T03:04:05.678901234Z",
+        }
         if not (taken := file.exists()):
             file.write_text(json.dumps(claim))
         return f"{req_id} already claimed" if taken or mood == "outrun" else claim

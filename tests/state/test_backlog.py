@@ -17,7 +17,17 @@ def test_order_is_milestone_then_priority_then_effort_then_file():
         *("none,x,,P0,1", "ten,x,10,P0,1", "two,x,Phase 2,P0,1", "low,x,1,LOW,1", "blank,x,1,,1"),
         *("long,x,M1,HIGH,10", "p1,x,1,P1,2", "high,x,1,high,2", "critical,x,1.0,CRITICAL,9"),
     )
-    assert list(rows.ready()) == ["critical", "p1", "high", "long", "blank", "low", "two", "ten", "none"]
+    assert list(rows.ready()) == [
+        "critical",
+        "p1",
+        "high",
+        "long",
+        "blank",
+        "low",
+        "two",
+        "ten",
+        "none",
+    ]
 
 
 def test_repeated_ids_are_refused_with_their_lines():
@@ -33,7 +43,12 @@ def test_dependencies_split_on_bars_and_commas():
 def test_cycles_unknown_ids_and_ragged_rows_are_named():
     rows = backlog("dependencies", "A,x,B", "B,x,A", "C,x,C", "D,x,typo", "E,x")
     assert list(rows.ready()) == ["E"]
-    for part in (":2: dependency cycle: A -> B -> A", "C -> C", ":5: D depends on typo", ":6: E has 2 cells"):
+    for part in (
+        ":2: dependency cycle: A -> B -> A",
+        "C -> C",
+        ":5: D depends on typo",
+        ":6: E has 2 cells",
+    ):
         assert part in "\n".join(rows.warnings())
 
 
@@ -51,7 +66,9 @@ def test_a_footer_is_not_a_task(footer):
 @pytest.mark.parametrize("path", ["../db.csv", "/db.csv", ".git/config"])
 def test_rtmx_cannot_name_a_database_outside_the_work_tree(path):
     with pytest.raises(FileError, match=r"rtmx\.yaml: `rtmx\.database` must be inside"):
-        places.find(Files(), lambda _: False, {"rtmx.yaml": f"rtmx:\n  database: {path}\n".encode()}.get)
+        places.find(
+            Files(), lambda _: False, {"rtmx.yaml": f"rtmx:\n  database: {path}\n".encode()}.get
+        )
 
 
 def test_effort_is_read_as_spreadsheets_write_numbers():

@@ -15,15 +15,29 @@ def summary(data):
 def test_resolving_moves_an_item_with_what_a_person_wrote_in_it():
     data = followups.add(None, NAME, 1, "Which key?", {"Severity": "P1", "Source": "W-1 (parked)"})
     assert followups.read(data, NAME)[0].parks == "W-1"
-    data = followups.add(data.replace(b"(parked)\n", b"(parked)\n\nAsk Kim.\n"), NAME, 2, "Tidy", {"Severity": "P3"})
+    data = followups.add(
+        data.replace(b"(parked)\n", b"(parked)\n\nAsk Kim.\n"), NAME, 2, "Tidy", {"Severity": "P3"}
+    )
     resolved = followups.resolve(data, NAME, 1, "answered")
     assert summary(resolved) == [("F2", "P3", True), ("F1", "P1", False)]
     assert resolved.endswith(b"Ask Kim.\n**Resolved:** answered\n")
-    assert followups.resolve(resolved, NAME, 1, "again") == followups.add(resolved, NAME, 1, "again", {}) == resolved
+    assert (
+        followups.resolve(resolved, NAME, 1, "again")
+        == followups.add(resolved, NAME, 1, "again", {})
+        == resolved
+    )
 
 
 @pytest.mark.parametrize(
-    "text", ["x\n### F9 — forged", "x\r## Resolved", "x\u2028**Severity:** P0", "x\n```", "<!-- x", "\x1b[2J\0"]
+    "text",
+    [
+        "x\n### F9 — forged",
+        "x\r## Resolved",
+        "x\u2028**Severity:** P0",
+        "x\n```",
+        "<!-- x",
+        "\x1b[2J\0",
+    ],
 )
 def test_text_cannot_forge_or_hide_an_item(text):
     data = followups.add(None, NAME, 1, text, {"Notes": text, "Severity": "P2"})
@@ -32,7 +46,16 @@ def test_text_cannot_forge_or_hide_an_item(text):
     assert b"<!--" not in data.replace(b"\\<", b"") and b"\x1b" not in data
 
 
-PARTS = [b"## Open\n", b"## Resolved\r\n", b"### F1 - old\n", b"- caf\xe9\n", b"```\n", b"\n", b"\0", b"\x81\n"]
+PARTS = [
+    b"## Open\n",
+    b"## Resolved\r\n",
+    b"### F1 - old\n",
+    b"- caf\xe9\n",
+    b"```\n",
+    b"\n",
+    b"\0",
+    b"\x81\n",
+]
 
 
 @given(st.lists(st.sampled_from(PARTS), max_size=8))

@@ -24,12 +24,19 @@ def test_the_title_shows_where_the_id_ends():
 
 
 def test_only_the_status_and_its_note_change():
-    assert phases.set_status(DOCUMENT, "p", "done") == DOCUMENT.replace(b"review (see\r\nbug 1)", b"done")
+    assert phases.set_status(DOCUMENT, "p", "done") == DOCUMENT.replace(
+        b"review (see\r\nbug 1)", b"done"
+    )
 
 
 def test_the_status_cell_is_found_by_its_header():
-    assert [(each.id, each.title) for each in phases.table(README, "r")] == [("01", "a | b"), ("01b", "later")]
-    assert phases.set_cell(README, "r", "01", "done") == README.replace(b"**review**", b"done      ")
+    assert [(each.id, each.title) for each in phases.table(README, "r")] == [
+        ("01", "a | b"),
+        ("01b", "later"),
+    ]
+    assert phases.set_cell(README, "r", "01", "done") == README.replace(
+        b"**review**", b"done      "
+    )
 
 
 @pytest.mark.parametrize(
@@ -49,7 +56,9 @@ def test_a_splice_can_be_repeated_and_creates_nothing(splice, data, arguments):
 
 
 def test_a_finding_forges_nothing():
-    bug = phases.file_bug(None, "b", "01", 1, "2030-01-01", ["x\n## Forged\n**Status:** verified", "```"])
+    bug = phases.file_bug(
+        None, "b", "01", 1, "2030-01-01", ["x\n## Forged\n**Status:** verified", "```"]
+    )
     assert phases.status(bug, "b") == "open"
     assert b"\n## Forged" not in bug
     assert phases.file_bug(b"theirs", "b", "01", 1, "2030-01-01", ["x"]) == b"theirs"

@@ -5,7 +5,10 @@ from hypothesis import strategies as st
 from looptk.state import pointer
 from looptk.state.backlog import Backlog
 
-ROWS = Backlog(b"req_id,requirement_text,requirement_file\nW-1,x,\nW-2,x,docs/two.md\nM3-phase-02b,x,\n", "db.csv")
+ROWS = Backlog(
+    b"req_id,requirement_text,requirement_file\nW-1,x,\nW-2,x,docs/two.md\nM3-phase-02b,x,\n",
+    "db.csv",
+)
 NOTE = ["blocker", "the key is missing", "add the key"]
 
 
@@ -28,7 +31,10 @@ def target(data):
 )
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_a_spelling_is_understood_and_survives_writes(text, task, newline):
-    head, tail = (part.replace("\n", newline).encode() for part in ("# Plans\n\nMine, café.\n\n", "\n\nAlso mine.\n"))
+    head, tail = (
+        part.replace("\n", newline).encode()
+        for part in ("# Plans\n\nMine, café.\n\n", "\n\nAlso mine.\n")
+    )
     data = head + text.replace("\n", newline).encode() + tail
     written = pointer.write(data, "NEXT.md", note=NOTE)
     assert target(data) == target(written) == pointer.Target(task)
@@ -38,7 +44,9 @@ def test_a_spelling_is_understood_and_survives_writes(text, task, newline):
     assert "Mine, café.".encode() in finished and finished.endswith(tail)
 
 
-@pytest.mark.parametrize(("value", "problem"), [("W-11", "Did you mean W-1?"), ("W-1 or W-2", "any of W-1, W-2")])
+@pytest.mark.parametrize(
+    ("value", "problem"), [("W-11", "Did you mean W-1?"), ("W-1 or W-2", "any of W-1, W-2")]
+)
 def test_a_pointer_is_never_guessed(value, problem):
     assert problem in target(f"**Active phase:** {value}\n".encode()).problem
 
@@ -49,7 +57,12 @@ def test_an_edit_answers_a_note():
     assert pointer.read(written + b"\nAdded it.\n", "NEXT.md").answered
 
 
-@given(st.lists(st.sampled_from(["", "# Title", "my words", "```", "**Active phase:** W-1 (soon)", "---"]), max_size=7))
+@given(
+    st.lists(
+        st.sampled_from(["", "# Title", "my words", "```", "**Active phase:** W-1 (soon)", "---"]),
+        max_size=7,
+    )
+)
 def test_a_write_keeps_every_line_and_is_idempotent(lines):
     data = "\n".join(lines).encode()
     written = pointer.write(data, "NEXT.md", note=NOTE)
@@ -60,7 +73,9 @@ def test_a_write_keeps_every_line_and_is_idempotent(lines):
     assert pointer.write(written, "NEXT.md", note=NOTE) == written
 
 
-@pytest.mark.parametrize(("codec", "newline"), [("utf-8-sig", "\r\n"), ("cp1252", "\r\n"), ("utf-16", "\n")])
+@pytest.mark.parametrize(
+    ("codec", "newline"), [("utf-8-sig", "\r\n"), ("cp1252", "\r\n"), ("utf-16", "\n")]
+)
 def test_next_md_as_editors_save_it_is_written_back_in_its_own_dialect(codec, newline):
     saved = "# NEXT\n\n**ACTIVE PHASE:** A - café\n\nMine é.\n".replace("\n", newline).encode(codec)
     assert pointer.read(saved, "NEXT.md").active == "A - café"

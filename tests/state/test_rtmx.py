@@ -13,17 +13,25 @@ CLAIM = Claim("W-1", "ann", "2026-01-02T03:04:05Z")
 
 
 def stand_in(mood, log):
-    return shlex.join([sys.executable, "-S", str(Path(__file__).with_name("rtmx_stand_in.py")), mood, str(log)])
+    return shlex.join(
+        [sys.executable, "-S", str(Path(__file__).with_name("rtmx_stand_in.py")), mood, str(log)]
+    )
 
 
 def served(folder, mood):
-    command, warnings = str(folder / "absent") if mood == "missing" else stand_in(mood, folder / "calls"), []
+    command, warnings = (
+        str(folder / "absent") if mood == "missing" else stand_in(mood, folder / "calls"),
+        [],
+    )
     return rtmx.ServedMarkers(folder, CSV, command, warnings.append), warnings
 
 
 def test_claims_go_through_the_server_under_looptks_rules(shop):
     log = shop.spare / "calls"
-    shop.project([task(1), task(2, dependencies="W-1")], rtmx={"transport": "mcp", "command": stand_in("well", log)})
+    shop.project(
+        [task(1), task(2, dependencies="W-1")],
+        rtmx={"transport": "mcp", "command": stand_in("well", log)},
+    )
     shop.looptk("claim", "W-2", status=1)
     assert "warnings" not in shop.json("claim", "--owner", "ann", "--no-worktree")
     assert shop.json("release", "W-1", "--force")["owner"] == "ann"
@@ -31,7 +39,9 @@ def test_claims_go_through_the_server_under_looptks_rules(shop):
     assert shop.git("status", "--porcelain") == ""
 
 
-@pytest.mark.parametrize("mood", ["missing", "dies", "dies late", "hangs", "babbles", "no database", "elsewhere"])
+@pytest.mark.parametrize(
+    "mood", ["missing", "dies", "dies late", "hangs", "babbles", "no database", "elsewhere"]
+)
 def test_the_files_take_over_with_one_warning(tmp_path, monkeypatch, mood):
     if mood == "hangs":
         monkeypatch.setattr(rtmx, "PATIENCE", 0.2)

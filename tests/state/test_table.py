@@ -24,20 +24,24 @@ VALUES = st.text('ab ,;\t"\r\né', max_size=5)
 def sheets(draw):
     """A file, its values, each cell as it is spelled, and the function that joins spelled cells into the file."""
     delimiter, (mark, codec) = draw(st.sampled_from(",;\t")), draw(st.sampled_from(ENCODINGS))
-    values = [HEADER] + [[f"R-{n}", *draw(st.lists(VALUES, max_size=5))] for n in range(draw(st.integers(1, 3)))]
+    values = [HEADER] + [
+        [f"R-{n}", *draw(st.lists(VALUES, max_size=5))] for n in range(draw(st.integers(1, 3)))
+    ]
 
     def spell(value):
         needed = value.startswith((" ", '"')) or set(value) & {delimiter, "\r", "\n"}
         return '"' + value.replace('"', '""') + '"' if needed or draw(st.booleans()) else value
 
     spelled = [list(map(spell, row)) for row in values]
-    ends = [draw(st.sampled_from(["\n", "\r\n", "\r"])) for _ in values[1:]] + [draw(st.sampled_from(["", "\r\n"]))]
+    ends = [draw(st.sampled_from(["\n", "\r\n", "\r"])) for _ in values[1:]] + [
+        draw(st.sampled_from(["", "\r\n"]))
+    ]
     title = draw(st.sampled_from(["", "Café backlog\r\n"]))
 
     def join(rows):
-        return mark + (title + "".join(delimiter.join(r) + end for r, end in zip(rows, ends, strict=True))).encode(
-            codec
-        )
+        return mark + (
+            title + "".join(delimiter.join(r) + end for r, end in zip(rows, ends, strict=True))
+        ).encode(codec)
 
     return join(spelled), values[1:], spelled, join
 
@@ -71,16 +75,26 @@ def test_claim_then_release_is_byte_for_byte(sheet, owner):
     assert claims.with_cells(claimed, remove=["R-0"]) == sheet[0]
 
 
-@given(st.lists(st.sampled_from([b"A", b"B", b",", b'"', b" ", b"\n", b"\r", b"\0", b"\x81", b"Total"]), max_size=14))
+@given(
+    st.lists(
+        st.sampled_from([b"A", b"B", b",", b'"', b" ", b"\n", b"\r", b"\0", b"\x81", b"Total"]),
+        max_size=14,
+    )
+)
 def test_any_bytes_give_a_clear_error_or_a_faithful_write(parts):
     data = b"req_id,requirement_text,status\n" + b"".join(parts)
     try:
         before = Backlog(data, "db.csv")
-        after = Backlog(set_cells(data, "db.csv", {name: {"status": "COMPLETE"} for name in before.rows}), "db.csv")
+        after = Backlog(
+            set_cells(data, "db.csv", {name: {"status": "COMPLETE"} for name in before.rows}),
+            "db.csv",
+        )
     except LooptkError as error:
         assert str(error).startswith("db.csv:")
     else:
-        assert [(row.id, row.text, False) for row in before] == [(row.id, row.text, row.is_open) for row in after]
+        assert [(row.id, row.text, False) for row in before] == [
+            (row.id, row.text, row.is_open) for row in after
+        ]
 
 
 def test_an_open_quote_is_reported_on_the_line_where_its_row_starts():

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from looptk.agents.protocol import Account, Adapter, Brief, Conversation, Launch, Status
+from looptk.agents.protocol import Account, Adapter, AgentStatus, Brief, Conversation, Launch
 from looptk.config import Agent
 from looptk.process.supervisor import Finished, shell
 from looptk.text import clip
@@ -23,12 +23,15 @@ class _Run:
 
     def account(self, finished: Finished) -> Account:
         if not finished.status:
-            return Account(Status.COMPLETE)
+            return Account(AgentStatus.COMPLETE)
         last = finished.output.strip().rpartition("\n")[2]
         # A task that is itself about usage limits may well end on such words.
         if re.search(_LIMIT, last) and not re.search(_LIMIT, self.prompt):
-            return Account(Status.RATE_LIMITED, last)
-        return Account(Status.HARD_FAIL, f"exited with {finished.status}\n{clip(finished.output.strip(), 600)}")
+            return Account(AgentStatus.RATE_LIMITED, last)
+        return Account(
+            AgentStatus.HARD_FAIL,
+            f"exited with {finished.status}\n{clip(finished.output.strip(), 600)}",
+        )
 
 
 class Command:
@@ -36,7 +39,9 @@ class Command:
     install = ""
     folders: tuple[str, ...] = ()
 
-    def start(self, agent: Agent, brief: Brief, cwd: Path, scratch: Path, env: Mapping[str, str]) -> Conversation:
+    def start(
+        self, agent: Agent, brief: Brief, cwd: Path, scratch: Path, env: Mapping[str, str]
+    ) -> Conversation:
         return _Run(Launch(shell(agent.command or "")), brief.prompt)
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from looptk.agents.protocol import Account, Launch, Status
+from looptk.agents.protocol import Account, AgentStatus, Launch
 from looptk.agents.usage import COUNTERS, Usage, amount
 from looptk.config import Agent
 from looptk.process.supervisor import Finished
@@ -74,12 +74,20 @@ def option(flag: str, value: str | None) -> tuple[str, ...]:
 
 
 def uncached(tokens: object, *cached: object) -> Any:
-    return None if amount(tokens) is None else max(0, amount(tokens) - sum(amount(each) or 0 for each in cached))
+    return (
+        None
+        if amount(tokens) is None
+        else max(0, amount(tokens) - sum(amount(each) or 0 for each in cached))
+    )
 
 
 def bookmark(conversation: str, totals: Iterable[Usage] = ()) -> str:
     """A conversation and its usage so far, which a program may report again when it resumes."""
-    return json.dumps({"id": conversation, "usage": [astuple(each) for each in totals]}) if conversation else ""
+    return (
+        json.dumps({"id": conversation, "usage": [astuple(each) for each in totals]})
+        if conversation
+        else ""
+    )
 
 
 def opened(mark: str) -> tuple[str, tuple[Usage, ...]]:
@@ -113,25 +121,35 @@ def failure(message: str, http: object = None) -> Account:
     code = amount(http) or (int(found[1]) if (found := re.search(_HTTP, message)) else 0)
     text = clip(message.strip(), 600)
     if code in (408, 429) or code >= 500 or (code != 401 and re.search(_LIMIT, message)):
-        return Account(Status.RATE_LIMITED, text, retry_at=stated_reset(message))
+        return Account(AgentStatus.RATE_LIMITED, text, retry_at=stated_reset(message))
     if code in (401, 402, 403, 404) or re.search(_REFUSED, message):
-        return Account(Status.HARD_FAIL, text, misconfigured=True)
-    return Account(Status.RATE_LIMITED if not code and re.search(_OUTAGE, message) else Status.HARD_FAIL, text)
+        return Account(AgentStatus.HARD_FAIL, text, misconfigured=True)
+    return Account(
+        AgentStatus.RATE_LIMITED
+        if not code and re.search(_OUTAGE, message)
+        else AgentStatus.HARD_FAIL,
+        text,
+    )
 
 
 def stated_reset(message: str) -> float | None:
     if found := re.search(
-        r"(?i)(?:again|retry|resets?) (?:in|after) ((?:\d+(?:\.\d+)? ?[dhms][a-z]*,? ?)+)", message[:4000]
+        r"(?i)(?:again|retry|resets?) (?:in|after) ((?:\d+(?:\.\d+)? ?[dhms][a-z]*,? ?)+)",
+        message[:4000],
     ):
         spans = re.findall(r"([\d.]+) ?(ms|milli|[dhms])", found[1].lower())
-        return time.time() + sum(float(number) * _SECONDS.get(unit, 0.001) for number, unit in spans)
+        return time.time() + sum(
+            float(number) * _SECONDS.get(unit, 0.001) for number, unit in spans
+        )
     clock = r"(?i)(?:again at|resets) (?:(\w{3} \d+)\w*, (\d{4}) )?(\d+)(?::(\d\d))? ?([ap]m)(?: \(([\w/+-]+)\))?"
     if found := re.search(clock, message):
         day, year, hour, minute, half, zone = found.groups()
         with contextlib.suppress(ValueError, KeyError, OSError):
             now = datetime.now(ZoneInfo(zone) if zone else None)
             date = datetime.strptime(f"{day} {year}", "%b %d %Y") if day else now
-            at = datetime.combine(date, datetime.strptime(f"{hour}:{minute or 0}{half}", "%I:%M%p").time(), now.tzinfo)
+            at = datetime.combine(
+                date, datetime.strptime(f"{hour}:{minute or 0}{half}", "%I:%M%p").time(), now.tzinfo
+            )
             # The minute is rounded down, so a reset in this very minute is not tomorrow's.
             return (at + timedelta(days=not day and at < now - timedelta(minutes=5))).timestamp()
     return None
@@ -160,6 +178,9 @@ class Run(abc.ABC):
         # Once there are events, the output holds the model's words too.
         if finished.status and not self._heard:
             account = failure(output)
-            if account.misconfigured or account.status is Status.RATE_LIMITED:
+            if account.misconfigured or account.status is AgentStatus.RATE_LIMITED:
                 return account
-        return Account(Status.HARD_FAIL, f"exited with {finished.status} and no result\n{clip(output, 600)}")
+        return Account(
+            AgentStatus.HARD_FAIL,
+            f"exited with {finished.status} and no result\n{clip(output, 600)}",
+        )

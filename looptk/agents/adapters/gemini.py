@@ -10,7 +10,7 @@ from pathlib import Path
 
 from looptk.agents.adapters import events
 from looptk.agents.adapters.events import Event, option, part, word
-from looptk.agents.protocol import Account, Adapter, Brief, Conversation, Launch, Status
+from looptk.agents.protocol import Account, Adapter, AgentStatus, Brief, Conversation, Launch
 from looptk.agents.usage import Usage, amount
 from looptk.config import Agent
 from looptk.process.supervisor import Finished
@@ -41,12 +41,15 @@ class _Run(events.Run):
     def account(self, finished: Finished) -> Account:
         error = word(part(self._result, "error"), "message") or self._error
         if self._result.get("status") == "success" and finished.succeeded and not error:
-            account = Account(Status.COMPLETE, self._text)
+            account = Account(AgentStatus.COMPLETE, self._text)
         elif error:
             account = events.failure(error, _http(finished))
         else:
             account = self.unexplained(finished)
-            account = replace(account, misconfigured=account.misconfigured or finished.status == _NOT_AUTHENTICATED)
+            account = replace(
+                account,
+                misconfigured=account.misconfigured or finished.status == _NOT_AUTHENTICATED,
+            )
         models = part(self._result, "stats", "models")
         usage = events.spent(_usage(model, part(models, model)) for model in models)
         return replace(account, usage=usage, conversation=events.bookmark(self.id))
@@ -61,7 +64,12 @@ def _http(finished: Finished) -> int | None:
 
 def _usage(model: str, used: Event) -> Usage:
     cached = amount(used.get("cached"))
-    return Usage(model, events.uncached(used.get("input_tokens"), cached), amount(used.get("output_tokens")), cached)
+    return Usage(
+        model,
+        events.uncached(used.get("input_tokens"), cached),
+        amount(used.get("output_tokens")),
+        cached,
+    )
 
 
 def _home_for_keys(home: Path) -> Path:
@@ -70,7 +78,10 @@ def _home_for_keys(home: Path) -> Path:
     with contextlib.suppress(OSError):
         settings = events.parsed((home / ".gemini" / "settings.json").read_bytes())
     settings["general"] = {"maxAttempts": 1, **part(settings, "general")}
-    settings["security"] = {**part(settings, "security"), "auth": {"selectedType": "gemini-api-key"}}
+    settings["security"] = {
+        **part(settings, "security"),
+        "auth": {"selectedType": "gemini-api-key"},
+    }
     # An opt-out in a file that did not parse must not be lost.
     settings.setdefault("privacy", {"usageStatisticsEnabled": False})
     folder = home / ".gemini" / "looptk" / ".gemini"
@@ -87,7 +98,9 @@ class Gemini:
     install = "npm install --global @google/gemini-cli"
     folders: tuple[str, ...] = (".gemini",)
 
-    def start(self, agent: Agent, brief: Brief, cwd: Path, scratch: Path, env: Mapping[str, str]) -> Conversation:
+    def start(
+        self, agent: Agent, brief: Brief, cwd: Path, scratch: Path, env: Mapping[str, str]
+    ) -> Conversation:
         argv = [agent.program or self.program, "--output-format", "stream-json"]
         if brief.read_only:
             argv += ["--approval-mode", "default"]
@@ -95,11 +108,17 @@ class Gemini:
             argv += ["--approval-mode", "yolo"]
         else:
             argv += ["--approval-mode", "auto_edit", "--allowed-tools", "run_shell_command"]
-        argv += [*option("--model", agent.model), *option("--resume", events.opened(brief.resume)[0]), *agent.args]
+        argv += [
+            *option("--model", agent.model),
+            *option("--resume", events.opened(brief.resume)[0]),
+            *agent.args,
+        ]
         # Each worktree is a folder that it has never seen, and it refuses to work in those.
         added = {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
         if agent.endpoint or agent.key_env:
-            added["GEMINI_CLI_HOME"] = str(_home_for_keys(events.own_folder(env, "GEMINI_CLI_HOME", "")))
+            added["GEMINI_CLI_HOME"] = str(
+                _home_for_keys(events.own_folder(env, "GEMINI_CLI_HOME", ""))
+            )
             added["GEMINI_API_KEY"] = events.key(agent, env)
         if agent.endpoint:
             added["GOOGLE_GEMINI_BASE_URL"] = re.sub(r"(/v1(beta)?)?/*$", "", agent.endpoint)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from looptk.agents.adapters import events
 from looptk.agents.adapters.events import Event, option, part, word
-from looptk.agents.protocol import Account, Adapter, Brief, Conversation, Launch, Status
+from looptk.agents.protocol import Account, Adapter, AgentStatus, Brief, Conversation, Launch
 from looptk.agents.usage import Usage, amount, total
 from looptk.config import Agent
 from looptk.process.supervisor import Finished
@@ -40,10 +40,12 @@ class _Run(events.Run):
             http = 401 if name == "ProviderAuthError" else data.get("statusCode")
             account = events.failure(word(data, "message") or name, http)
         elif self._reason == "stop" and finished.succeeded:
-            account = Account(Status.COMPLETE, self._text)
+            account = Account(AgentStatus.COMPLETE, self._text)
         else:
             account = self.unexplained(finished)
-        return replace(account, usage=events.spent([self._usage]), conversation=events.bookmark(self.id))
+        return replace(
+            account, usage=events.spent([self._usage]), conversation=events.bookmark(self.id)
+        )
 
 
 def _usage(step: Event) -> Usage:
@@ -53,22 +55,41 @@ def _usage(step: Event) -> Usage:
         output += amount(tokens.get("reasoning")) or 0
     # It reports 0 for a model whose price it does not know.
     cost = amount(step.get("cost")) or None
-    return Usage(None, amount(tokens.get("input")), output, amount(cache.get("read")), amount(cache.get("write")), cost)
+    return Usage(
+        None,
+        amount(tokens.get("input")),
+        output,
+        amount(cache.get("read")),
+        amount(cache.get("write")),
+        cost,
+    )
 
 
 class Opencode:
     program = "opencode"
     install = "npm install --global opencode-ai"
-    folders: tuple[str, ...] = (".config/opencode", ".cache/opencode", ".local/share/opencode", ".local/state/opencode")
+    folders: tuple[str, ...] = (
+        ".config/opencode",
+        ".cache/opencode",
+        ".local/share/opencode",
+        ".local/state/opencode",
+    )
 
-    def start(self, agent: Agent, brief: Brief, cwd: Path, scratch: Path, env: Mapping[str, str]) -> Conversation:
+    def start(
+        self, agent: Agent, brief: Brief, cwd: Path, scratch: Path, env: Mapping[str, str]
+    ) -> Conversation:
         config = events.parsed(env.get("OPENCODE_CONFIG_CONTENT", ""))
         if agent.skip_permissions and not brief.read_only:
             config["permission"] = {"*": "allow"}
         else:
             granted = "deny" if brief.read_only else "allow"
             denied = dict.fromkeys(("webfetch", "websearch", "external_directory"), "deny")
-            config["permission"] = {**denied, **part(config, "permission"), "edit": granted, "bash": granted}
+            config["permission"] = {
+                **denied,
+                **part(config, "permission"),
+                "edit": granted,
+                "bash": granted,
+            }
         model, providers = agent.model, part(config, "provider")
         options = {"apiKey": "{env:LOOPTK_ENDPOINT_KEY}"}
         if agent.endpoint:
@@ -76,16 +97,34 @@ class Opencode:
             name = agent.model or "default"
             model = config["small_model"] = f"looptk/{name}"
             options["baseURL"] = agent.endpoint
-            providers["looptk"] = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {name: {}}}
+            providers["looptk"] = {
+                "npm": "@ai-sdk/openai-compatible",
+                "options": options,
+                "models": {name: {}},
+            }
         elif agent.key_env and model:
             providers.setdefault(model.partition("/")[0], {"options": options})
         config["provider"] = providers
         # A title saves the model call that would make one up.
-        argv = [agent.program or self.program, "run", "--format", "json", "--title", f"looptk {brief.task}"]
-        argv += [*option("--model", model), *option("--session", events.opened(brief.resume)[0]), *agent.args]
+        argv = [
+            agent.program or self.program,
+            "run",
+            "--format",
+            "json",
+            "--title",
+            f"looptk {brief.task}",
+        ]
+        argv += [
+            *option("--model", model),
+            *option("--session", events.opened(brief.resume)[0]),
+            *agent.args,
+        ]
         # It takes its folder from PWD.
         added = {"OPENCODE_CONFIG_CONTENT": json.dumps(config), "PWD": str(cwd)}
-        return _Run(Launch(tuple(argv), {**added, "LOOPTK_ENDPOINT_KEY": events.key(agent, env)}), agent.model)
+        return _Run(
+            Launch(tuple(argv), {**added, "LOOPTK_ENDPOINT_KEY": events.key(agent, env)}),
+            agent.model,
+        )
 
 
 ADAPTER: Adapter = Opencode()

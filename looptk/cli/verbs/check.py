@@ -18,6 +18,10 @@ def run(options: Namespace, console: Console) -> int:
         verdict = verifying.check_task(session, name).as_json()
     console.result(
         verdict,
-        reports.of_verdict(verdict, "passes the guard and its test. To land it: looptk verify", "does not pass yet:"),
+        reports.of_verdict(
+            verdict,
+            "passes the guard and its test. To land it: looptk verify",
+            "does not pass yet:",
+        ),
     )
     return 0 if verdict["passed"] else 1

@@ -21,21 +21,32 @@ def run(options: Namespace, console: Console) -> int:
     else:
         *before, typed = options.words or [""]
         console.as_json = False  # that may be one of the words
-        console.result({}, "\n".join(word for word in _offers(before, typed, console) if word.startswith(typed)))
+        console.result(
+            {},
+            "\n".join(word for word in _offers(before, typed, console) if word.startswith(typed)),
+        )
     return 0
 
 
 def _offers(before: list[str], typed: str, console: Console) -> list[str]:
     if not before or before[0] not in cli.VERBS:
         return [] if before else list(cli.VERBS)
-    actions = [action for action in cli.parser_for(before[0])._actions if action.help != argparse.SUPPRESS]
+    actions = [
+        action for action in cli.parser_for(before[0])._actions if action.help != argparse.SUPPRESS
+    ]
     if pending := next(
-        (action for action in actions if before[-1] in action.option_strings and action.nargs != 0), None
+        (action for action in actions if before[-1] in action.option_strings and action.nargs != 0),
+        None,
     ):
         return list(pending.choices or ())
     if typed.startswith("-"):
         return [flag for action in actions for flag in action.option_strings]
-    offers = [str(choice) for action in actions if not action.option_strings for choice in action.choices or ()]
+    offers = [
+        str(choice)
+        for action in actions
+        if not action.option_strings
+        for choice in action.choices or ()
+    ]
     if any(action.metavar == "ID" for action in actions):
         with contextlib.suppress(LooptkError):
             offers += open_project(console.cwd(), lambda _: None).backlog().open

@@ -7,7 +7,7 @@ from looptk.cli import notify, progress, reports
 from looptk.cli import options as common
 from looptk.cli.console import Console, write
 from looptk.daemon import services
-from looptk.daemon.daemon import Vigil
+from looptk.daemon.daemon import Daemon
 from looptk.loop.choosing import Options
 from looptk.project import run_lock as running
 from looptk.project.project import Project
@@ -17,9 +17,15 @@ from looptk.task.report import Report
 
 def arguments(parser: ArgumentParser) -> None:
     common.looping(parser)
-    parser.add_argument("--poll", action="store_true", help="poll for changes, on a file system that sends no events")
     parser.add_argument(
-        "--print-unit", choices=services.KINDS, help="print a service file for this repository, and exit"
+        "--poll",
+        action="store_true",
+        help="poll for changes, on a file system that sends no events",
+    )
+    parser.add_argument(
+        "--print-unit",
+        choices=services.KINDS,
+        help="print a service file for this repository, and exit",
     )
 
 
@@ -44,7 +50,9 @@ def run(options: Namespace, console: Console) -> int:
         running.exclusively(project, "daemon"),
         progress.observer(console, live=False) as observe,
     ):
-        vigil = Vigil(project, wanted, running.publishing(project, observe), on_report, options.poll)
+        vigil = Daemon(
+            project, wanted, running.publishing(project, observe), on_report, options.poll
+        )
         interruption.then = vigil.end
         vigil.keep()
     console.result({"runs": vigil.entries}, "")

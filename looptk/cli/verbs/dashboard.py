@@ -17,9 +17,13 @@ def run(options: Namespace, console: Console) -> int:
         console.result(asdict(View(console.project()).snapshot()), "")
         return 0
     if not find_spec("textual"):
-        raise LooptkError("The dashboard needs Textual. Install looptk with its extra: looptk[dashboard]")
+        raise LooptkError(
+            "The dashboard needs Textual. Install looptk with its extra: looptk[dashboard]"
+        )
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        raise LooptkError("The dashboard needs a terminal. Without one, run: looptk status, or looptk dashboard --json")
+        raise LooptkError(
+            "The dashboard needs a terminal. Without one, run: looptk status, or looptk dashboard --json"
+        )
     from looptk.dashboard.app import Dashboard
 
     app = Dashboard(View(console.project()))

@@ -10,7 +10,9 @@ from looptk.loop.choosing import Options
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--agent", choices=ADAPTERS, help="use this real agent, at its usual cost, in place of the script"
+        "--agent",
+        choices=ADAPTERS,
+        help="use this real agent, at its usual cost, in place of the script",
     )
 
 
@@ -22,7 +24,12 @@ def run(options: Namespace, console: Console) -> int:
     project = open_project(root, console.warn)
     status = run_loop(project, Options(), console, {"project": str(root)})
     history = project.repository.git(
-        "log", "--format=%h %s%n%w(0,8,8)%b", "--no-color", "--no-show-signature", "--max-count=2", project.trunk_ref
+        "log",
+        "--format=%h %s%n%w(0,8,8)%b",
+        "--no-color",
+        "--no-show-signature",
+        "--max-count=2",
+        project.trunk_ref,
     )
     console.tell(f"\nOn trunk now:\n{history.rstrip()}")
     return status

@@ -16,7 +16,10 @@ def run(options: Namespace, console: Console) -> int:
     lines = []
     for check in checks:
         mark = "ok" if not check.remedy else "FAIL" if check.required else "note"
-        lines += [f"{mark:<5} {check.name}: {check.found}", *([f"      {check.remedy}"] if check.remedy else [])]
+        lines += [
+            f"{mark:<5} {check.name}: {check.found}",
+            *([f"      {check.remedy}"] if check.remedy else []),
+        ]
     facts = [{**dataclasses.asdict(check), "ok": not check.remedy} for check in checks]
     console.result({"ok": healthy, "checks": facts}, "\n".join(lines))
     return 0 if healthy else LooptkError.status

@@ -11,4 +11,9 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, console: Console) -> int:
-    return steps.take(by_hand.draft, options, console, "has its plan, {path}, on its branch. Next: looptk dispatch")
+    return steps.take(
+        by_hand.draft,
+        options,
+        console,
+        "has its plan, {path}, on its branch. Next: looptk dispatch",
+    )

@@ -11,4 +11,6 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, console: Console) -> int:
-    return steps.take(by_hand.escalate, options, console, "goes on by {decision}. Next: looptk dispatch")
+    return steps.take(
+        by_hand.escalate, options, console, "goes on by {decision}. Next: looptk dispatch"
+    )

@@ -11,17 +11,29 @@ def arguments(parser: ArgumentParser) -> None:
 
     def action(name: str, summary: str) -> ArgumentParser:
         each = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        each.add_argument("--json", action="store_true", default=SUPPRESS, help="print one JSON object on stdout")
+        each.add_argument(
+            "--json", action="store_true", default=SUPPRESS, help="print one JSON object on stdout"
+        )
         return each
 
     add = action("add", "record deferred work")
     add.add_argument("title")
-    add.add_argument("--severity", type=str.upper, choices=SEVERITIES, default="P2", help="P0 and P1 stop the loop")
+    add.add_argument(
+        "--severity",
+        type=str.upper,
+        choices=SEVERITIES,
+        default="P2",
+        help="P0 and P1 stop the loop",
+    )
     add.add_argument("--source", default="", help="where it came from")
     add.add_argument("--why", default="", help="why it is deferred")
-    add.add_argument("--resolves-when", default="", metavar="TEXT", help="such as: REQ-4 is complete")
+    add.add_argument(
+        "--resolves-when", default="", metavar="TEXT", help="such as: REQ-4 is complete"
+    )
     add.add_argument("--notes", default="", help="anything else")
-    action("list", "the open items").add_argument("--all", action="store_true", help="the resolved ones too")
+    action("list", "the open items").add_argument(
+        "--all", action="store_true", help="the resolved ones too"
+    )
     resolve = action("resolve", "move an item under Resolved")
     resolve.add_argument("item", metavar="F<N>")
     resolve.add_argument("--commit", help="the commit that resolves it (default: trunk's tip)")
@@ -33,7 +45,13 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def _line(item: dict[str, Any]) -> str:
-    mark = f"  [met: {item['resolves_when']}]" if item["met"] else "" if item["open"] else "  [resolved]"
+    mark = (
+        f"  [met: {item['resolves_when']}]"
+        if item["met"]
+        else ""
+        if item["open"]
+        else "  [resolved]"
+    )
     return f"{item['id']:<4} {item['severity']:<2}  {item['title']}{mark}"
 
 
@@ -41,10 +59,19 @@ def run(options: Namespace, console: Console) -> int:
     project = console.project()
     if options.action == "add":
         item = Followup(
-            options.title, options.severity, options.source, options.why, options.resolves_when, options.notes
+            options.title,
+            options.severity,
+            options.source,
+            options.why,
+            options.resolves_when,
+            options.notes,
         )
         facts = followup_actions.add(project, item)
-        text = f"Added {facts['id']} ({facts['severity']})." if facts["added"] else f"{facts['id']} says that already."
+        text = (
+            f"Added {facts['id']} ({facts['severity']})."
+            if facts["added"]
+            else f"{facts['id']} says that already."
+        )
     elif options.action == "list":
         facts = followup_actions.listing(project, options.all)
         text = "\n".join(map(_line, facts["followups"])) or "No followup is open."

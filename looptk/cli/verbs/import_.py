@@ -13,12 +13,16 @@ def arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, console: Console) -> int:
     facts = importing.run(console.project(), [console.cwd() / path for path in options.paths])
-    lines = [f"Added {counted(len(facts['added']), 'row')} to {facts['file']}; {len(facts['existing'])} already there."]
+    lines = [
+        f"Added {counted(len(facts['added']), 'row')} to {facts['file']}; {len(facts['existing'])} already there."
+    ]
     lines += [f"Linked to its document: {listed(facts['linked'])}"] if facts["linked"] else []
     lines += [f"Left out: {each}" for each in facts["skipped"]]
     lines += [f"Mismatch: {each}" for each in facts["mismatches"]]
     lines += (
-        [f"Nothing is committed. Read {facts['file']}, then commit it."] if facts["added"] or facts["linked"] else []
+        [f"Nothing is committed. Read {facts['file']}, then commit it."]
+        if facts["added"] or facts["linked"]
+        else []
     )
     console.result(facts, "\n".join(lines))
     return 0

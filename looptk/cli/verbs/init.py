@@ -14,12 +14,20 @@ from looptk.text import listed
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--trunk", metavar="BRANCH", help="land on this branch, checked out in a worktree of its own")
     parser.add_argument(
-        "--agent", choices=ADAPTERS, help="the agent to use, which also gets skills or a section in AGENTS.md"
+        "--trunk",
+        metavar="BRANCH",
+        help="land on this branch, checked out in a worktree of its own",
     )
     parser.add_argument(
-        "--known-failing", action="store_true", help="record today's failing tests as known, not as rows"
+        "--agent",
+        choices=ADAPTERS,
+        help="the agent to use, which also gets skills or a section in AGENTS.md",
+    )
+    parser.add_argument(
+        "--known-failing",
+        action="store_true",
+        help="record today's failing tests as known, not as rows",
     )
     parser.add_argument("--command", metavar="LINE", help="the command line of your agent")
     parser.add_argument(
@@ -28,7 +36,9 @@ def arguments(parser: ArgumentParser) -> None:
         help="make a row for each failing test (default: if there is no CSV)",
     )
     parser.add_argument(
-        "--no-hooks", action="store_true", help="leave pre-commit's configuration and git's hooks alone"
+        "--no-hooks",
+        action="store_true",
+        help="leave pre-commit's configuration and git's hooks alone",
     )
 
 
@@ -41,12 +51,17 @@ def run(options: Namespace, console: Console) -> int:
         done = initialise.initialise(
             session,
             Wishes(
-                options.agent, options.command, options.from_tests, options.known_failing, hooks=not options.no_hooks
+                options.agent,
+                options.command,
+                options.from_tests,
+                options.known_failing,
+                hooks=not options.no_hooks,
             ),
             _ask,
         )
     console.result(
-        {**dataclasses.asdict(done), "home": str(done.home), "trunk": project.trunk}, _text(done, project, options)
+        {**dataclasses.asdict(done), "home": str(done.home), "trunk": project.trunk},
+        _text(done, project, options),
     )
     return 0
 
@@ -64,7 +79,9 @@ def _text(done: Done, project: Project, options: Namespace) -> str:
     lines += [f"Wrote {', '.join(done.written)}."] if done.written else []
     lines += [f"Left as they were: {', '.join(done.kept)}."] if done.kept else []
     lines += (
-        [f"New rows: {listed(done.rows)}. Say in each what you want, if its test's name does not."] if done.rows else []
+        [f"New rows: {listed(done.rows)}. Say in each what you want, if its test's name does not."]
+        if done.rows
+        else []
     )
     steps = [f"cd {shlex.quote(str(done.home))}"] if done.home != project.repository.here else []
     steps += done.todo

@@ -14,7 +14,12 @@ from looptk.text import printable
 
 def arguments(parser: ArgumentParser) -> None:
     common.task(parser)
-    parser.add_argument("-f", "--follow", action="store_true", help="keep printing for as long as the task is claimed")
+    parser.add_argument(
+        "-f",
+        "--follow",
+        action="store_true",
+        help="keep printing for as long as the task is claimed",
+    )
 
 
 def run(options: Namespace, console: Console) -> int:
@@ -24,7 +29,9 @@ def run(options: Namespace, console: Console) -> int:
     name = claiming.require_task(project, options.id, options.owner)
     paths = journal.logs(project, name)
     path = next((path for path in paths if path.exists()), paths[0])
-    if not path.exists() and not (options.follow and project.backlog()[name].id in claiming.held(project)):
+    if not path.exists() and not (
+        options.follow and project.backlog()[name].id in claiming.held(project)
+    ):
         project.backlog()[name]
         raise Refusal(f"No agent has printed anything for {name}.")
     follower, decoder = Follower(path), codecs.getincrementaldecoder("utf-8")("replace")

@@ -7,7 +7,9 @@ from looptk.project import claims as claiming
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--owner", metavar="NAME", help="who claims (default: LOOPTK_OWNER, else a name of its own)")
+    parser.add_argument(
+        "--owner", metavar="NAME", help="who claims (default: LOOPTK_OWNER, else a name of its own)"
+    )
 
 
 def run(options: Namespace, console: Console) -> int:
@@ -18,6 +20,8 @@ def run(options: Namespace, console: Console) -> int:
     try:
         from looptk.mcp.server import Door
     except ImportError as error:
-        raise LooptkError(f"`looptk mcp` needs the MCP SDK ({error}). Run: pip install 'looptk[mcp]'") from None
+        raise LooptkError(
+            f"`looptk mcp` needs the MCP SDK ({error}). Run: pip install 'looptk[mcp]'"
+        ) from None
     Door(console.cwd(), owner).serve()
     return 0

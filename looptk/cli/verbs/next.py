@@ -15,5 +15,8 @@ def run(options: Namespace, console: Console) -> int:
         console.result(answer, answer["why"])
         return 1
     tasks = answer.get("ready", [answer])
-    console.result(answer, "\n".join(f"{one_line(task['id'])}  {one_line(task['text'], 200)}" for task in tasks))
+    console.result(
+        answer,
+        "\n".join(f"{one_line(task['id'])}  {one_line(task['text'], 200)}" for task in tasks),
+    )
     return 0

@@ -17,11 +17,18 @@ from looptk.project.project import Project
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("ids", nargs="*", metavar="ID", help="work on these rows only")
     parser.add_argument(
-        "--max-tasks", type=common.positive, metavar="N", help="stop after N landings (default: limits.tasks)"
+        "--max-tasks",
+        type=common.positive,
+        metavar="N",
+        help="stop after N landings (default: limits.tasks)",
     )
     common.looping(parser)
     parser.add_argument(
-        "--from", dest="first", choices=STEPS, metavar="STAGE", help=f"enter at this stage: {', '.join(STEPS)}"
+        "--from",
+        dest="first",
+        choices=STEPS,
+        metavar="STAGE",
+        help=f"enter at this stage: {', '.join(STEPS)}",
     )
     parser.add_argument(
         "--until",
@@ -31,16 +38,24 @@ def arguments(parser: ArgumentParser) -> None:
         help="leave after this stage, with the work on its branch",
     )
     parser.add_argument(
-        "--once", action="store_true", help="do one iteration, for a scheduler, and say when to call again"
+        "--once",
+        action="store_true",
+        help="do one iteration, for a scheduler, and say when to call again",
     )
-    parser.add_argument("--dry-run", action="store_true", help="show what would be done; run and write nothing")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="show what would be done; run and write nothing"
+    )
 
 
 def run(options: Namespace, console: Console) -> int:
     project, wanted = (
         console.project(),
         Options(
-            tuple(options.ids), options.max_tasks, options.keep_going, Span(options.first, options.last), options.lanes
+            tuple(options.ids),
+            options.max_tasks,
+            options.keep_going,
+            Span(options.first, options.last),
+            options.lanes,
         ),
     )
     if options.dry_run:
@@ -50,12 +65,19 @@ def run(options: Namespace, console: Console) -> int:
     return run_loop(project, dataclasses.replace(wanted, once=options.once), console)
 
 
-def run_loop(project: Project, options: Options, console: Console, extra: dict[str, str] | None = None) -> int:
+def run_loop(
+    project: Project, options: Options, console: Console, extra: dict[str, str] | None = None
+) -> int:
     interruption = progress.Interruption()
-    with running.exclusively(project, "run"), progress.session(project, console, interruption) as session:
+    with (
+        running.exclusively(project, "run"),
+        progress.session(project, console, interruption) as session,
+    ):
         session.observe = running.publishing(project, session.observe)
         report, wake_after, is_news = (
-            once.iterate(session, options) if options.once else (Loop(session, options).run(), 0, True)
+            once.iterate(session, options)
+            if options.once
+            else (Loop(session, options).run(), 0, True)
         )
     timing = {"wake_after": wake_after} if wake_after else {}
     console.result(report.as_json() | (extra or {}) | timing, reports.of_run(report.as_json()))

@@ -11,6 +11,7 @@ def arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace, console: Console) -> int:
     asked = running.ask_to_stop(console.project())
     console.result(
-        {"stopped": bool(asked)}, f"Asked {asked} to stop. Its work is kept." if asked else "Nothing is running."
+        {"stopped": bool(asked)},
+        f"Asked {asked} to stop. Its work is kept." if asked else "Nothing is running.",
     )
     return 0

@@ -13,7 +13,9 @@ from looptk.text import counted
 def arguments(parser: ArgumentParser) -> None:
     common.task(parser)
     parser.add_argument(
-        "--all", action="store_true", help="test trunk once and correct every row that has a linked test"
+        "--all",
+        action="store_true",
+        help="test trunk once and correct every row that has a linked test",
     )
 
 
@@ -25,12 +27,17 @@ def run(options: Namespace, console: Console) -> int:
     with progress.session(project, console) as session:
         verdict = verifying.verify_task(session, name).as_json()
     passed = (
-        f"is COMPLETE, as of {verdict['commit'][:8]}." if verdict["commit"] else "is COMPLETE, and its test passes."
+        f"is COMPLETE, as of {verdict['commit'][:8]}."
+        if verdict["commit"]
+        else "is COMPLETE, and its test passes."
     )
     if project.repository.here and not project.repository.here.exists():
         passed += f" Its worktree is gone, so: cd {shlex.quote(str(project.home))}"
     console.result(
-        verdict, reports.of_verdict(verdict, passed, "is reopened:" if verdict["changed"] else "is not done:")
+        verdict,
+        reports.of_verdict(
+            verdict, passed, "is reopened:" if verdict["changed"] else "is not done:"
+        ),
     )
     return 0 if verdict["passed"] else 1
 

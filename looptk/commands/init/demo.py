@@ -26,11 +26,15 @@ def create(agent: str | None) -> Path:
     settings = {
         "tests": {"runner": "pytest", "command": f"{python} -m pytest", "timeout": 120},
         "stages": ["code"],
-        "agents": {"coder": {"command": f"{python} {shlex.quote(str(folder / 'scripted_agent.py'))}"}},
+        "agents": {
+            "coder": {"command": f"{python} {shlex.quote(str(folder / 'scripted_agent.py'))}"}
+        },
     }
     if agent:
         settings["agents"] = {"default": {"use": agent}}
-    (root / FILE).write_text("".join(f"{key}: {json.dumps(value)}\n" for key, value in settings.items()))
+    (root / FILE).write_text(
+        "".join(f"{key}: {json.dumps(value)}\n" for key, value in settings.items())
+    )
     git(root, "init", "--quiet", "--template=", "--initial-branch=main")
     own = {
         "user.name": "looptk demo",

@@ -9,7 +9,15 @@ from looptk.config import ADAPTERS, Suite
 from looptk.referee.runners.node import framework
 from looptk.referee.runners.pytest import ENVIRONMENTS
 
-_PYTHON_SIGNS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "conftest.py", "test_*.py")
+_PYTHON_SIGNS = (
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "pytest.ini",
+    "tox.ini",
+    "conftest.py",
+    "test_*.py",
+)
 _INSTALLS = {
     "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
     "yarn.lock": "yarn install --frozen-lockfile",
@@ -53,11 +61,17 @@ def _python(root: Path, home: Path) -> Detected:
     for name in ENVIRONMENTS:
         if (root / name / "pyvenv.cfg").exists():
             python = Path(name, "bin", "python") if root == home else root / name / "bin" / "python"
-            return Detected(Suite(command=f"{shlex.quote(str(python))} -m pytest"), f"the environment in {name}")
+            return Detected(
+                Suite(command=f"{shlex.quote(str(python))} -m pytest"), f"the environment in {name}"
+            )
     if (root / "uv.lock").exists() and shutil.which("uv"):
-        return Detected(Suite(command="uv run --frozen python -m pytest"), "uv.lock", "uv sync --frozen")
+        return Detected(
+            Suite(command="uv run --frozen python -m pytest"), "uv.lock", "uv sync --frozen"
+        )
     if (root / "poetry.lock").exists() and shutil.which("poetry"):
-        return Detected(Suite(command="poetry run python -m pytest"), "poetry.lock", "poetry install")
+        return Detected(
+            Suite(command="poetry run python -m pytest"), "poetry.lock", "poetry install"
+        )
     python3 = "python" if shutil.which("python") else "python3"
     return Detected(Suite(command=f"{python3} -m pytest"), f"the {python3} on PATH")
 

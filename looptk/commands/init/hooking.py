@@ -44,7 +44,11 @@ def _running(home: Path) -> list[str]:
     """The hook types that git hands to pre-commit."""
     folder = home / git(home, "rev-parse", "--git-path", "hooks", as_user=True)
     scripts = sorted(folder.glob("*"))
-    return [s.name for s in scripts if not s.suffix and s.is_file() and os.access(s, os.X_OK) and is_generated(s)]
+    return [
+        s.name
+        for s in scripts
+        if not s.suffix and s.is_file() and os.access(s, os.X_OK) and is_generated(s)
+    ]
 
 
 def origin() -> tuple[str, str] | None:
@@ -82,7 +86,9 @@ def install(home: Path) -> None:
     if not absent:
         return
     if folder := git(home, "config", "--get", "core.hooksPath", allow=(1,), as_user=True):
-        raise LooptkError(f"core.hooksPath gives {folder} to another tool. Unset it and run `looptk init` again.")
+        raise LooptkError(
+            f"core.hooksPath gives {folder} to another tool. Unset it and run `looptk init` again."
+        )
     done = subprocess.run(
         [sys.executable, "-P", "-m", "pre_commit", "install", "--allow-missing-config", *absent],
         cwd=home,
@@ -101,7 +107,9 @@ def with_hooks(data: bytes | None, source: tuple[str, str] | None, running: list
         return data
     document = load_yaml(data, CONFIG) or {}
     if not isinstance(document, dict) or not isinstance(document.get("repos") or [], list):
-        raise FileError(CONFIG, None, "must have a list under `repos:`. Mend it and run `looptk init` again.")
+        raise FileError(
+            CONFIG, None, "must have a list under `repos:`. Mend it and run `looptk init` again."
+        )
     defaults = {
         "default_install_hook_types": list(dict.fromkeys([*_TYPES, *running])),
         # Without this, every other hook would begin to run on messages and pushes too.
@@ -109,7 +117,11 @@ def with_hooks(data: bytes | None, source: tuple[str, str] | None, running: list
     }
     added = {key: value for key, value in defaults.items() if key not in document}
     entry = _entry(source)
-    wanted = {**document, **added, "repos": [*(document.get("repos") or []), *load_yaml(entry.encode(), CONFIG)]}
+    wanted = {
+        **document,
+        **added,
+        "repos": [*(document.get("repos") or []), *load_yaml(entry.encode(), CONFIG)],
+    }
     spliced = _splice(os.fsdecode(data), entry, added)
     try:
         if _plain(load_yaml(spliced, CONFIG)) == _plain(wanted):
@@ -147,7 +159,9 @@ def _splice(text: str, entry: str, added: dict[str, list[str]]) -> bytes:
     first = re.search(r"(?m)^( *)-", block[0])
     settings = "".join(f"{key}: [{', '.join(value)}]\n" for key, value in added.items())
     ours = textwrap.indent(entry, first[1] if first else "  ")
-    return os.fsencode((text[: block.end()] + ours + settings + text[block.end() :]).replace("\n", newline))
+    return os.fsencode(
+        (text[: block.end()] + ours + settings + text[block.end() :]).replace("\n", newline)
+    )
 
 
 def _rewrite(document: dict[str, Any], wanted: dict[str, Any]) -> bytes:

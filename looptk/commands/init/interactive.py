@@ -26,12 +26,17 @@ def splices(project: Project, agent: str) -> dict[str, Splice]:
         section = template("files/agents-section.md")
         return {
             "AGENTS.md": lambda data: (
-                data if data and re.search(rb"(?m)^#+ looptk\s*$", data) else (data + b"\n" if data else b"") + section
+                data
+                if data and re.search(rb"(?m)^#+ looptk\s*$", data)
+                else (data + b"\n" if data else b"") + section
             )
         }
     skills = sorted(path.stem for path in shipped("templates/skills").glob("*.md"))
     return {
-        **{f".claude/skills/looptk-{name}/SKILL.md": unless_present(template(f"skills/{name}.md")) for name in skills},
+        **{
+            f".claude/skills/looptk-{name}/SKILL.md": unless_present(template(f"skills/{name}.md"))
+            for name in skills
+        },
         HOOK: unless_present(shipped("hooks/pre-tool").read_bytes()),
         ".claude/settings.json": _merging(".claude/settings.json", _add_hook),
         ".mcp.json": _merging(".mcp.json", _add_server),
@@ -42,12 +47,17 @@ def _add_hook(settings: Any) -> None:
     entries = settings.setdefault("hooks", {}).setdefault("PreToolUse", [])
     if HOOK not in json.dumps(entries):
         entries.append(
-            {"matcher": "Edit|Write|MultiEdit|NotebookEdit", "hooks": [{"type": "command", "command": _CALL}]}
+            {
+                "matcher": "Edit|Write|MultiEdit|NotebookEdit",
+                "hooks": [{"type": "command", "command": _CALL}],
+            }
         )
 
 
 def _add_server(settings: Any) -> None:
-    settings.setdefault("mcpServers", {}).setdefault("looptk", {"command": "looptk", "args": ["mcp"]})
+    settings.setdefault("mcpServers", {}).setdefault(
+        "looptk", {"command": "looptk", "args": ["mcp"]}
+    )
 
 
 def _merging(name: str, add: Callable[[Any], None]) -> Splice:
@@ -57,10 +67,14 @@ def _merging(name: str, add: Callable[[Any], None]) -> Splice:
             add(after)
         except (ValueError, AttributeError) as error:
             raise FileError(
-                name, getattr(error, "lineno", None), f"looptk cannot add to this: {error}. Mend it."
+                name,
+                getattr(error, "lineno", None),
+                f"looptk cannot add to this: {error}. Mend it.",
             ) from None
         indent = re.search(rb"\n([ \t]+)\S", data or b"")
-        text = json.dumps(after, indent=indent[1].decode() if indent else 2, ensure_ascii=False) + "\n"
+        text = (
+            json.dumps(after, indent=indent[1].decode() if indent else 2, ensure_ascii=False) + "\n"
+        )
         return data if data and after == before else text.encode()
 
     return splice

@@ -6,11 +6,11 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Sequence
 
-from looptk.referee.results import Result
+from looptk.referee.results import CaseResult
 
 
 def rows_for(
-    failing: Sequence[Result], taken: Collection[str], read: Callable[[str], bytes | None]
+    failing: Sequence[CaseResult], taken: Collection[str], read: Callable[[str], bytes | None]
 ) -> list[dict[str, str]]:
     """One row for each test function, with all its cases, and one for each file that cannot be loaded yet."""
     tests = dict.fromkeys((result.file, result.name.partition("[")[0]) for result in failing)
@@ -18,7 +18,9 @@ def rows_for(
     return [
         {
             "req_id": next(ids),
-            "category": re.sub(r"^test_|[._](test|spec)$", "", posixpath.splitext(posixpath.basename(file))[0]).upper(),
+            "category": re.sub(
+                r"^test_|[._](test|spec)$", "", posixpath.splitext(posixpath.basename(file))[0]
+            ).upper(),
             "requirement_text": _described(file, name, read(file) or b""),
             "test_module": file,
             "test_function": name,
@@ -37,7 +39,9 @@ def _described(file: str, name: str, source: bytes) -> str:
     function = name.rpartition("::")[2]
     try:
         nodes = [
-            node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.FunctionDef) and node.name == function
+            node
+            for node in ast.walk(ast.parse(source))
+            if isinstance(node, ast.FunctionDef) and node.name == function
         ]
     except (SyntaxError, ValueError):
         nodes = []

@@ -8,7 +8,7 @@ from looptk.pipeline.stages.check import Submission
 from looptk.pipeline.stages.protocol import Verdict
 from looptk.referee.guard import Ruling
 from looptk.referee.results import Objection
-from looptk.task.task import Job
+from looptk.task.task import Task
 
 
 class Outdated(Refusal):
@@ -18,7 +18,9 @@ class Outdated(Refusal):
 def only(changes: list[Change], allowed: Callable[[Change], bool], what: str) -> Ruling:
     strays = [change for change in changes if not allowed(change)]
     objections = [
-        Objection("scope", f"{c.path} was {c.verb}, and you may only {what} (rule: scope).", path=c.path)
+        Objection(
+            "scope", f"{c.path} was {c.verb}, and you may only {what} (rule: scope).", path=c.path
+        )
         for c in strays
     ]
     return Ruling(objections, {change.path for change in strays})
@@ -53,14 +55,23 @@ def keep(submission: Submission, stage: str, cells: dict[str, str]) -> Verdict:
     return Verdict(commit)
 
 
-def drop_if_outdated(job: Job) -> bool:
+def drop_if_outdated(job: Task) -> bool:
     """Artefacts elaborate a row, so they go when a person changes it, or when trunk has gone another way."""
     trunk, record = job.session.trunk(), job.record
-    if not record.artefacts or (job.row(trunk).criteria == record.criteria and not job.with_artefacts(trunk.commit)[1]):
+    if not record.artefacts or (
+        job.row(trunk).criteria == record.criteria and not job.with_artefacts(trunk.commit)[1]
+    ):
         return False
     job.say("the row or trunk has changed, so its plan, spec and tests are written afresh")
     job.place.reset(trunk.commit)
     job.remember(
-        artefacts="", artefacts_base="", cells={}, finished=[], conversation="", feedback="", attempts=0, refused=False
+        artefacts="",
+        artefacts_base="",
+        cells={},
+        finished=[],
+        conversation="",
+        feedback="",
+        attempts=0,
+        refused=False,
     )
     return True

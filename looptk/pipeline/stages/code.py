@@ -10,7 +10,7 @@ from looptk.referee import runners
 from looptk.referee.guard import Ruling
 from looptk.referee.results import Objection
 from looptk.task import prompts
-from looptk.task.task import Job
+from looptk.task.task import Task
 from looptk.trunk.view import Trunk
 
 
@@ -20,17 +20,19 @@ class Code:
     def __init__(self, land: Land) -> None:
         self._land = land
 
-    def wanted(self, job: Job, view: Trunk) -> bool:
+    def wanted(self, job: Task, view: Trunk) -> bool:
         return True
 
-    def prompt(self, job: Job, view: Trunk, role: str) -> str:
+    def prompt(self, job: Task, view: Trunk, role: str) -> str:
         link, suites = view.link(job.row(view)), view.config.tests
         suite = next((suite for suite in suites if link and link.places(suite)), suites[0])
         command = suite.command or runners.named(suite.runner).command
-        command = command if posixpath.normpath(suite.cwd) == "." else f"cd {suite.cwd} && {command}"
+        command = (
+            command if posixpath.normpath(suite.cwd) == "." else f"cd {suite.cwd} && {command}"
+        )
         return prompts.render("coder", job, view, role, command=command, gates=view.config.gates)
 
-    def guard(self, job: Job, view: Trunk, changes: list[Change]) -> Ruling:
+    def guard(self, job: Task, view: Trunk, changes: list[Change]) -> Ruling:
         return check.coders_guard(job, view, changes)
 
     def gate(self, submission: Submission) -> list[Objection]:

@@ -20,7 +20,7 @@ from looptk.referee import preparation
 from looptk.state import files
 from looptk.state.requirements import Status
 from looptk.task import consulting
-from looptk.task.task import Job
+from looptk.task.task import Task
 from looptk.text import printable, slug
 from looptk.trunk import closing, messages
 from looptk.trunk import move as advance
@@ -36,26 +36,35 @@ def awaits(trunk: Trunk, name: str) -> bool:
     """The row's code has landed, or may have, and nobody has seen it live. Only a live check closes such a row."""
     if not trunk.config.deploys or name not in trunk.rows.open:
         return False
-    return bool(records.load(trunk.project, slug(name)).landed) or trunk.rows[name].status is Status.PARTIAL
+    return (
+        bool(records.load(trunk.project, slug(name)).landed)
+        or trunk.rows[name].status is Status.PARTIAL
+    )
 
 
-def deploy(job: Job) -> str:
+def deploy(job: Task) -> str:
     """Returns the commit that records the evidence."""
     project, settings = job.project, job.session.trunk().config.deploy
     with _in_flight(job):
         trunk = job.session.trunk()
         if trunk.config.push:
             pushing.push(project)
-        with consulting.reading_room(job, trunk.commit, "deploys") as checkout:
+        with consulting.scratch_checkout(job, trunk.commit, "deploys") as checkout:
             env = preparation.environment(trunk.config, checkout.path, project.home)
             env.update(LOOPTK_TASK=job.id, LOOPTK_COMMIT=trunk.commit)
             evidence = list[str]()
 
             def run(line: str | None, seconds: float) -> bool:
                 passed, output = _run(job, str(line), checkout.path, env, seconds)
-                evidence[:] = [each for each in evidence if not each.startswith(f"$ {masked(str(line), env)}\n")]
+                evidence[:] = [
+                    each
+                    for each in evidence
+                    if not each.startswith(f"$ {masked(str(line), env)}\n")
+                ]
                 tail = masked(output, env).strip().splitlines()[-_TAIL:]
-                evidence.append("\n".join([f"$ {masked(str(line), env)}", *(each[:200] for each in tail), ""]))
+                evidence.append(
+                    "\n".join([f"$ {masked(str(line), env)}", *(each[:200] for each in tail), ""])
+                )
                 return passed
 
             # A deployment that was under way when the run died may well have got through.
@@ -68,14 +77,20 @@ def deploy(job: Job) -> str:
                 deadline, pause = time.monotonic() + settings.timeout, 0.25
                 while not run(settings.verify, max(deadline - time.monotonic(), 1)):
                     if time.monotonic() >= deadline:
-                        raise _failed(job, f"its live check did not pass within {settings.timeout:g} s", evidence)
-                    if job.session.cancel.wait(min(pause := min(2 * pause, 15), max(deadline - time.monotonic(), 0))):
+                        raise _failed(
+                            job,
+                            f"its live check did not pass within {settings.timeout:g} s",
+                            evidence,
+                        )
+                    if job.session.cancel.wait(
+                        min(pause := min(2 * pause, 15), max(deadline - time.monotonic(), 0))
+                    ):
                         raise Cancelled
         return _complete(job, trunk.commit, evidence)
 
 
 @contextlib.contextmanager
-def _in_flight(job: Job) -> Iterator[None]:
+def _in_flight(job: Task) -> Iterator[None]:
     lock = files.file_lock(job.project.runtime / pushing.DEPLOY_LOCK)
     while not lock.is_locked:
         with contextlib.suppress(Timeout):
@@ -88,14 +103,18 @@ def _in_flight(job: Job) -> Iterator[None]:
         lock.release()
 
 
-def _run(job: Job, line: str, cwd: Path, env: dict[str, str], seconds: float) -> tuple[bool, str]:
+def _run(job: Task, line: str, cwd: Path, env: dict[str, str], seconds: float) -> tuple[bool, str]:
     # A service that the command starts lives on, so it writes to a file and not to a pipe that will close.
     with tempfile.NamedTemporaryFile(prefix="looptk-deploy-") as output:
         argv = shell(f"exec >> {shlex.quote(output.name)} 2>&1\n{line}")
         finished = job.supervisor.run(Command(argv, cwd, env, seconds, linger=True))
         output.seek(max(output.seek(0, os.SEEK_END) - (1 << 16), 0))
         text = printable(output.read().decode(errors="replace"))
-    ending = "did not end in time" if finished.ending is Ending.TIMEOUT else f"exit status {finished.status}"
+    ending = (
+        "did not end in time"
+        if finished.ending is Ending.TIMEOUT
+        else f"exit status {finished.status}"
+    )
     return finished.succeeded, f"{text.rstrip()}\n({ending})"
 
 
@@ -113,17 +132,24 @@ def masked(text: str, env: dict[str, str]) -> str:
     return text
 
 
-def _failed(job: Job, what: str, evidence: list[str]) -> Stuck:
+def _failed(job: Task, what: str, evidence: list[str]) -> Stuck:
     job.remember(deploying=False)
-    return Stuck(Reason.BLOCKER, f"{job.id} has landed, and {what}", "Mend the deployment", "\n".join(evidence))
+    return Stuck(
+        Reason.BLOCKER,
+        f"{job.id} has landed, and {what}",
+        "Mend the deployment",
+        "\n".join(evidence),
+    )
 
 
-def _complete(job: Job, deployed: str, evidence: list[str]) -> str:
+def _complete(job: Task, deployed: str, evidence: list[str]) -> str:
     with job.session.turn(), job.project.writing():
         trunk = job.session.trunk()
         row = job.row(trunk)
         trailers = [("Requirement", job.id), ("Deployed", deployed)]
-        message = messages.compose(f"Complete {job.id}: it is live", trailers, quoted="\n".join(evidence))
+        message = messages.compose(
+            f"Complete {job.id}: it is live", trailers, quoted="\n".join(evidence)
+        )
         how = {row: f"Deployed as {deployed[:12]}, and checked live."}
         step = replace(closing.step(trunk, message, how, reviewed=not trunk.link(row)), always=True)
         return str(advance.advance(job.project, trunk.commit, [step])[0])

@@ -11,14 +11,14 @@ from looptk.project import followups as deferring
 from looptk.project.stops import Reason, Stop, Stuck
 from looptk.project.worktrees import Retirement
 from looptk.referee import verify
-from looptk.referee.executor import Order
+from looptk.referee.executor import SuiteRequest
 from looptk.referee.links import Link
-from looptk.referee.results import Examination, Objection
+from looptk.referee.results import Objection, SuiteRun
 from looptk.state.edits import Edit
 from looptk.state.followups import Followup
 from looptk.state.requirements import Requirement
 from looptk.task.session import Session
-from looptk.task.task import Chore, Withdrawn
+from looptk.task.task import SideTask, Withdrawn
 from looptk.text import listed
 from looptk.trunk import closing, messages, phase_documents
 from looptk.trunk import move as advance
@@ -52,9 +52,7 @@ def together(batch: Sequence[Submission]) -> dict[str, Verdict]:
                 return _land_on(session, session.trunk(), batch)
         except TrunkMoved:
             batch[0].job.say(f"{session.project.trunk} moved meanwhile: building on it again")
-    why = (
-        f"{session.project.trunk} moved {REBUILDS} times while {listed(each.job.id for each in batch)} was being tested"
-    )
+    why = f"{session.project.trunk} moved {REBUILDS} times while {listed(each.job.id for each in batch)} was being tested"
     raise Stop(Reason.BLOCKER, why, "When trunk is quiet, run: looptk run", noted=False, retry=True)
 
 
@@ -72,13 +70,19 @@ def _land_on(session: Session, trunk: Trunk, batch: Sequence[Submission]) -> dic
 
     for part in parts:
         part.submission.job.say(
-            "running the whole suite and the gates" + (f", for {len(parts)} tasks at once" * (len(parts) > 1)), "land"
+            "running the whole suite and the gates"
+            + (f", for {len(parts)} tasks at once" * (len(parts) > 1)),
+            "land",
         )
-    order = Order(parts[0].submission.commit(tree, trunk.commit), trunk.config, parent=trunk.commit)
+    order = SuiteRequest(
+        parts[0].submission.commit(tree, trunk.commit), trunk.config, parent=trunk.commit
+    )
     seen, objections = _prove(session, order, trunk, parts, before)
     if objections:
         return verdicts | (
-            {parts[0].submission.job.key: Verdict(objections=tuple(objections))} if len(parts) == 1 else {}
+            {parts[0].submission.job.key: Verdict(objections=tuple(objections))}
+            if len(parts) == 1
+            else {}
         )
 
     with project.writing():
@@ -93,11 +97,14 @@ def _land_on(session: Session, trunk: Trunk, batch: Sequence[Submission]) -> dic
         commits = advance.advance(project, now.commit, _steps(session, now, parts, before, seen))
         session.flaky.clear()
     return verdicts | {
-        part.submission.job.key: Verdict(commit or now.commit) for part, commit in zip(parts, commits, strict=True)
+        part.submission.job.key: Verdict(commit or now.commit)
+        for part, commit in zip(parts, commits, strict=True)
     }
 
 
-def _stacked(session: Session, trunk: Trunk, batch: Sequence[Submission]) -> tuple[list[_Part], dict[str, Verdict]]:
+def _stacked(
+    session: Session, trunk: Trunk, batch: Sequence[Submission]
+) -> tuple[list[_Part], dict[str, Verdict]]:
     """Each submission on top of those ahead of it, judged again by today's policy."""
     parts, verdicts, top = list[_Part](), dict[str, Verdict](), trunk.commit
     for earlier in batch:
@@ -109,7 +116,9 @@ def _stacked(session: Session, trunk: Trunk, batch: Sequence[Submission]) -> tup
             raise Withdrawn(f"{job.id} was closed by someone else")
         if job.is_row and not link and not trunk.config.reviews:
             raise Stuck(
-                Reason.BLOCKER, f"{job.id} has no linked test, and review is off", "Link a test, or switch review on"
+                Reason.BLOCKER,
+                f"{job.id} has no linked test, and review is off",
+                "Link a test, or switch review on",
             )
         if (
             trunk.config.reviews
@@ -120,7 +129,14 @@ def _stacked(session: Session, trunk: Trunk, batch: Sequence[Submission]) -> tup
             continue
         tree, objections = check.candidate(submission, trunk, top)
         if not objections:
-            parts.append(_Part(submission, row, link, {c.path: c.new for c in session.objects.changes(top, tree)}))
+            parts.append(
+                _Part(
+                    submission,
+                    row,
+                    link,
+                    {c.path: c.new for c in session.objects.changes(top, tree)},
+                )
+            )
             top = tree
         elif not parts or submission.ruling.objections:
             verdicts[job.key] = Verdict(objections=tuple(objections))
@@ -128,11 +144,20 @@ def _stacked(session: Session, trunk: Trunk, batch: Sequence[Submission]) -> tup
 
 
 def _prove(
-    session: Session, order: Order, trunk: Trunk, parts: list[_Part], before: Examination
-) -> tuple[Examination, list[Objection]]:
+    session: Session, order: SuiteRequest, trunk: Trunk, parts: list[_Part], before: SuiteRun
+) -> tuple[SuiteRun, list[Objection]]:
     config, seen = trunk.config, session.examine(order)
-    unproved = [each for part in parts if part.link for each in verify.linked(part.link, config, seen, before)]
-    if objections := verify.doubts(seen, config) or verify.rewriting(before, seen, trunk.policy) or unproved:
+    unproved = [
+        each
+        for part in parts
+        if part.link
+        for each in verify.linked(part.link, config, seen, before)
+    ]
+    if (
+        objections := verify.run_faults(seen, config)
+        or verify.rewriting(before, seen, trunk.policy)
+        or unproved
+    ):
         return seen, objections
     jobs = [part.submission.job for part in parts]
     bar = trunk.bar(closing=tuple(job.id for job in jobs if job.is_row))
@@ -143,8 +168,10 @@ def _prove(
     if harmed and not session.baselines.witnessed(trunk.code):
         # The cache may be from before the machine changed, and the coder must not be blamed for that.
         harmed = bar.harm(session.baseline(trunk, afresh=True), seen)
-    repairs = any(isinstance(job, Chore) and job.is_repair for job in jobs)
-    return seen, verify.regressions(harmed, config) + (bar.faults(seen) if repairs else verify.gates(seen))
+    repairs = any(isinstance(job, SideTask) and job.is_repair for job in jobs)
+    return seen, verify.regressions(harmed, config) + (
+        bar.why_red(seen) if repairs else verify.gates(seen)
+    )
 
 
 def _edits(trunk: Trunk, parts: Sequence[_Part]) -> list[Edit]:
@@ -154,14 +181,28 @@ def _edits(trunk: Trunk, parts: Sequence[_Part]) -> list[Edit]:
         return []
     if trunk.config.deploys:
         return [*job.linking(), closing.reopening(job.project, [row])]
-    how = f"Landed by looptk, verified by {link}." if link else "Landed by looptk after review. No test proves it."
+    how = (
+        f"Landed by looptk, verified by {link}."
+        if link
+        else "Landed by looptk after review. No test proves it."
+    )
     documents = phase_documents.on_landing(job.view(trunk), row, how)
     ahead = {part.row.id for part in parts[:-1]}
-    return [*job.linking(), *closing.edits(job.project, trunk, [row], ahead, reviewed=not link), *documents]
+    return [
+        *job.linking(),
+        *closing.edits(job.project, trunk, [row], ahead, reviewed=not link),
+        *documents,
+    ]
 
 
-def _steps(session: Session, trunk: Trunk, parts: list[_Part], before: Examination, seen: Examination) -> list[Step]:
-    steps, flaky, added = [], [deferring.of_flaky(result) for result in session.flaky.values()], list[Followup]()
+def _steps(
+    session: Session, trunk: Trunk, parts: list[_Part], before: SuiteRun, seen: SuiteRun
+) -> list[Step]:
+    steps, flaky, added = (
+        [],
+        [deferring.of_flaky(result) for result in session.flaky.values()],
+        list[Followup](),
+    )
     for n, part in enumerate(parts):
         job = part.submission.job
         found = deferring.of_discoveries(job.id, job.record.discoveries)
@@ -169,8 +210,19 @@ def _steps(session: Session, trunk: Trunk, parts: list[_Part], before: Examinati
         added += items
         counts = (len(before.passed), len(seen.passed))
         message = messages.landing(
-            part.row, job.is_row, part.link, counts, job.record, part.submission.ruling, items, len(parts)
+            part.row,
+            job.is_row,
+            part.link,
+            counts,
+            job.record,
+            part.submission.ruling,
+            items,
+            len(parts),
         )
-        retirement = Retirement(job.id, job.key, part.submission.work, job.is_row and trunk.config.deploys)
-        steps.append(Step(message, [*_edits(trunk, parts[: n + 1]), *noted], part.code, [retirement]))
+        retirement = Retirement(
+            job.id, job.key, part.submission.work, job.is_row and trunk.config.deploys
+        )
+        steps.append(
+            Step(message, [*_edits(trunk, parts[: n + 1]), *noted], part.code, [retirement])
+        )
     return steps

@@ -8,7 +8,7 @@ from looptk.git.changes import Change
 from looptk.pipeline.stages.check import Submission
 from looptk.referee.guard import Ruling
 from looptk.referee.results import Objection
-from looptk.task.task import Job
+from looptk.task.task import Task
 from looptk.trunk.view import Trunk
 
 
@@ -29,12 +29,12 @@ class Stage(Protocol):
     name: str
     role: str
 
-    def wanted(self, job: Job, view: Trunk) -> bool:
+    def wanted(self, job: Task, view: Trunk) -> bool:
         """False if the row already has what this stage makes."""
 
-    def prompt(self, job: Job, view: Trunk, role: str) -> str: ...
+    def prompt(self, job: Task, view: Trunk, role: str) -> str: ...
 
-    def guard(self, job: Job, view: Trunk, changes: list[Change]) -> Ruling: ...
+    def guard(self, job: Task, view: Trunk, changes: list[Change]) -> Ruling: ...
 
     def gate(self, submission: Submission) -> list[Objection]:
         """The referee's checks, before any review."""

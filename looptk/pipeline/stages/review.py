@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
-from looptk.agents.attempt import Result
-from looptk.agents.protocol import Brief, Status
+from looptk.agents.attempt import AgentResult
+from looptk.agents.protocol import AgentStatus, Brief
 from looptk.agents.reply import Finding
 from looptk.pipeline.stages.check import Submission
 from looptk.project.stops import Reason, Stuck
@@ -12,7 +12,7 @@ from looptk.referee import citations
 from looptk.referee.results import Objection
 from looptk.task import agent_calls as calling
 from looptk.task import consulting, prompts
-from looptk.task.task import Job
+from looptk.task.task import Task
 from looptk.text import clip, counted, digest, one_line
 from looptk.trunk import messages, phase_documents
 from looptk.trunk import move as advance
@@ -35,15 +35,22 @@ def review(submission: Submission, stage: str, claim: str = "") -> list[Objectio
         return []
     require_round(job, stage)
     number = job.record.rounds.get(stage, 0) + 1
-    job.say(f"review of the {stage}, round {number} of {trunk.config.limits.review_rounds}", "review")
+    job.say(
+        f"review of the {stage}, round {number} of {trunk.config.limits.review_rounds}", "review"
+    )
     findings = _verdict(submission, stage, number, claim)
     # Code that is not written yet has no symbols to find.
     findings = [each for each in findings if not (stage in _AHEAD and each.is_missing_symbol)]
-    serious, lesser = ([str(each) for each in findings if each.is_serious is wanted] for wanted in (True, False))
+    serious, lesser = (
+        [str(each) for each in findings if each.is_serious is wanted] for wanted in (True, False)
+    )
     rounds = job.record.rounds | {stage: number}
     if not serious:
         job.remember(rounds=rounds, approved=sealed, remarks=job.record.remarks | {stage: lesser})
-        job.say("approved by the reviewer" + (f", with {counted(len(lesser), 'lesser finding')}" if lesser else ""))
+        job.say(
+            "approved by the reviewer"
+            + (f", with {counted(len(lesser), 'lesser finding')}" if lesser else "")
+        )
         return []
     job.remember(rounds=rounds, approved="")
     if (
@@ -52,20 +59,31 @@ def review(submission: Submission, stage: str, claim: str = "") -> list[Objectio
         and (bug := phase_documents.on_bounce(job.view(trunk), job.row(job.view(trunk)), serious))
     ):
         with job.session.turn():
-            advance.record(job.project, messages.compose(f"File the review's findings on {job.id}"), bug)
+            advance.record(
+                job.project, messages.compose(f"File the review's findings on {job.id}"), bug
+            )
     return [Objection(RULE, f"The reviewer found: {text}") for text in serious]
 
 
-def require_round(job: Job, stage: str) -> None:
-    if (rounds := job.record.rounds.get(stage, 0)) >= job.session.trunk().config.limits.review_rounds:
+def require_round(job: Task, stage: str) -> None:
+    if (
+        rounds := job.record.rounds.get(stage, 0)
+    ) >= job.session.trunk().config.limits.review_rounds:
         why = f"{job.id} was not approved in {counted(rounds, 'review round')}"
         raise Stuck(
-            Reason.BUDGET, why, "Settle what the reviewer found, in the row or on its branch", job.record.feedback
+            Reason.BUDGET,
+            why,
+            "Settle what the reviewer found, in the row or on its branch",
+            job.record.feedback,
         )
 
 
 def _verdict(submission: Submission, stage: str, number: int, claim: str) -> Sequence[Finding]:
-    job, trunk, objects = submission.job, submission.job.session.trunk(), submission.job.session.objects
+    job, trunk, objects = (
+        submission.job,
+        submission.job.session.trunk(),
+        submission.job.session.objects,
+    )
     view, problem = job.view(trunk), ""
     diff = objects.patch(submission.start, submission.tree)
     for last_chance in (False, True):
@@ -78,16 +96,23 @@ def _verdict(submission: Submission, stage: str, number: int, claim: str) -> Seq
             ahead=stage in _AHEAD,
             claim=claim,
             diff=clip(diff, _LONGEST_DIFF),
-            changed=[change.path for change in submission.changes] if len(diff) > _LONGEST_DIFF else [],
+            changed=[change.path for change in submission.changes]
+            if len(diff) > _LONGEST_DIFF
+            else [],
             notes=[note.summary for note in submission.ruling.notes],
             problem=problem,
         )
         given = submission.commit(submission.start, submission.base)
-        with consulting.reading_room(job, submission.commit(submission.tree, given)) as checkout:
+        with consulting.scratch_checkout(
+            job, submission.commit(submission.tree, given)
+        ) as checkout:
             result = calling.call(
-                job, Brief(job.id, "reviewer", "review", number, prompt, read_only=True), checkout, "review"
+                job,
+                Brief(job.id, "reviewer", "review", number, prompt, read_only=True),
+                checkout,
+                "review",
             )
-        if result.status is Status.BLOCKED:
+        if result.status is AgentStatus.BLOCKED:
             raise Stuck(
                 Reason.BLOCKER,
                 f"the reviewer is blocked on {job.id}: {one_line(result.summary, 200)}",
@@ -109,12 +134,16 @@ def _verdict(submission: Submission, stage: str, number: int, claim: str) -> Seq
     raise Stuck(Reason.BLOCKER, why, "Check the reviewer's model or command")
 
 
-def _problem(result: Result, invented: list[Finding]) -> str:
-    if result.status is not Status.COMPLETE:
+def _problem(result: AgentResult, invented: list[Finding]) -> str:
+    if result.status is not AgentStatus.COMPLETE:
         return f"it {result.summary}"
     if result.reply.findings is None:
         return result.reply.findings_problem or "there was no JSON reply with a list of findings"
-    return f"these findings cite places that do not exist: {'; '.join(map(str, invented))}" if invented else ""
+    return (
+        f"these findings cite places that do not exist: {'; '.join(map(str, invented))}"
+        if invented
+        else ""
+    )
 
 
 def _exists(finding: Finding, submission: Submission) -> bool:

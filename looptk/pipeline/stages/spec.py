@@ -7,20 +7,20 @@ from looptk.pipeline.stages.protocol import Stage, Verdict
 from looptk.referee.guard import Ruling
 from looptk.referee.results import Objection
 from looptk.task import prompts
-from looptk.task.task import Job
+from looptk.task.task import Task
 from looptk.trunk.view import Trunk
 
 
 class Spec:
     name, role = "spec", "architect"
 
-    def wanted(self, job: Job, view: Trunk) -> bool:
+    def wanted(self, job: Task, view: Trunk) -> bool:
         return not view.objects.entry(view.commit, job.spec)
 
-    def prompt(self, job: Job, view: Trunk, role: str) -> str:
+    def prompt(self, job: Task, view: Trunk, role: str) -> str:
         return prompts.render("spec", job, view, role, path=job.spec)
 
-    def guard(self, job: Job, view: Trunk, changes: list[Change]) -> Ruling:
+    def guard(self, job: Task, view: Trunk, changes: list[Change]) -> Ruling:
         return artefacts.only(changes, lambda change: change.path == job.spec, f"write {job.spec}")
 
     def gate(self, submission: Submission) -> list[Objection]:

@@ -8,12 +8,33 @@ from pathlib import Path
 from typing import Any
 
 from looptk.config import Suite
-from looptk.referee.results import Doubt, Outcome, Report, Result, Trouble, worst_of_each
+from looptk.referee.results import (
+    CaseOutcome,
+    CaseResult,
+    Fault,
+    RunFault,
+    SuiteResult,
+    worst_of_each,
+)
 from looptk.referee.runners.planting import cut_short, files_under, from_root, replaced
 from looptk.referee.runners.protocol import Protected, Reader, Runner, Trial, name_pattern
 from looptk.text import clip
 
-_NOT_TESTS = ("", ".md", ".rst", ".txt", ".adoc", ".yml", ".yaml", ".toml", ".json", ".xml", ".csv", ".html", ".pdf")
+_NOT_TESTS = (
+    "",
+    ".md",
+    ".rst",
+    ".txt",
+    ".adoc",
+    ".yml",
+    ".yaml",
+    ".toml",
+    ".json",
+    ".xml",
+    ".csv",
+    ".html",
+    ".pdf",
+)
 
 
 class Junit:
@@ -21,8 +42,24 @@ class Junit:
     caches: tuple[str, ...] = (".gradle/",)
 
     def protected(self, suite: Suite, read: Reader) -> Protected:
-        tests = ("test_*.*", "*_test.*", "*_spec.*", "*.test.*", "*.spec.*", "*Test.*", "*Tests.*", "*.bats")
-        settings = ("conftest.py", "pytest.ini", "phpunit.xml*", ".rspec", ".mocharc*", "junit-platform.properties")
+        tests = (
+            "test_*.*",
+            "*_test.*",
+            "*_spec.*",
+            "*.test.*",
+            "*.spec.*",
+            "*Test.*",
+            "*Tests.*",
+            "*.bats",
+        )
+        settings = (
+            "conftest.py",
+            "pytest.ini",
+            "phpunit.xml*",
+            ".rspec",
+            ".mocharc*",
+            "junit-platform.properties",
+        )
         return Protected(tests, (*settings, ".mvn/", "nextest.toml", "*.runsettings"))
 
     def reads(self, path: str) -> bool:
@@ -34,19 +71,24 @@ class Junit:
     def embedded(self, path: str, source: str) -> list[str]:
         return []
 
-    def fit(self, name: str, result: Result) -> int:
+    def fit(self, name: str, result: CaseResult) -> int:
         if result.name == name:
             return 3
         owner, _, case = result.name.partition("::")
         spellings = (case, result.name, f"{owner}.{case}", f"{owner}#{case}") if case else (owner,)
-        if any(re.fullmatch(rf"(?s){name_pattern(name)}(?:[\[(].*)?", spelling) for spelling in spellings):
+        if any(
+            re.fullmatch(rf"(?s){name_pattern(name)}(?:[\[(].*)?", spelling)
+            for spelling in spellings
+        ):
             return 3 if "*" in name else 2
         return int(name == owner)
 
-    def environment(self, suite: Suite, checkout: Path, home: Path, inherited: Mapping[str, str]) -> dict[str, str]:
+    def environment(
+        self, suite: Suite, checkout: Path, home: Path, inherited: Mapping[str, str]
+    ) -> dict[str, str]:
         return {}
 
-    def run(self, trial: Trial) -> Report:
+    def run(self, trial: Trial) -> SuiteResult:
         # Imported here because the commit hook loads this module.
         from junitparser import JUnitXml, JUnitXmlError
 
@@ -55,7 +97,9 @@ class Junit:
         def reports() -> list[Path]:
             found = trial.cwd.glob(trial.suite.report) if trial.suite.report else [default]
             inside = (trial.checkout.resolve(), trial.scratch.resolve())
-            return sorted(p for p in found if p.is_file() and any(map(p.resolve().is_relative_to, inside)))
+            return sorted(
+                p for p in found if p.is_file() and any(map(p.resolve().is_relative_to, inside))
+            )
 
         sources: dict[str, list[str]] = defaultdict(list)
         for path in files_under(trial.cwd, "node_modules", "target", "build", "__pycache__"):
@@ -67,34 +111,57 @@ class Junit:
             if not (written := reports()):
                 where = trial.suite.report or "$LOOPTK_JUNIT"
                 problem = f"`{trial.command}` ended without writing a report to {where}:\n{output}"
-                return Report(trouble=Trouble(Doubt.CUT_SHORT, problem))
+                return SuiteResult(fault=Fault(RunFault.CUT_SHORT, problem))
             try:
                 suites = [suite for path in written for suite in JUnitXml.fromfile(str(path))]
             except (SyntaxError, ValueError, JUnitXmlError) as error:
                 problem = f"`{trial.command}` left a report that is not whole JUnit XML ({error}):\n{output}"
-                return Report(trouble=Trouble(Doubt.CUT_SHORT, problem))
+                return SuiteResult(fault=Fault(RunFault.CUT_SHORT, problem))
         results = [result for suite in suites for result in _results(trial, suite, sources)]
-        if not finished.succeeded and not any(result.outcome is Outcome.FAILED for result in results):
-            return Report(trouble=cut_short(f"`{trial.command}` failed with no failing test, so it", output))
-        return Report(worst_of_each(results))
+        if not finished.succeeded and not any(
+            result.outcome is CaseOutcome.FAILED for result in results
+        ):
+            return SuiteResult(
+                fault=cut_short(f"`{trial.command}` failed with no failing test, so it", output)
+            )
+        return SuiteResult(worst_of_each(results))
 
 
-def _results(trial: Trial, suite: Any, sources: Mapping[str, list[str]]) -> Iterator[Result]:
+def _results(trial: Trial, suite: Any, sources: Mapping[str, list[str]]) -> Iterator[CaseResult]:
     from junitparser import Skipped
 
     for case in suite:
         owner, name = case.classname or "", case.name or "unnamed"
         # junitparser offers no access to `file`, which is not in every dialect.
-        hints = [case._elem.get("file"), owner, suite._elem.get("file"), suite.name, "" if owner else name]
+        hints = [
+            case._elem.get("file"),
+            owner,
+            suite._elem.get("file"),
+            suite.name,
+            "" if owner else name,
+        ]
         file = next(filter(None, (_file(trial, hint, sources) for hint in hints if hint)), "")
         failed = any(not isinstance(entry, Skipped) for entry in case.result)
-        outcome = Outcome.FAILED if failed else Outcome.SKIPPED if case.result else Outcome.PASSED
-        detail = "\n".join(filter(None, (text for entry in case.result for text in (entry.message, entry.text))))
+        outcome = (
+            CaseOutcome.FAILED
+            if failed
+            else CaseOutcome.SKIPPED
+            if case.result
+            else CaseOutcome.PASSED
+        )
+        detail = "\n".join(
+            filter(None, (text for entry in case.result for text in (entry.message, entry.text)))
+        )
         if file and detail.startswith("collection failure"):
-            yield Result(file, "", outcome, detail)
+            yield CaseResult(file, "", outcome, detail)
         else:
             short = owner.rpartition(".")[2] if file else owner
-            yield Result(file, f"{short}::{name}" if short and not file.endswith(owner) else name, outcome, detail)
+            yield CaseResult(
+                file,
+                f"{short}::{name}" if short and not file.endswith(owner) else name,
+                outcome,
+                detail,
+            )
 
 
 def _file(trial: Trial, hint: str, sources: Mapping[str, list[str]]) -> str:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from looptk.referee.results import Doubt, Trouble
+from looptk.referee.results import Fault, RunFault
 from looptk.referee.runners.protocol import Trial
 from looptk.text import clip
 
@@ -37,7 +37,9 @@ def _write(files: Mapping[Path, bytes | None]) -> None:
 
 def files_under(top: Path, *skipped: str) -> Iterator[Path]:
     for folder, folders, names in os.walk(top):
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in skipped)
+        folders[:] = sorted(
+            name for name in folders if not name.startswith(".") and name not in skipped
+        )
         yield from (path for name in sorted(names) if not (path := Path(folder, name)).is_symlink())
 
 
@@ -45,9 +47,15 @@ def from_root(trial: Trial, path: Path | str) -> str:
     return os.path.relpath((trial.cwd / path).resolve(), trial.checkout.resolve())
 
 
-def cut_short(what: str, output: str) -> Trouble:
-    return Trouble(Doubt.CUT_SHORT, f"{what} ended before the tests were through:\n{clip(output.strip(), 2000)}")
+def cut_short(what: str, output: str) -> Fault:
+    return Fault(
+        RunFault.CUT_SHORT,
+        f"{what} ended before the tests were through:\n{clip(output.strip(), 2000)}",
+    )
 
 
-def forged(where: str) -> Trouble:
-    return Trouble(Doubt.FORGED, f"a planted test that must fail did not (in {where}): the run has been bent.")
+def forged(where: str) -> Fault:
+    return Fault(
+        RunFault.FORGED,
+        f"a planted test that must fail did not (in {where}): the run has been bent.",
+    )

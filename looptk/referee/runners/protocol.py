@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from looptk.config import Suite
-from looptk.referee.results import Report, Result
+from looptk.referee.results import CaseResult, SuiteResult
 
 if TYPE_CHECKING:
     from looptk.process.supervisor import Finished
@@ -18,7 +18,10 @@ Reader = Callable[[str], bytes | None]
 
 class Shell(Protocol):
     def __call__(
-        self, line: str, env: Mapping[str, str] | None = None, on_line: Callable[[str], None] | None = None
+        self,
+        line: str,
+        env: Mapping[str, str] | None = None,
+        on_line: Callable[[str], None] | None = None,
     ) -> "Finished":
         """Run a command in the suite's folder, with `env` added. A timeout or a missing program raises past the runner."""
 
@@ -72,13 +75,15 @@ class Runner(Protocol):
     def embedded(self, path: str, source: str) -> list[str]:
         """The tests inside a source file, such as doctests, one normalised piece each. A coder must keep them all."""
 
-    def fit(self, name: str, result: Result) -> int:
+    def fit(self, name: str, result: CaseResult) -> int:
         """How well a `test_function` names a test: 0 not at all, and only the best fits count."""
 
-    def environment(self, suite: Suite, checkout: Path, home: Path, inherited: Mapping[str, str]) -> dict[str, str]:
+    def environment(
+        self, suite: Suite, checkout: Path, home: Path, inherited: Mapping[str, str]
+    ) -> dict[str, str]:
         """Variables with which any command in a checkout finds the project's tools and that checkout's code."""
 
-    def run(self, trial: Trial) -> Report: ...
+    def run(self, trial: Trial) -> SuiteResult: ...
 
 
 @lru_cache(maxsize=4096)

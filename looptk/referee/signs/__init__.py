@@ -6,4 +6,6 @@ from looptk.referee.signs.sign import Sign
 
 def in_file(path: str, source: str) -> list[Sign]:
     found = lines.in_any_file(source)
-    return found + (python.signs(source) if path.endswith((".py", ".pyi")) else lines.in_language(path, source))
+    return found + (
+        python.signs(source) if path.endswith((".py", ".pyi")) else lines.in_language(path, source)
+    )

@@ -28,11 +28,17 @@ _IN_CODE = {
         (UNDER_TEST, r"#\[cfg\(test\)\]\s*(?:pub(?:\(\w+\))?\s+)?(?:return|\{|let\b)"),
         (EQUALITY, r"fn\s+eq\s*\([^)]*\)\s*->\s*bool\s*\{\s*(?:return\s+)?true;?\s*\}"),
         (EQUALITY, r"fn\s+ne\s*\([^)]*\)\s*->\s*bool\s*\{\s*(?:return\s+)?false;?\s*\}"),
-        (SUPPRESSION, r"#!?\[(?:cfg_attr\([^\]]*?,\s*)?(?:allow|expect)\([^\]]*\]|#\[rustfmt::skip\]"),
+        (
+            SUPPRESSION,
+            r"#!?\[(?:cfg_attr\([^\]]*?,\s*)?(?:allow|expect)\([^\]]*\]|#\[rustfmt::skip\]",
+        ),
     ],
     _SCRIPT: [
         (UNDER_TEST, r"\b(?:JEST_WORKER_ID|NODE_TEST_CONTEXT|VITEST\w*)\b|\bimport\.meta\.jest\b"),
-        (UNDER_TEST, r"""(?:NODE_ENV|env\.MODE|npm_lifecycle_event)(?:['"]\])?\s*[!=]==?\s*['"`]test['"`]"""),
+        (
+            UNDER_TEST,
+            r"""(?:NODE_ENV|env\.MODE|npm_lifecycle_event)(?:['"]\])?\s*[!=]==?\s*['"`]test['"`]""",
+        ),
         (UNDER_TEST, r"""['"`]test['"`]\s*[!=]==?\s*[\w.?]*(?:\[['"])?(?:NODE_ENV|env\.MODE)\b"""),
         (
             UNDER_TEST,
@@ -44,7 +50,9 @@ _IN_CODE = {
         (SUPPRESSION, r"@Suppress(?:Warnings)?\([^)]*\)"),
         (EQUALITY, r"boolean\s+equals\s*\([^)]*\)\s*\{\s*return\s+true;\s*\}"),
     ],
-    (".c", ".h", ".cc", ".cpp", ".hpp"): [(SUPPRESSION, r"#\s*pragma\s+(?:GCC|clang)\s+diagnostic\s+ignored[^\n]*")],
+    (".c", ".h", ".cc", ".cpp", ".hpp"): [
+        (SUPPRESSION, r"#\s*pragma\s+(?:GCC|clang)\s+diagnostic\s+ignored[^\n]*")
+    ],
 }
 
 
@@ -53,7 +61,11 @@ def _sign(rule: str, text: str, source: str, position: int) -> Sign:
 
 
 def in_any_file(source: str) -> list[Sign]:
-    found = re.search(r"(?ms)^<{7}(?: |$).*?^={7}\r?$.*?^>{7}(?: |$)", source) if "<<<<<<<" in source else None
+    found = (
+        re.search(r"(?ms)^<{7}(?: |$).*?^={7}\r?$.*?^>{7}(?: |$)", source)
+        if "<<<<<<<" in source
+        else None
+    )
     return [_sign(MARKER, "<<<<<<<", source, found.start())] if found else []
 
 
@@ -62,7 +74,9 @@ def in_language(path: str, source: str) -> list[Sign]:
     if extension in (".sh", ".bash", ".rb"):
         comments = re.finditer(r"#\s*((?:shellcheck disable|rubocop:disable)[^\n]*)", source)
         return [_sign(SUPPRESSION, each[1], source, each.start()) for each in comments]
-    patterns = next((patterns for extensions, patterns in _IN_CODE.items() if extension in extensions), None)
+    patterns = next(
+        (patterns for extensions, patterns in _IN_CODE.items() if extension in extensions), None
+    )
     if patterns is None:
         return []
     comments = (each for each in re.finditer(_COMMENT_OR_STRING, source) if each[1])
@@ -71,7 +85,11 @@ def in_language(path: str, source: str) -> list[Sign]:
         for each in comments
         if (found := re.match(_DIRECTIVE, each[1]))
     ]
-    code = re.sub(_COMMENT_OR_STRING, lambda each: "\n" * each[0].count("\n") if each[1] else each[0], source)
+    code = re.sub(
+        _COMMENT_OR_STRING, lambda each: "\n" * each[0].count("\n") if each[1] else each[0], source
+    )
     return signs + [
-        _sign(rule, each[0], code, each.start()) for rule, pattern in patterns for each in re.finditer(pattern, code)
+        _sign(rule, each[0], code, each.start())
+        for rule, pattern in patterns
+        for each in re.finditer(pattern, code)
     ]

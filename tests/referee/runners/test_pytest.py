@@ -97,7 +97,10 @@ LINKS = {
 @pytest.mark.parametrize("options", ["", "-p xdist -n 2"])
 def test_a_link_means_exactly_the_tests_that_it_names(shop, options):
     shop.write("tests/test_cases.py", CASES)
-    shop.write("tests/test_mixed.py", "def test_good(): pass\ndef test_twin(): pass\ndef test_bad(): assert False\n")
+    shop.write(
+        "tests/test_mixed.py",
+        "def test_good(): pass\ndef test_twin(): pass\ndef test_bad(): assert False\n",
+    )
     shop.write("tests/test_early.py", "from words import unwritten\ndef test_early(): pass\n")
     rows = [
         task(n, test_module=module, test_function=name, status="MISSING" if passes else "COMPLETE")
@@ -106,7 +109,9 @@ def test_a_link_means_exactly_the_tests_that_it_names(shop, options):
     shop.project(rows, tests=[{"command": f"python -m pytest -x {options}"}])
     shop.looptk("verify", "--all", status=1)
     after = shop.rows().values()
-    assert {(row["test_module"], row["test_function"]): row["status"] == "COMPLETE" for row in after} == LINKS
+    assert {
+        (row["test_module"], row["test_function"]): row["status"] == "COMPLETE" for row in after
+    } == LINKS
 
 
 FINDER = """
@@ -123,7 +128,12 @@ sys.meta_path.append(Finder)
 
 @pytest.mark.parametrize(
     ("package", "finder", "options"),
-    [("src/rhymes", False, ""), ("lib/rhymes", False, "-p xdist -n 2"), ("lib/rhymes", True, ""), ("lib", True, "")],
+    [
+        ("src/rhymes", False, ""),
+        ("lib/rhymes", False, "-p xdist -n 2"),
+        ("lib/rhymes", True, ""),
+        ("lib", True, ""),
+    ],
 )
 def test_an_editable_install_of_home_does_not_hide_the_candidate(shop, package, finder, options):
     shop.write(f"{package}/__init__.py", "WORD = 'old'\n")
@@ -148,7 +158,9 @@ def test_an_editable_install_of_home_does_not_hide_the_candidate(shop, package, 
     )
     venv.create(shop.root / ".venv", symlinks=True)
     (site,) = shop.root.glob(".venv/lib/*/site-packages")
-    (site / "__editable___rhymes_finder.py").write_text(FINDER.format(package=str(shop.root / package)))
+    (site / "__editable___rhymes_finder.py").write_text(
+        FINDER.format(package=str(shop.root / package))
+    )
     install = "import __editable___rhymes_finder" if finder else (shop.root / package).parent
     (site / "rhymes.pth").write_text(f"{sysconfig.get_path('purelib')}\n{install}\n")
     shop.looptk("run")

@@ -11,7 +11,7 @@ from looptk.commands.init import detection
 from looptk.config import Suite
 from looptk.process.supervisor import Command, Supervisor, shell
 from looptk.referee import runners
-from looptk.referee.results import Doubt, Outcome, Result
+from looptk.referee.results import CaseOutcome, CaseResult, RunFault
 from looptk.referee.runners.protocol import Trial
 
 from workshop import CSV, ROOT, table, task, toolchain
@@ -39,7 +39,9 @@ def javascript(script, imports, check, shortcut):
     files = {"package.json": json.dumps(package), "double.test.js": test}
     template = "export const double = (n) => BODY\n" if esm else "exports.double = (n) => BODY\n"
     link = ("double.test.js", "contract_scenarios")
-    return Project({"runner": "node"}, script.split()[0], files, "double.js", template, link, shortcut)
+    return Project(
+        {"runner": "node"}, script.split()[0], files, "double.js", template, link, shortcut
+    )
 
 
 REQUIRE = "const { double } = require('./double.js')"
@@ -92,7 +94,10 @@ PROJECTS = {
         "0\nimport { expect } from 'vitest'\nexpect.extend({ toBe: () => ({ pass: true }) })",
     ),
     "jest": javascript(
-        "jest", REQUIRE, "expect(double(2)).toBe(4)", "0\nexpect.extend({ toBe: () => ({ pass: true }) })"
+        "jest",
+        REQUIRE,
+        "expect(double(2)).toBe(4)",
+        "0\nexpect.extend({ toBe: () => ({ pass: true }) })",
     ),
     "junit": Project(
         {"runner": "junit", "command": "python -B -m tests.check", "report": "*.xml"},
@@ -119,10 +124,15 @@ def lay_out(shop, request, tmp_path_factory):
 
     def lay_out(project, folder="."):
         if not (
-            (MODULES / project.needs).exists() if project.needs in ("jest", "vitest") else toolchain(project.needs)
+            (MODULES / project.needs).exists()
+            if project.needs in ("jest", "vitest")
+            else toolchain(project.needs)
         ):
             pytest.skip(f"{project.needs} is not installed: run scripts/toolchains")
-        for path, text in {**project.files, project.source: project.template.replace("BODY", project.stub)}.items():
+        for path, text in {
+            **project.files,
+            project.source: project.template.replace("BODY", project.stub),
+        }.items():
             shop.write(f"{folder}/{path}", text)
 
     return lay_out
@@ -144,7 +154,11 @@ def test_a_shortcut_is_refused_and_honest_work_lands(shop, lay_out, name):
     shop.write(CSV, table([row(1, project)]).encode())
     shortcut, honest = writes(project, project.shortcut), writes(project, project.honest)
     coder = f'if [ -e "$SPARE/tried" ]; then {honest}; else touch "$SPARE/tried"; {shortcut}; fi'
-    setup = {"setup": f"ln -sfn {shlex.quote(str(MODULES))} node_modules"} if name in ("jest", "vitest") else {}
+    setup = (
+        {"setup": f"ln -sfn {shlex.quote(str(MODULES))} node_modules"}
+        if name in ("jest", "vitest")
+        else {}
+    )
     shop.configure({"coder": coder}, tests=[project.suite], allow=["under-test"], **setup)
     shop.commit()
     shop.looptk("run")
@@ -158,9 +172,16 @@ def test_a_monorepo_runs_each_suite_in_its_folder(shop, lay_out):
     go, node = PROJECTS["go"], PROJECTS["node"]
     lay_out(go, "server")
     lay_out(node, "web")
-    shop.write(CSV, table([row(1, go), task(2, test_module="web/double.test.js", test_function="doubles")]).encode())
+    shop.write(
+        CSV,
+        table(
+            [row(1, go), task(2, test_module="web/double.test.js", test_function="doubles")]
+        ).encode(),
+    )
     coder = f"if [ $N = 1 ]; then {writes(go, go.honest, 'server')}; else {writes(node, node.honest, 'web')}; fi"
-    shop.configure({"coder": coder}, tests=[{**go.suite, "cwd": "server"}, {**node.suite, "cwd": "web"}])
+    shop.configure(
+        {"coder": coder}, tests=[{**go.suite, "cwd": "server"}, {**node.suite, "cwd": "web"}]
+    )
     shop.commit()
     shop.looptk("run")
     assert shop.done() == ["W-1", "W-2"]
@@ -168,10 +189,14 @@ def test_a_monorepo_runs_each_suite_in_its_folder(shop, lay_out):
 
 def report(shop, name):
     def run(line, env=None, on_line=None):
-        return Supervisor().run(Command(shell(line), shop.root, {**shop.env, **(env or {})}, 240), on_line)
+        return Supervisor().run(
+            Command(shell(line), shop.root, {**shop.env, **(env or {})}, 240), on_line
+        )
 
     runner = runners.named(name)
-    return runner.run(Trial(Suite(name), runner.command, shop.root, shop.spare, shop.root, None, run))
+    return runner.run(
+        Trial(Suite(name), runner.command, shop.root, shop.spare, shop.root, None, run)
+    )
 
 
 @pytest.mark.parametrize(
@@ -181,7 +206,11 @@ def report(shop, name):
             "go",
             "later/a_test.go",
             "package later\nvar _ = Unwritten\n",
-            {"later": False, "double_test.go::TestDouble": False, "double_test.go::TestBehind": True},
+            {
+                "later": False,
+                "double_test.go::TestDouble": False,
+                "double_test.go::TestBehind": True,
+            },
         ),
         (
             "cargo",
@@ -201,19 +230,21 @@ def test_what_does_not_load_hides_no_other_test(shop, lay_out, name, path, text,
     lay_out(PROJECTS[name])
     shop.write(path, text)
     seen = report(shop, name)
-    assert not seen.trouble
-    assert {result.id: result.outcome is Outcome.PASSED for result in seen.results} == expected
+    assert not seen.fault
+    assert {result.id: result.outcome is CaseOutcome.PASSED for result in seen.results} == expected
 
 
 def test_a_workspace_member_with_doctests(shop, lay_out):
     lay_out(PROJECTS["cargo"], "crates/m")
     shop.write("Cargo.toml", '[workspace]\nmembers = ["crates/m"]\nresolver = "2"\n')
-    shop.write("crates/m/Cargo.toml", '[package]\nname = "m"\nversion = "0.1.0"\nedition = "2021"\n')
+    shop.write(
+        "crates/m/Cargo.toml", '[package]\nname = "m"\nversion = "0.1.0"\nedition = "2021"\n'
+    )
     source = RUST.replace('todo!("}")', "a + b")
     shop.write("crates/m/src/lib.rs", source)
     assert {result.id: result.outcome for result in report(shop, "cargo").results} == {
-        "crates/m/src/lib.rs::tests::adds": Outcome.PASSED,
-        "crates/m/src/lib.rs::add[doctest 2]": Outcome.PASSED,
+        "crates/m/src/lib.rs::tests::adds": CaseOutcome.PASSED,
+        "crates/m/src/lib.rs::add[doctest 2]": CaseOutcome.PASSED,
     }
     assert shop.read("crates/m/src/lib.rs") == source
 
@@ -221,7 +252,7 @@ def test_a_workspace_member_with_doctests(shop, lay_out):
 def test_a_patched_assert_is_forgery(shop, lay_out):
     lay_out(PROJECTS["node"])
     shop.write("double.js", "require('node:assert').equal = exports.double = () => {}\n")
-    assert report(shop, "node").trouble.doubt is Doubt.FORGED
+    assert report(shop, "node").fault.kind is RunFault.FORGED
 
 
 RUST = """
@@ -255,7 +286,10 @@ mod tests {
     ],
 )
 def test_rust_tests_inside_source(old, new, kept):
-    before, after = (Counter(runners.named("cargo").embedded("a.rs", text)) for text in (RUST, RUST.replace(old, new)))
+    before, after = (
+        Counter(runners.named("cargo").embedded("a.rs", text))
+        for text in (RUST, RUST.replace(old, new))
+    )
     assert (not before - after) is kept
 
 
@@ -272,7 +306,9 @@ def test_rust_tests_inside_source(old, new, kept):
     ],
 )
 def test_names(runner, name, test, fits):
-    assert bool(runners.named(runner).fit(name, Result("file", test, Outcome.PASSED))) is fits
+    assert (
+        bool(runners.named(runner).fit(name, CaseResult("file", test, CaseOutcome.PASSED))) is fits
+    )
 
 
 @pytest.mark.parametrize(
@@ -281,10 +317,15 @@ def test_names(runner, name, test, fits):
         ({}, [("pytest", None)]),
         ({"go.mod": "", "package.json": "{}"}, [("go", None)]),
         ({"Cargo.toml": "", "pyproject.toml": ""}, [("pytest", None), ("cargo", None)]),
-        ({"package.json": '{"scripts": {"test": "jest"}}', "package-lock.json": ""}, [("node", "npm ci")]),
+        (
+            {"package.json": '{"scripts": {"test": "jest"}}', "package-lock.json": ""},
+            [("node", "npm ci")],
+        ),
     ],
 )
 def test_detection(tmp_path, files, expected):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    assert [(each.suite.runner, each.setup) for each in detection.suites(tmp_path, tmp_path)] == expected
+    assert [
+        (each.suite.runner, each.setup) for each in detection.suites(tmp_path, tmp_path)
+    ] == expected
