@@ -44,7 +44,7 @@ class Loop:
         preflight.require(self.project, self.options.ids)
         self.options.span.require_in(self.project.config())
         try:
-            with self.allowance.enforced(), self.session.keepers.kept_ready(), self.lanes.open():
+            with self.allowance.enforced(), self.lanes.open():
                 recovery.recover(self.session)
                 while True:
                     self.lanes.collect(wait=not self.fill_a_lane())

@@ -78,11 +78,15 @@ class Backlog:
     def __iter__(self) -> Iterator[Requirement]:
         return (self[name] for name in self.rows)
 
-    def __getitem__(self, name: str) -> Requirement:
+    def require(self, name: str) -> None:
+        """Raise an error that offers the nearest id, unless there is a row with this one."""
         if name not in self.rows:
             raise LooptkError(
                 f"{self.table.name} has no row {name}.{did_you_mean(name, self.rows) or ' See: looptk status'}"
             )
+
+    def __getitem__(self, name: str) -> Requirement:
+        self.require(name)
 
         def cell(column: str) -> str:
             return from_text(self.table.cell(self.rows[name], column).strip())

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from looptk.config import FILE
 from looptk.errors import FileError
-from looptk.process.launching import Keepers
 from looptk.process.supervisor import Supervisor
 from looptk.project.costs import Spend
 from looptk.project.project import Project
@@ -52,7 +51,6 @@ class Session:
         self.watching: dict[str, str] = {}
         self.flaky: dict[str, CaseResult] = {}
         """Tests seen to fail and then pass, which the next landing records."""
-        self.keepers = Keepers()
         self._slots: dict[int, threading.Semaphore] = {}
         self._turn, self._turnstile = threading.Lock(), threading.Lock()
         self._baselining = threading.Lock()
@@ -92,9 +90,7 @@ class Session:
 
     def supervisor(self, log: str) -> Supervisor:
         runtime = self.project.runtime
-        return Supervisor(
-            self.cancel, runtime / "logs" / f"{log}.log", runtime / "marks", self.keepers
-        )
+        return Supervisor(self.cancel, runtime / "logs" / f"{log}.log", runtime / "marks")
 
     def examine(self, order: SuiteRequest) -> SuiteRun:
         if order.config.cluster:
