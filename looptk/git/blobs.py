@@ -2,48 +2,63 @@
 
 import os
 import re
-import subprocess
 import threading
 import weakref
 from pathlib import Path
 
-from looptk.git.command import GitError, git_bytes, git_session
+from looptk.git.command import Batch, GitError, git_bytes
+
+_HEADER = rb"[0-9a-f]+ (?P<kind>[a-z]+) (?P<size>\d+)\n"
 
 
 class Blobs:
     def __init__(self, common: Path) -> None:
         self._common = common
-        self._git: subprocess.Popen[bytes] | None = None
+        self._cat_file = (f"--git-dir={common}", "cat-file")
+        self._batch: Batch | None = None
         self._lock = threading.Lock()
 
     def read(self, name: str) -> bytes | None:
-        """`name` is an id or `revision:path`. None if that is not a blob."""
-        cat_file = (f"--git-dir={self._common}", "cat-file")
-        if "\n" in name or name.endswith("\r"):  # a batch takes one name a line
-            is_blob = git_bytes(self._common, *cat_file, "-t", name, allow=(128,)) == b"blob\n"
-            return git_bytes(self._common, *cat_file, "blob", name) if is_blob else None
+        """Return the blob that an id or a `revision:path` names, or None if that is no blob."""
+        # A batch takes one name a line.
+        if "\n" in name or name.endswith("\r"):
+            return self._read_alone(name)
         with self._lock:
-            if not self._git or self._git.poll() is not None:
-                self._git = git_session(self._common, *cat_file, "--batch")
-                weakref.finalize(self, _end, self._git)
-            return _ask(self._git, name)
+            if not self._batch or not self._batch.is_running:
+                self._batch = Batch(self._common, *self._cat_file, "--batch")
+                weakref.finalize(self, self._batch.close)
+            return _ask(self._batch, name)
+
+    def _read_alone(self, name: str) -> bytes | None:
+        kind = git_bytes(self._common, *self._cat_file, "-t", name, allow=(128,))
+        if kind != b"blob\n":
+            return None
+        return git_bytes(self._common, *self._cat_file, "blob", name)
 
 
-def _ask(git: "subprocess.Popen[bytes]", name: str) -> bytes | None:
-    assert git.stdin and git.stdout
-    git.stdin.write(os.fsencode(name) + b"\n")
-    git.stdin.flush()
-    header = git.stdout.readline()
-    found = re.fullmatch(rb"[0-9a-f]+ ([a-z]+) (\d+)\n", header)
-    content = git.stdout.read(int(found[2]) + 1) if found else b""
-    if not header or (found and len(content) <= int(found[2])):
-        git.wait()
-        raise GitError(
-            f"git could not read {name}. To see what is wrong with the repository, run: git fsck"
-        )
-    return content[:-1] if found and found[1] == b"blob" else None
+def _ask(batch: Batch, name: str) -> bytes | None:
+    batch.requests.write(os.fsencode(name) + b"\n")
+    batch.requests.flush()
+    first_line = batch.answers.readline()
+    if not first_line:
+        raise _ended(batch, name)
+    header = re.fullmatch(_HEADER, first_line)
+    if not header:
+        return None
+
+    # Whatever the object is, it must be read to keep the answers in step.
+    content = batch.answers.read(int(header["size"]))
+    line_end = batch.answers.read(1)
+    if not line_end:
+        raise _ended(batch, name)
+    if header["kind"] != b"blob":
+        return None
+    return content
 
 
-def _end(git: "subprocess.Popen[bytes]") -> None:
-    git.kill()
-    git.communicate()
+def _ended(batch: Batch, name: str) -> GitError:
+    """Wait for a git that has stopped answering, and return the error to raise."""
+    batch.wait()
+    return GitError(
+        f"git could not read {name}. To see what is wrong with the repository, run: git fsck"
+    )

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
+from looptk import log
 from looptk.git import spare
 from looptk.git.changes import SUBMODULE
 from looptk.git.command import git, joined, split
@@ -227,10 +228,10 @@ def _delete(folder: Path, in_background: bool) -> None:
             trash.mkdir(exist_ok=True)
             folder.rename(trash / os.urandom(8).hex())
             quiet = subprocess.DEVNULL
-            subprocess.run(
+            log.run(
                 ["sh", "-c", 'rm -rf -- "$0"/* &', trash], stdin=quiet, stdout=quiet, stderr=quiet
             )
-    subprocess.run(["rm", "-rf", "--", folder], capture_output=True)
+    log.run(["rm", "-rf", "--", folder], capture_output=True)
 
 
 def remove(repository: Repository, worktree: Worktree, reusable: bool = False) -> None:

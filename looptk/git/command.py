@@ -2,13 +2,15 @@
 
 import os
 import subprocess
-from collections.abc import Iterable, Mapping
+import time
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from looptk import log
 from looptk.errors import LooptkError
 
 # A hook inherits these from the git that called it, and they would redirect every child.
-_LOCAL = (
+_LOCAL_VARIABLES = (
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
@@ -21,13 +23,15 @@ _LOCAL = (
     "GIT_GLOB_PATHSPECS",
     "GIT_ICASE_PATHSPECS",
 )
-_PLAIN = {
+_PLUMBING_VARIABLES = {
     "GIT_LITERAL_PATHSPECS": "1",
     "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_OPTIONAL_LOCKS": "0",
     "LANGUAGE": "en",
 }
-_QUIET = (
+# They wait for the disk, so more workers than cores still gain.
+_CHECKOUT_WORKERS = max(os.cpu_count() or 1, 4)
+_PLUMBING_OPTIONS = (
     "-c",
     "core.hooksPath=/dev/null",
     "-c",
@@ -35,16 +39,17 @@ _QUIET = (
     "-c",
     "submodule.recurse=false",
     "-c",
-    f"checkout.workers={max(os.cpu_count() or 1, 4)}",  # they wait for the disk, so more than the cores still gain
+    f"checkout.workers={_CHECKOUT_WORKERS}",
 )
 
 
 class GitError(LooptkError):
-    pass
+    """git failed, or could not be started."""
 
 
 def scrubbed_environment() -> dict[str, str]:
-    return {key: value for key, value in os.environ.items() if key not in _LOCAL}
+    """Return this process's environment, less what would point git at another repository."""
+    return {key: value for key, value in os.environ.items() if key not in _LOCAL_VARIABLES}
 
 
 def git_bytes(
@@ -57,47 +62,42 @@ def git_bytes(
 ) -> bytes:
     """Run git and return its output. Exit statuses in `allow` are no error.
 
-    Plumbing runs without hooks and out of reach of the terminal's Ctrl-C, so a write is never cut short.
-    `as_user` keeps both, for commands that may ask for a passphrase.
+    Plumbing runs without hooks and out of reach of the terminal's Ctrl-C, so a write is never cut
+    short. `as_user` keeps both, for commands that may ask for a passphrase.
     """
+    environment = scrubbed_environment()
+    if as_user:
+        argv = ["git", *arguments]
+    else:
+        argv = ["git", *_PLUMBING_OPTIONS, *arguments]
+        environment.update(_PLUMBING_VARIABLES)
+    if env:
+        environment.update(env)
+
     try:
-        done = subprocess.run(
-            ["git", *(() if as_user else _QUIET), *arguments],
+        done: subprocess.CompletedProcess[bytes] = log.run(
+            argv,
             cwd=cwd,
-            env={**scrubbed_environment(), **({} if as_user else _PLAIN), **(env or {})},
+            env=environment,
             input=stdin,
             capture_output=True,
             start_new_session=not as_user,
         )
     except FileNotFoundError as error:
-        missing = (
-            "git is not on PATH. Install it"
-            if error.filename == "git"
-            else f"{cwd} is gone. Go elsewhere"
-        )
-        raise GitError(f"{missing} and try again.") from None
-    if done.returncode and done.returncode not in allow:
-        verb = next(
-            word for word in map(str, arguments) if not word.startswith("-") and "=" not in word
-        )
-        raise GitError(
-            f"git {verb} failed: {(done.stderr or done.stdout).decode(errors='replace').strip()}"
-        )
+        if error.filename == "git":
+            raise GitError("git is not on PATH. Install it and try again.") from None
+        raise GitError(f"{cwd} is gone. Go elsewhere and try again.") from None
+
+    if done.returncode != 0 and done.returncode not in allow:
+        complaint = (done.stderr or done.stdout).decode(errors="replace").strip()
+        raise GitError(f"git {_verb(arguments)} failed: {complaint}")
     return done.stdout
 
 
-def git_session(cwd: Path, *arguments: str) -> "subprocess.Popen[bytes]":
-    """Start plumbing that answers request after request. It ends by itself when this process does."""
-    pipe, env = subprocess.PIPE, {**scrubbed_environment(), **_PLAIN}
-    return subprocess.Popen(
-        ["git", *_QUIET, *arguments],
-        cwd=cwd,
-        env=env,
-        stdin=pipe,
-        stdout=pipe,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
+def _verb(arguments: Sequence[str | Path]) -> str:
+    """Return the first argument that is neither an option nor a setting."""
+    words = map(str, arguments)
+    return next(word for word in words if not word.startswith("-") and "=" not in word)
 
 
 def git(
@@ -108,15 +108,54 @@ def git(
     allow: tuple[int, ...] = (),
     as_user: bool = False,
 ) -> str:
+    """Run git as `git_bytes` does, and return its output as text without the last line end."""
     output = git_bytes(cwd, *arguments, stdin=stdin, env=env, allow=allow, as_user=as_user)
     return os.fsdecode(output).removesuffix("\n")
 
 
+class Batch:
+    """Plumbing that answers request after request. It ends by itself when this process does."""
+
+    def __init__(self, cwd: Path, *arguments: str) -> None:
+        self._argv = ["git", *_PLUMBING_OPTIONS, *arguments]
+        self._cwd = cwd
+        self._began = time.monotonic()
+        self._process = subprocess.Popen(
+            self._argv,
+            cwd=cwd,
+            env=scrubbed_environment() | _PLUMBING_VARIABLES,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        assert self._process.stdin and self._process.stdout
+        self.requests = self._process.stdin
+        self.answers = self._process.stdout
+        self._log("started")
+
+    @property
+    def is_running(self) -> bool:
+        return self._process.poll() is None
+
+    def wait(self) -> None:
+        self._process.wait()
+
+    def close(self) -> None:
+        status = "no longer needed" if self.is_running else self._process.returncode
+        self._process.kill()
+        self._process.communicate()
+        self._log(status)
+
+    def _log(self, status: object) -> None:
+        log.command(self._argv, self._cwd, time.monotonic() - self._began, status)
+
+
 def split(output: str) -> list[str]:
-    """The fields of a command's `-z` output."""
+    """Return the fields of a command's `-z` output."""
     return output.split("\0")[:-1]
 
 
 def joined(fields: Iterable[str]) -> bytes:
-    """Input for a command's `-z --stdin`."""
+    """Return input for a command's `-z --stdin`."""
     return b"".join(os.fsencode(field) + b"\0" for field in fields)

@@ -2,9 +2,9 @@
 
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
+from looptk import log
 from looptk.git.occupants import occupants
 from looptk.git.repository import git_dir
 
@@ -45,9 +45,7 @@ def move_into(checkout: Path) -> bool:
 def _is_odd(checkout: Path) -> bool:
     """It holds something that git would not reset or could not clean: another repository, or a closed file."""
     odd = ("(", "-name", ".git", "!", "-path", "./.git", "-o", "!", "-perm", "-600", ")")
-    found = subprocess.run(
-        ["find", ".", *odd, "-print", "-quit"], cwd=checkout, capture_output=True
-    )
+    found = log.run(["find", ".", *odd, "-print", "-quit"], cwd=checkout, capture_output=True)
     return bool(found.returncode or found.stdout)
 
 

@@ -1,4 +1,4 @@
-"""Starts keepers. Python takes 30 ms to start, so during a run the next keeper is started before it is needed."""
+"""Starts the keeper under which a command runs, and hands it that command."""
 
 import contextlib
 import marshal
@@ -6,13 +6,13 @@ import os
 import subprocess
 import sys
 import tempfile
-import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from looptk.process import keeper
 
 KEEPER_OF = "keeper-of-"
+"""A keeper's own mark is this and then the mark of its command."""
 
 
 class Keeper:
@@ -20,76 +20,46 @@ class Keeper:
 
     def __init__(self) -> None:
         self.mark = os.urandom(12).hex()
-        with contextlib.ExitStack() as stack:
-            self._stdin = stack.enter_context(tempfile.TemporaryFile())
+        with contextlib.ExitStack() as on_failure:
+            self._stdin = on_failure.enter_context(tempfile.TemporaryFile())
             theirs, ours = os.pipe()
-            self._lifeline = stack.enter_context(os.fdopen(ours, "wb", buffering=0))
+            self._lifeline = on_failure.enter_context(os.fdopen(ours, "wb", buffering=0))
             try:
                 self.process = subprocess.Popen(
-                    [sys.executable, "-P", "-S", keeper.__file__, str(theirs)],
+                    [sys.executable, "-P", keeper.__file__, str(theirs)],
                     stdin=self._stdin,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE,
                     pass_fds=[theirs],
                     cwd="/",
-                    env=_marked(os.environ, KEEPER_OF + self.mark),
+                    env=_with_mark(os.environ, KEEPER_OF + self.mark),
                     start_new_session=True,
                 )
             finally:
                 os.close(theirs)
-            stack.pop_all()
+            on_failure.pop_all()
 
     def start(
         self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: bytes, linger: bool
     ) -> None:
+        """Have the keeper start its command."""
         self._stdin.write(stdin)
         self._stdin.seek(0)
-        orders = marshal.dumps(
-            (list(argv), str(cwd), _marked(env, self.mark), linger, [*map(str, sys.path)])
-        )
-        while orders:
-            orders = orders[self._lifeline.write(orders) :]
+        unsent = marshal.dumps((list(argv), str(cwd), _with_mark(env, self.mark), linger))
+        while unsent:
+            written = self._lifeline.write(unsent)
+            unsent = unsent[written:]
 
     def cut_lifeline(self) -> None:
+        """Have the keeper end the command and all that it started."""
         self._lifeline.close()
 
     def close(self) -> None:
+        """Cut the lifeline, and wait for the keeper to end."""
         with self._stdin, self.process:
             self.cut_lifeline()
 
 
-def _marked(env: Mapping[str, str], mark: str) -> dict[str, str]:
-    return {**env, keeper.MARK: f"{env.get(keeper.MARK, '')} {mark}".strip()}
-
-
-class Keepers:
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._ahead = False
-        self._next: Keeper | None = None
-
-    def take(self) -> Keeper:
-        with self._lock:
-            ready, self._next = self._next, None
-        if ready and ready.process.poll() is None:
-            return ready
-        if ready:
-            ready.close()
-        return Keeper()
-
-    def replenish(self) -> None:
-        with self._lock, contextlib.suppress(OSError):
-            if self._ahead and not self._next:
-                self._next = Keeper()
-
-    @contextlib.contextmanager
-    def kept_ready(self) -> Iterator[None]:
-        self._ahead = True
-        try:
-            self.replenish()
-            yield
-        finally:
-            with self._lock:
-                unused, self._next, self._ahead = self._next, None, False
-            if unused:
-                unused.close()
+def _with_mark(env: Mapping[str, str], mark: str) -> dict[str, str]:
+    inherited = env.get(keeper.MARK, "")
+    return {**env, keeper.MARK: f"{inherited} {mark}".strip()}

@@ -1,4 +1,4 @@
-"""Output kept within bounds, on disk and in memory."""
+"""A command's output, kept within bounds on disk and in memory."""
 
 import contextlib
 import os
@@ -19,18 +19,20 @@ class Log:
 
     def write(self, data: bytes) -> None:
         self._tail = (self._tail + data)[-_TAIL:]
-        if not self._path:
-            return
-        # A log is history, and losing it must not fail the work.
-        with contextlib.suppress(OSError):
-            if not self._file:
-                self._path.parent.mkdir(parents=True, exist_ok=True)
-                self._file = self._path.open("ab", buffering=0)
-            self._file.write(data)
-            if self._file.tell() > LARGEST_LOG:
-                self.close()
-                self._path.replace(self._path.with_name(self._path.name + ".1"))
-                self._path.touch()
+        if self._path:
+            # A log is history, and losing it must not fail the work.
+            with contextlib.suppress(OSError):
+                self._append(self._path, data)
+
+    def _append(self, path: Path, data: bytes) -> None:
+        if not self._file:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = path.open("ab", buffering=0)
+        self._file.write(data)
+        if self._file.tell() > LARGEST_LOG:
+            self.close()
+            path.replace(path.with_name(f"{path.name}.1"))
+            path.touch()
 
     def close(self) -> None:
         if self._file:
@@ -39,6 +41,7 @@ class Log:
 
     @property
     def tail(self) -> str:
+        """The end of what has been written."""
         return self._tail.decode(errors="replace")
 
 
@@ -50,15 +53,26 @@ class Follower:
         self._file: BinaryIO | None = None
 
     def read(self) -> bytes:
-        data = self._file.read() if self._file else b""
+        """Return what has been written since the last call."""
+        data = b""
+        if self._file:
+            data = self._file.read()
         with contextlib.suppress(FileNotFoundError):
-            if not self._file or not os.path.samestat(
-                os.fstat(self._file.fileno()), self._path.stat()
-            ):
-                newer = self._path.open("rb")
-                if self._file:
-                    data += self._file.read()
-                    self._file.close()
-                self._file = newer
-                data += newer.read()
+            if not self._has_the_current_file():
+                data += self._move_to_the_current_file()
         return data
+
+    def _has_the_current_file(self) -> bool:
+        if not self._file:
+            return False
+        return os.path.samestat(os.fstat(self._file.fileno()), self._path.stat())
+
+    def _move_to_the_current_file(self) -> bytes:
+        """Return the rest of the file that was rotated away, and all of the new one."""
+        current = self._path.open("rb")
+        rest = b""
+        if self._file:
+            rest = self._file.read()
+            self._file.close()
+        self._file = current
+        return rest + current.read()

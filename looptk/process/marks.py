@@ -9,17 +9,18 @@ from pathlib import Path
 
 @contextlib.contextmanager
 def recorded(folder: Path, mark: str) -> Iterator[None]:
-    """The file is locked for as long as this process lives to look after the command."""
+    """Keep a file for the mark, locked as long as this process lives to look after the command."""
+    path = folder / mark
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / mark).open("wb", buffering=0) as file:
+    with path.open("wb", buffering=0) as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         file.write(_identity(file.fileno()))
         yield
-        (folder / mark).unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
 
 
 def abandoned(folder: Path) -> Iterator[str]:
-    """The marks whose looptk has died. Each is forgotten once the caller has dealt with it."""
+    """Yield the marks whose looptk has died, and forget each once the caller has dealt with it."""
     for path in folder.glob("*"):
         with contextlib.suppress(FileNotFoundError, BlockingIOError), path.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -29,5 +30,8 @@ def abandoned(folder: Path) -> Iterator[str]:
 
 
 def _identity(descriptor: int) -> bytes:
-    # A copy of the repository has the file without its lock, and the command is still the original's.
+    """Return what tells a file from a copy of it.
+
+    A copy of the repository has the file without its lock, and the command is still the original's.
+    """
     return b"%d" % os.fstat(descriptor).st_ino

@@ -2,24 +2,23 @@
 
 import contextlib
 import enum
-import os
-import select
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from looptk import log
 from looptk.errors import Cancelled
 from looptk.process import keeper, marks
-from looptk.process.launching import KEEPER_OF, Keepers
+from looptk.process.launching import KEEPER_OF, Keeper
 from looptk.process.life import Life
 from looptk.process.logs import Log
+from looptk.process.streams import Streams
 from looptk.text import printable
 
 NOT_RUNNABLE = (126, 127)
 """The shell's statuses for a program that it cannot find or start."""
-_LONGEST_LINE = 16 << 20
 _TICK = 0.1
 
 
@@ -45,6 +44,7 @@ class Command:
 
 
 def shell(line: str) -> tuple[str, ...]:
+    """Return the argv that runs a line of shell."""
     return ("/bin/sh", "-c", line)
 
 
@@ -65,71 +65,86 @@ class Finished:
 class Supervisor:
     cancel: threading.Event = field(default_factory=threading.Event)
     log: Path | None = None
+    """The file to which each command's output is added."""
     marks: Path | None = None
     """Where to record each command, for `end_abandoned`."""
-    keepers: Keepers = field(default_factory=Keepers)
 
     def run(self, command: Command, on_line: Callable[[str], None] | None = None) -> Finished:
-        """Like `watch`, but raises Cancelled."""
-        if (
-            self.cancel.is_set()
-            or (finished := self.watch(command, on_line)).ending is Ending.CANCELLED
-        ):
+        """Run a command as `watch` does, but raise Cancelled if it is cancelled."""
+        if self.cancel.is_set():
+            raise Cancelled
+        finished = self.watch(command, on_line)
+        if finished.ending is Ending.CANCELLED:
             raise Cancelled
         return finished
 
     def watch(self, command: Command, on_line: Callable[[str], None] | None = None) -> Finished:
         """Run until the whole process tree has ended, handing each line of stdout to `on_line`."""
         start = time.monotonic()
-        with contextlib.ExitStack() as stack:
-            log = stack.enter_context(contextlib.closing(Log(self.log)))
-            # Entered first, so that the record outlasts the keeper.
-            record = stack.enter_context(contextlib.ExitStack())
-            parent = stack.enter_context(contextlib.closing(self.keepers.take()))
+        logged_status: object = "did not finish"
+        try:
+            with contextlib.closing(Log(self.log)) as output, self._started(command) as parent:
+                streams = Streams(parent.process, output, on_line)
+                ending = self._follow(command, parent, streams, start + command.timeout)
+                status = parent.process.wait()
+                if status < 0:
+                    end_marked(parent.mark)
+                logged_status = status if ending is Ending.EXITED else ending.value
+                return Finished(ending, status, printable(output.tail), time.monotonic() - start)
+        finally:
+            log.command(command.argv, command.cwd, time.monotonic() - start, logged_status)
+
+    @contextlib.contextmanager
+    def _started(self, command: Command) -> Iterator[Keeper]:
+        """Start the command under a keeper, and on the way out wait for that to end."""
+        # The record's stack is entered first, so that the record outlasts the keeper.
+        with contextlib.ExitStack() as record, contextlib.closing(Keeper()) as parent:
             if self.marks:
                 record.enter_context(marks.recorded(self.marks, parent.mark))
             parent.start(command.argv, command.cwd, command.env, command.stdin, command.linger)
-            self.keepers.replenish()
-            process = parent.process
-            assert process.stdout and process.stderr
-            lines = _Lines(on_line)
-            streams = {process.stdout.fileno(): lines, process.stderr.fileno(): _Lines(None)}
-            ending, gone_since = Ending.EXITED, 0.0
-            life = Life(process.pid, command.idle_timeout, command.changed)
-            while streams:
-                for stream in select.select(list(streams), [], [], _TICK)[0]:
-                    data = os.read(stream, 1 << 16)
-                    log.write(data)
-                    life.seen()
-                    streams[stream].feed(data)
-                    if not data:
-                        del streams[stream]
-                now = time.monotonic()
-                if process.poll() is not None:
-                    # Only something that escaped the keeper can still hold the pipes.
-                    gone_since = gone_since or now
-                    if now > gone_since + keeper.GRACE:
-                        break
-                elif ending is Ending.EXITED:
-                    late = Ending.TIMEOUT if now > start + command.timeout else None
-                    ending = (
-                        Ending.CANCELLED
-                        if self.cancel.is_set()
-                        else late or (Ending.IDLE if life.over() else ending)
-                    )
-                    if ending is not Ending.EXITED:
-                        parent.cut_lifeline()
-            if process.wait() < 0:
-                end_marked(parent.mark)
-            return Finished(
-                ending, process.returncode, printable(log.tail), time.monotonic() - start
-            )
+            yield parent
+
+    def _follow(
+        self, command: Command, parent: Keeper, streams: Streams, deadline: float
+    ) -> Ending:
+        """Read the output to its end, stop the command if need be, and return how it ended."""
+        life = Life(parent.process.pid, command.idle_timeout, command.changed)
+        ending = Ending.EXITED
+        while streams.are_open:
+            if streams.read(_TICK):
+                life.seen()
+            if parent.process.poll() is not None:
+                _read_the_rest(streams)
+                break
+            if ending is Ending.EXITED:
+                reason = self._reason_to_stop(deadline, life)
+                if reason:
+                    ending = reason
+                    parent.cut_lifeline()
+        return ending
+
+    def _reason_to_stop(self, deadline: float, life: Life) -> Ending | None:
+        if self.cancel.is_set():
+            return Ending.CANCELLED
+        if time.monotonic() > deadline:
+            return Ending.TIMEOUT
+        if life.over():
+            return Ending.IDLE
+        return None
+
+
+def _read_the_rest(streams: Streams) -> None:
+    """Read for a moment more: only something that escaped the keeper can still hold the pipes."""
+    deadline = time.monotonic() + keeper.GRACE
+    while streams.are_open and time.monotonic() <= deadline:
+        streams.read(_TICK)
 
 
 def end_abandoned(folder: Path) -> None:
     """End every command that was recorded here by a looptk that has since died."""
     for mark in marks.abandoned(folder):
-        # A keeper that lives goes first: it gives the command its grace, and finds children that shed the mark.
+        # A keeper that lives goes first: it gives the command its grace, and it finds the
+        # children that shed the mark.
         deadline = time.monotonic() + 11 * keeper.GRACE
         while keeper.marked(KEEPER_OF + mark) and time.monotonic() < deadline:
             time.sleep(0.02)
@@ -141,25 +156,10 @@ def end_marked(mark: str) -> None:
     import psutil
 
     deadline = time.monotonic() + 10 * keeper.GRACE
-    while (left := keeper.marked(mark)) and time.monotonic() < deadline:
+    left = keeper.marked(mark)
+    while left and time.monotonic() < deadline:
         for process in left:
             with contextlib.suppress(psutil.Error):
                 process.kill()
         time.sleep(0.01)
-
-
-class _Lines:
-    def __init__(self, on_line: Callable[[str], None] | None) -> None:
-        self._on_line = on_line
-        self._partial = bytearray()
-
-    def feed(self, data: bytes) -> None:
-        """Take the next chunk; an empty one is the end."""
-        if not self._on_line:
-            return
-        *ends, rest = data.split(b"\n") if data else (b"", b"")
-        for end in ends:
-            self._on_line((self._partial + end).decode(errors="replace"))
-            self._partial.clear()
-        if len(self._partial) < _LONGEST_LINE:
-            self._partial += rest
+        left = keeper.marked(mark)

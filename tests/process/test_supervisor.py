@@ -1,3 +1,4 @@
+import logging
 import os
 import subprocess
 import sys
@@ -9,11 +10,10 @@ import pytest
 from looptk.process import logs
 from looptk.process.supervisor import Command, Ending, Supervisor, shell
 
-from workshop import eventually
-
 ESCAPEES = (
     "(setsid sleep 100 & echo $!); trap '' TERM; setsid env -i sleep 100 & echo $!; echo ready"
 )
+FLOOD = f"{sys.executable} -c \"print('x' * 30_000_000); print('the end')\""
 
 
 def command(line, tmp_path, timeout=60, **more):
@@ -23,8 +23,9 @@ def command(line, tmp_path, timeout=60, **more):
 @pytest.mark.parametrize(
     ("rest", "ending"), [("", Ending.EXITED), ("; sleep 100", Ending.CANCELLED)]
 )
-def test_orphans_and_children_that_left_the_group_end_and_nothing_else_does(tmp_path, rest, ending):
-    cancel, lines = threading.Event(), []
+def test_every_descendant_ends_but_no_bystander(tmp_path, rest, ending):
+    cancel = threading.Event()
+    lines = []
 
     def hear(line):
         lines.append(line)
@@ -36,51 +37,74 @@ def test_orphans_and_children_that_left_the_group_end_and_nothing_else_does(tmp_
         assert bystander.poll() is None
         bystander.kill()
     assert finished.ending is ending
-    assert [psutil.pid_exists(int(pid)) for pid in lines[:2]] == [False, False]
+    orphan, child_outside_the_group = lines[:2]
+    assert not psutil.pid_exists(int(orphan))
+    assert not psutil.pid_exists(int(child_outside_the_group))
+
+
+def test_a_command_with_no_sign_of_life_is_idle(tmp_path):
+    finished = Supervisor().run(command("sleep 100", tmp_path, idle_timeout=0.8))
+    assert finished.ending is Ending.IDLE
 
 
 @pytest.mark.parametrize(
-    ("line", "changed", "ending"),
+    ("line", "changed"),
     [
-        ("sleep 100", False, Ending.IDLE),
-        ("sleep 100", True, Ending.TIMEOUT),
-        ("while :; do echo .; sleep 0.05; done", False, Ending.TIMEOUT),
-        ("sh -c 'while :; do :; done' & wait", False, Ending.TIMEOUT),
+        pytest.param("sleep 100", True, id="changed files"),
+        pytest.param("while :; do echo .; sleep 0.05; done", False, id="output"),
+        pytest.param("sh -c 'while :; do :; done' & wait", False, id="a busy child"),
     ],
 )
-def test_output_changed_files_and_a_busy_child_are_life(tmp_path, line, changed, ending):
-    timeout = 60 if ending is Ending.IDLE else 1.6
-    assert (
-        Supervisor()
-        .run(command(line, tmp_path, timeout, idle_timeout=0.8, changed=lambda: changed))
-        .ending
-        is ending
-    )
+def test_a_command_that_shows_life_runs_until_its_timeout(tmp_path, line, changed):
+    lively = command(line, tmp_path, timeout=1.6, idle_timeout=0.8, changed=lambda: changed)
+    assert Supervisor().run(lively).ending is Ending.TIMEOUT
 
 
-def test_a_flood_is_bounded_on_disk_and_in_memory(tmp_path):
-    flood = f"{sys.executable} -c \"print('x' * 30_000_000); print('the end')\""
-    finished = Supervisor(log=tmp_path / "logs" / "task.log").run(command(flood, tmp_path))
-    assert finished.output.endswith("the end\n") and len(finished.output) < 100_000
-    assert (
-        sum(file.stat().st_size for file in (tmp_path / "logs").iterdir()) < 2.1 * logs.LARGEST_LOG
-    )
+def test_a_flood_is_bounded_in_memory(tmp_path):
+    finished = Supervisor().run(command(FLOOD, tmp_path))
+    assert finished.output.endswith("the end\n")
+    assert len(finished.output) < 100_000
 
 
-def test_a_keeper_started_ahead_takes_a_large_command_and_none_is_left_waiting(tmp_path):
-    supervisor, before = Supervisor(), set(psutil.Process().children())
-    large = Command(
-        shell("echo $PPID ${#LONG} $(wc -c)"),
-        tmp_path,
-        {**os.environ, "LONG": "x" * 100_000},
-        60,
-        b"abc",
-    )
-    with supervisor.keepers.kept_ready():
-        (waiting,) = set(psutil.Process().children()) - before
-        assert supervisor.run(large).output.split() == [str(waiting.pid), "100000", "3"]
-        (waiting,) = set(psutil.Process().children()) - before
-        waiting.kill()
-        eventually(lambda: waiting.status() == psutil.STATUS_ZOMBIE)
-        assert supervisor.run(large).succeeded
+def test_a_flood_is_bounded_on_disk(tmp_path):
+    folder = tmp_path / "logs"
+    Supervisor(log=folder / "task.log").run(command(FLOOD, tmp_path))
+    size = sum(file.stat().st_size for file in folder.iterdir())
+    assert size < 2.1 * logs.LARGEST_LOG
+
+
+def test_a_command_larger_than_a_pipe_arrives_whole(tmp_path):
+    env = {**os.environ, "LONG": "x" * 100_000}
+    large = Command(shell("echo ${#LONG} $(wc -c)"), tmp_path, env, 60, stdin=b"abc")
+    finished = Supervisor().run(large)
+    assert finished.succeeded
+    assert finished.output.split() == ["100000", "3"]
+
+
+def test_no_process_is_left_waiting(tmp_path):
+    before = set(psutil.Process().children())
+    Supervisor().run(command("true", tmp_path))
     assert set(psutil.Process().children()) == before
+
+
+@pytest.mark.parametrize(
+    ("line", "limits", "status"),
+    [
+        ("exit 3", {}, "3"),
+        ("kill -9 $$", {}, "137"),
+        ("sleep 100", {"timeout": 0.2}, "timeout"),
+        ("sleep 100", {"idle_timeout": 0.2}, "idle"),
+    ],
+)
+def test_a_command_is_logged_with_how_it_ended(tmp_path, caplog, line, limits, status):
+    with caplog.at_level(logging.INFO, "looptk"):
+        Supervisor().run(command(line, tmp_path, **limits))
+    assert f"status {status}: /bin/sh -c '{line}' (in {tmp_path})" in caplog.text
+
+
+def test_a_cancelled_command_is_logged(tmp_path, caplog):
+    supervisor = Supervisor()
+    supervisor.cancel.set()
+    with caplog.at_level(logging.INFO, "looptk"):
+        supervisor.watch(command("sleep 100", tmp_path))
+    assert "status cancelled: /bin/sh -c 'sleep 100'" in caplog.text

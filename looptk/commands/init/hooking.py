@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 import sysconfig
 import textwrap
@@ -13,6 +12,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from looptk import log
 from looptk.errors import FileError, LooptkError
 from looptk.git.command import git, scrubbed_environment
 from looptk.referee.commit_hooks import CONFIG, hook_ids, is_generated
@@ -89,7 +89,7 @@ def install(home: Path) -> None:
         raise LooptkError(
             f"core.hooksPath gives {folder} to another tool. Unset it and run `looptk init` again."
         )
-    done = subprocess.run(
+    done = log.run(
         [sys.executable, "-P", "-m", "pre_commit", "install", "--allow-missing-config", *absent],
         cwd=home,
         env=scrubbed_environment(),
