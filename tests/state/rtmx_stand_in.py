@@ -1,56 +1,87 @@
-"""The claim and release tools of `rtmx mcp-server --stdio`, from its documented behaviour. Usage: MOOD LOG ..."""
+"""The claim and release tools of `rtmx mcp-server --stdio`, from its documented behaviour.
+
+Usage: MOOD LOG mcp-server --stdio
+"""
 
 import json
 import signal
 import sys
 from pathlib import Path
 
-mood, log, *rest = sys.argv[1:]
-assert rest == ["mcp-server", "--stdio"]
-folder = Path("elsewhere" if mood == "elsewhere" else ".rtmx", "claims")
-folder.mkdir(parents=True, exist_ok=True)
-print("log " * 50_000, file=sys.stderr, flush=True)
+MOOD, LOG, *REST = sys.argv[1:]
+FOLDER = Path("elsewhere" if MOOD == "elsewhere" else ".rtmx", "claims")
 
 
-def tool(name, req_id, agent_id):
-    file = folder / f"{req_id}.json"
-    if mood == "no database":
-        return "failed to load database: no such file"
-    if name == "claim":
-        owner = "rival" if mood == "outrun" else agent_id
-        claim = {
-            "req_id": req_id,
-            "agent_id": owner,
-            "claimed_at": "2026-01-02T03:04:05.678901234Z",
-        }
-        if not (taken := file.exists()):
-            file.write_text(json.dumps(claim))
-        return f"{req_id} already claimed" if taken or mood == "outrun" else claim
+class Refusal(Exception):
+    pass
+
+
+def claim(req_id, agent_id):
+    file = FOLDER / f"{req_id}.json"
+    facts = {"req_id": req_id, "agent_id": agent_id, "claimed_at": "2026-01-02T03:04:05.678901234Z"}
+    if MOOD == "outrun" and not file.exists():
+        file.write_text(json.dumps({**facts, "agent_id": "rival"}))
+    if file.exists():
+        raise Refusal(f"{req_id} already claimed")
+    file.write_text(json.dumps(facts))
+    return facts
+
+
+def release(req_id, agent_id):
+    file = FOLDER / f"{req_id}.json"
     if not file.exists():
-        return f"{req_id} is not claimed"
-    if (holder := json.loads(file.read_text())["agent_id"]) != agent_id:
-        return f"{req_id} is claimed by {holder}, not {agent_id}"
+        raise Refusal(f"{req_id} is not claimed")
+    holder = json.loads(file.read_text())["agent_id"]
+    if holder != agent_id:
+        raise Refusal(f"{req_id} is claimed by {holder}, not {agent_id}")
     file.unlink()
     return {"agent_id": agent_id, "released": req_id}
 
 
-for request in map(json.loads, sys.stdin):
-    if request["method"] == "notifications/initialized":
-        continue
-    result = {"capabilities": {"tools": {}}, "protocolVersion": "2024-11-05"}
-    if request["method"] == "tools/call":
-        if mood == "dies":
-            sys.exit(1)
-        if mood == "hangs":
-            signal.pause()
-        name, arguments = request["params"]["name"], request["params"]["arguments"]
-        with open(log, "a") as calls:
-            print(name, *arguments.values(), file=calls)
-        answer = tool(name, **arguments)
-        if mood == "dies late":
-            sys.exit(1)
-        failed = isinstance(answer, str)
-        result = {"content": [{"type": "text", "text": answer if failed else json.dumps(answer)}]}
-        result |= {"isError": True} if failed else {}
-    reply = json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result})
-    print("Usage: rtmx" if mood == "babbles" else reply, flush=True)
+def call_tool(name, arguments):
+    if MOOD == "dies":
+        sys.exit(1)
+    if MOOD == "hangs":
+        signal.pause()
+    with open(LOG, "a") as calls:
+        print(name, *arguments.values(), file=calls)
+    try:
+        if MOOD == "no database":
+            raise Refusal("failed to load database: no such file")
+        tool = {"claim": claim, "release": release}[name]
+        result = {"content": [{"type": "text", "text": json.dumps(tool(**arguments))}]}
+    except Refusal as refusal:
+        result = {"content": [{"type": "text", "text": str(refusal)}], "isError": True}
+    if MOOD == "dies late":
+        sys.exit(1)
+    return result
+
+
+def answer(request):
+    if request["method"] == "initialize":
+        greeting = {
+            "capabilities": {"tools": {}},
+            "protocolVersion": "1999-01-01" if MOOD == "ancient" else "2024-11-05",
+            "serverInfo": {"name": "rtmx", "version": "1.0.0"},
+        }
+        return {"result": greeting}
+    if request["method"] == "tools/call" and MOOD != "no tools":
+        return {"result": call_tool(request["params"]["name"], request["params"]["arguments"])}
+    return {"error": {"code": -32601, "message": "not found"}}
+
+
+def main():
+    assert REST == ["mcp-server", "--stdio"]
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    # More than a pipe holds, so a client that does not drain stderr would hang.
+    print("log " * 50_000, file=sys.stderr, flush=True)
+    for line in sys.stdin:
+        request = json.loads(line)
+        if request["method"] == "notifications/initialized":
+            continue
+        reply = json.dumps({"jsonrpc": "2.0", "id": request.get("id"), **answer(request)})
+        print("Usage: rtmx" if MOOD == "babbles" else reply, flush=True)
+
+
+if __name__ == "__main__":
+    main()
