@@ -27,15 +27,30 @@ ODD = [
 
 
 @pytest.mark.parametrize("name", ODD)
-def test_an_odd_id_is_safe_in_a_ref_a_path_and_a_command(name):
+def test_an_odd_id_is_safe_in_a_ref(name):
+    done = subprocess.run(["git", "check-ref-format", f"refs/heads/loop/{slug(name)}"])
+    assert done.returncode == 0
+
+
+@pytest.mark.parametrize("name", ODD)
+def test_an_odd_id_is_safe_in_a_path(name):
     spelled = slug(name)
-    assert subprocess.run(["git", "check-ref-format", f"refs/heads/loop/{spelled}"]).returncode == 0
-    assert "/" not in spelled and spelled[0] not in ".-" and len(spelled) <= 120
-    assert shlex.split(argument(name)) == (["--", name] if name.startswith("-") else [name])
+    assert "/" not in spelled
+    assert spelled[0] not in ".-"
+    assert len(spelled) <= 120
 
 
-def test_usual_ids_are_unchanged_and_long_ones_stay_apart():
+@pytest.mark.parametrize("name", ODD)
+def test_an_odd_id_is_safe_in_a_command(name):
+    expected = ["--", name] if name.startswith("-") else [name]
+    assert shlex.split(argument(name)) == expected
+
+
+def test_a_usual_id_is_unchanged():
     assert slug("REQ-A_1.2") == "REQ-A_1.2"
+
+
+def test_long_ids_stay_apart():
     assert slug("a" * 200 + "1") != slug("a" * 200 + "2")
 
 
@@ -44,6 +59,9 @@ def test_different_ids_never_share_a_slug(name):
     assert unquote(slug(name)) == name
 
 
-def test_one_line_drops_escapes_and_cuts_at_a_word():
+def test_one_line_drops_escapes():
     assert one_line("\x1b[31mred\x1b[0m\r\nand\0") == "red and\ufffd"
+
+
+def test_one_line_cuts_at_a_word():
     assert one_line("one two three four", 12) == "one two…"

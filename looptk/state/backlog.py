@@ -1,17 +1,18 @@
 """The rtmx CSV as a whole: which rows are open, what blocks them, and which comes first.
 
-It works on columns and builds a Requirement only on request, which keeps `next` quick on a large file.
+It works on columns and builds a Requirement only on request, which keeps `next` quick on a large
+file.
 """
 
 import copy
+import itertools
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from itertools import compress
 
 from looptk.errors import FileError, LooptkError
-from looptk.state import requirements
+from looptk.state import cycles, requirements
 from looptk.state.requirements import (
     Milestone,
     Requirement,
@@ -20,57 +21,39 @@ from looptk.state.requirements import (
     milestone_of,
     status_of,
 )
-from looptk.state.table import KEY, Table, from_text
+from looptk.state.table import HEADER, KEY, Table, from_text
 from looptk.text import did_you_mean, listed
 
 _FOOTER = r"(?i)(?:grand |sub-?)?totals?:?|sum:?|`{3,}|~{3,}"
 _FOOTER_LINES = 10
+_MOST_CYCLES = 10
 
 
 class Backlog:
     def __init__(self, data: bytes, name: str) -> None:
-        self.table = table = Table(data, name)
-        if "requirement_text" not in table.columns:
-            raise FileError(
-                name, table.line(-1), "the header has no requirement_text column. Add one."
-            )
-        if twice := sorted(table.repeated_columns.intersection(requirements.COLUMNS)):
-            raise FileError(
-                name, table.line(-1), f"the header has {listed(twice)} twice. Rename or remove one."
-            )
-        self._ids = list(map(str.strip, table.column(KEY)))
-        self.rows = dict(zip(self._ids, range(len(self._ids)), strict=True))
+        self.table = Table(data, name)
+        _check_header(self.table)
+        ids = [cell.strip() for cell in self.table.column(KEY)]
+        self.rows = {task: row for row, task in enumerate(ids)}
         """Each id's position in the table."""
-        if len(self.rows) < len(self._ids) or "" in self.rows:
-            self._check_ids()
-        # A spreadsheet's total, or the fence round a pasted table, would otherwise be handed to an agent as a task.
-        for last in self._ids[-_FOOTER_LINES:]:
-            if (
-                re.fullmatch(_FOOTER, last)
-                and not table.cell(self.rows[last], "requirement_text").strip()
-            ):
-                del self.rows[last]
+        if len(self.rows) < len(ids) or "" in self.rows:
+            _check_ids(self.table, ids)
+            self.rows.pop("", None)
+        for task in ids[-_FOOTER_LINES:]:
+            if self._is_footer(task):
+                del self.rows[task]
 
-    def _check_ids(self) -> None:
-        table, places = self.table, dict[str, list[int]]()
-        for row, name in enumerate(self._ids):
-            places.setdefault(name, []).append(row)
-        for row in places.pop("", ()):
-            if "".join(table.rows[row]).strip():
-                raise FileError(
-                    table.name,
-                    table.line(row),
-                    f"this row has no {KEY}. Give it one, or delete it.",
-                )
-        self.rows.pop("", None)
-        if repeated := {name: rows for name, rows in places.items() if len(rows) > 1}:
-            each = [
-                f"{name} (lines {listed((str(table.line(r)) for r in rows), 12)})"
-                for name, rows in repeated.items()
-            ]
-            advice = "Give each row its own id; one row can name several tests, joined by |."
-            line = table.line(next(iter(repeated.values()))[1])
-            raise FileError(table.name, line, f"repeated ids: {listed(each, 20)}. {advice}")
+    def _is_footer(self, name: str) -> bool:
+        """Return whether a row is a spreadsheet's total, or the fence round a pasted table.
+
+        Either would otherwise be handed to an agent as a task.
+        """
+        if not re.fullmatch(_FOOTER, name):
+            return False
+        return not self._cell(name, "requirement_text").strip()
+
+    def _cell(self, name: str, column: str) -> str:
+        return self.table.cell(self.rows[name], column)
 
     def __contains__(self, name: object) -> bool:
         return name in self.rows
@@ -81,15 +64,14 @@ class Backlog:
     def require(self, name: str) -> None:
         """Raise an error that offers the nearest id, unless there is a row with this one."""
         if name not in self.rows:
-            raise LooptkError(
-                f"{self.table.name} has no row {name}.{did_you_mean(name, self.rows) or ' See: looptk status'}"
-            )
+            hint = did_you_mean(name, self.rows) or " See: looptk status"
+            raise LooptkError(f"{self.table.name} has no row {name}.{hint}")
 
     def __getitem__(self, name: str) -> Requirement:
         self.require(name)
 
         def cell(column: str) -> str:
-            return from_text(self.table.cell(self.rows[name], column).strip())
+            return from_text(self._cell(name, column).strip())
 
         return Requirement(
             id=name,
@@ -108,176 +90,204 @@ class Backlog:
     @cached_property
     def open(self) -> dict[str, int]:
         """The rows that are not COMPLETE, in file order."""
-        cells = self.table.column("status")
-        finished = {cell for cell in set(cells) if status_of(cell) is Status.COMPLETE}
-        still_open = self.rows.copy()  # copying a large dictionary is far quicker than filling one
-        for name in compress(self._ids, map(finished.__contains__, cells)):
-            still_open.pop(name, None)
-        return still_open
+        statuses = self.table.column("status")
+        finished = {cell for cell in set(statuses) if status_of(cell) is Status.COMPLETE}
+        return {name: row for name, row in self.rows.items() if statuses[row] not in finished}
 
     def closing(self, name: str) -> "Backlog":
-        """A view in which one more row is no longer open."""
+        """Return a view in which one more row is no longer open."""
         view = copy.copy(self)
-        for stale in ("_open_phases", "open_milestones"):
-            vars(view).pop(stale, None)
         view.open = {other: row for other, row in self.open.items() if other != name}
+        vars(view).pop("_open_by_milestone", None)
         return view
 
     def counts(self) -> dict[Milestone, Counter[Status]]:
-        phases, statuses = self.table.column("phase"), self.table.column("status")
-        counts: dict[Milestone, Counter[Status]] = {}
-        for (phase, status), number in Counter(
-            (phases[row], statuses[row]) for row in self.rows.values()
-        ).items():
-            counts.setdefault(milestone_of(phase), Counter())[status_of(status)] += number
+        """Return how many rows have each status, for each milestone in order."""
+        phases = self.table.column("phase")
+        statuses = self.table.column("status")
+        counts: dict[Milestone, Counter[Status]] = defaultdict(Counter)
+        for row in self.rows.values():
+            counts[milestone_of(phases[row])][status_of(statuses[row])] += 1
         return dict(sorted(counts.items()))
 
     @cached_property
-    def _phases(self) -> list[str]:
-        return self.table.column("phase")
+    def _open_by_milestone(self) -> dict[Milestone, list[str]]:
+        phases = self.table.column("phase")
+        groups = defaultdict(list)
+        for name, row in self.open.items():
+            groups[milestone_of(phases[row])].append(name)
+        return groups
 
-    @cached_property
-    def _open_phases(self) -> set[str]:
-        return set(map(self._phases.__getitem__, self.open.values()))
-
-    @cached_property
+    @property
     def open_milestones(self) -> list[Milestone]:
-        return sorted(set(map(milestone_of, self._open_phases)))
+        """The milestones that have an open row, in order."""
+        return sorted(self._open_by_milestone)
 
     def dependencies(self, name: str) -> tuple[str, ...]:
-        return ids_in(self.table.cell(self.rows[name], "dependencies"))
+        return ids_in(self._cell(name, "dependencies"))
 
     def blockers(self, name: str) -> list[str]:
-        """Dependencies that are open, or unknown and so perhaps mistyped. One in another repository cannot block."""
-        return [
-            other
-            for other in self.dependencies(name)
-            if other in self.open or not (other in self or ":" in other)
-        ]
+        """Return a row's dependencies that are open, or unknown and so perhaps mistyped."""
+        return [other for other in self.dependencies(name) if self._blocks(other)]
+
+    def _blocks(self, dependency: str) -> bool:
+        if dependency in self.rows:
+            return dependency in self.open
+        return not _is_in_another_repository(dependency)
 
     def ready(
         self, held: Collection[str] = (), milestone: Milestone | None = None
     ) -> Iterator[str]:
-        """Open, unblocked and unheld ids: by milestone, then priority, then least effort, then file order."""
-        table, phases = self.table, self._phases
-        for current in self.open_milestones if milestone is None else [milestone]:
-            spellings = {cell for cell in self._open_phases if milestone_of(cell) == current}
-            rows = [row for row in self.open.values() if phases[row] in spellings]
-            priorities = [requirements.priority_of(table.cell(row, "priority")) for row in rows]
-            for priority in sorted(set(priorities)):
-                equals = [
-                    row for row, rank in zip(rows, priorities, strict=True) if rank == priority
-                ]
-                for row in sorted(
-                    equals, key=lambda row: requirements.effort_of(table.cell(row, "effort_weeks"))
-                ):
-                    if self._ids[row] not in held and not self.blockers(self._ids[row]):
-                        yield self._ids[row]
+        """Yield the open, unblocked and unheld ids.
+
+        They come by milestone, then by priority, then by least effort, then in file order.
+        """
+        milestones = self.open_milestones if milestone is None else [milestone]
+        for current in milestones:
+            names = self._open_by_milestone.get(current, [])
+            for name in sorted(names, key=self._urgency):
+                if name not in held and not self.blockers(name):
+                    yield name
+
+    def _urgency(self, name: str) -> tuple[int, float]:
+        priority = requirements.priority_of(self._cell(name, "priority"))
+        effort = requirements.effort_of(self._cell(name, "effort_weeks"))
+        return priority, effort
 
     @cached_property
     def _needs(self) -> dict[str, tuple[str, ...]]:
+        """The dependencies of each open row that has any."""
         cells = self.table.column("dependencies")
         return {name: ids_in(cells[row]) for name, row in self.open.items() if cells[row]}
 
     @cached_property
-    def _not_above(self) -> list[tuple[str, str]]:
-        """Each open row's dependencies that are unknown, or not above it in the file. Most files have few."""
-        cells, position = self.table.column("dependencies"), self.rows.get
-        # A quick split first: a space or an empty part only makes a suspect that `ids_in` then clears.
-        suspects = {
-            name: row
-            for name, row in self.open.items()
-            if cells[row]
-            for part in cells[row].replace(",", "|").split("|")
-            if position(part, row) >= row
-        }
-        return [
-            (name, other)
-            for name, row in suspects.items()
-            for other in ids_in(cells[row])
-            if position(other, row) >= row
-        ]
-
-    @cached_property
     def cycles(self) -> list[list[str]]:
-        """Cycles among the open rows, each starting and ending with the same id."""
-        # Every cycle has an edge that points down the file.
-        roots = [name for name, other in self._not_above if other in self.rows]
-        needs, cycles, finished = self._needs if roots else {}, [], set[str]()
-        for root in roots:
-            path = {} if root in finished else {root: iter(needs[root])}
-            while path:
-                other = next(path[next(reversed(path))], None)
-                if other is None:
-                    finished.add(path.popitem()[0])
-                elif other in path:
-                    cycles.append([*list(path)[list(path).index(other) :], other])
-                    if len(cycles) == 10:
-                        return cycles
-                elif other in needs and other not in finished:
-                    path[other] = iter(needs[other])
-        return cycles
+        """The first few cycles among the open rows, each starting and ending with the same id."""
+        # Every cycle has a row that needs itself or one below it, and most files have few of those.
+        roots = []
+        for name, others in self._needs.items():
+            for other in others:
+                if other in self.rows and self.rows[other] >= self.rows[name]:
+                    roots.append(name)
+        found = cycles.reachable_from(roots, self._needs)
+        return list(itertools.islice(found, _MOST_CYCLES))
 
     def warnings(self, most: int = 10) -> list[str]:
-        """What is odd about the file without making it unreadable."""
-        table, width = self.table, len(self.table.header)
-        odd: list[tuple[str, str]] = []
-        if set(map(len, table.rows)) - {width, 0}:
-            for name, row in self.rows.items():
-                if (found := len(table.rows[row])) != width:
-                    advice = (
-                        "Quote any cell that holds the separator."
-                        if found > width
-                        else "The rest read as empty."
-                    )
-                    odd.append(
-                        (name, f"{name} has {found} cells and the header has {width}. {advice}")
-                    )
-        for name, other in [pair for pair in self._not_above if pair[1] not in self.rows]:
-            effect = (
-                "looptk cannot check another repository."
-                if ":" in other
-                else "Mend the cell: it blocks the row."
-            )
-            odd.append((name, f"{name} depends on {other}, which is not in this file. {effect}"))
+        """Return what is odd about the file without making it unreadable."""
+        problems = [*self._ragged_rows(), *self._unknown_dependencies(), *self._rows_in_cycles()]
+        warnings = []
+        for name, problem in problems[:most]:
+            line = self.table.line(self.rows[name])
+            warnings.append(f"{self.table.name}:{line}: {problem}")
+        if len(problems) > most:
+            warnings.append(f"{self.table.name}: and {len(problems) - most} more warnings.")
+        return warnings
+
+    def _ragged_rows(self) -> Iterator[tuple[str, str]]:
+        width = len(self.table.header)
+        for name, row in self.rows.items():
+            cells = len(self.table.rows[row])
+            if cells == width:
+                continue
+            if cells > width:
+                advice = "Quote any cell that holds the separator."
+            else:
+                advice = "The rest read as empty."
+            yield name, f"{name} has {cells} cells and the header has {width}. {advice}"
+
+    def _unknown_dependencies(self) -> Iterator[tuple[str, str]]:
+        for name, others in self._needs.items():
+            for other in others:
+                if other in self.rows:
+                    continue
+                if _is_in_another_repository(other):
+                    effect = "looptk cannot check another repository."
+                else:
+                    effect = "Fix the cell: it blocks the row."
+                yield name, f"{name} depends on {other}, which is not in this file. {effect}"
+
+    def _rows_in_cycles(self) -> Iterator[tuple[str, str]]:
         for cycle in self.cycles:
-            shown = cycle if len(cycle) < 12 else [*cycle[:6], "…", *cycle[-3:]]
-            odd.append(
-                (
-                    cycle[0],
-                    f"dependency cycle: {' -> '.join(shown)}. Remove one of these dependencies.",
-                )
-            )
-        more = [f"{table.name}: and {len(odd) - most} more warnings."] if len(odd) > most else []
-        return [
-            f"{table.name}:{table.line(self.rows[name])}: {problem}" for name, problem in odd[:most]
-        ] + more
+            shown = cycle
+            if len(cycle) >= 12:
+                shown = [*cycle[:6], "…", *cycle[-3:]]
+            chain = " -> ".join(shown)
+            yield cycle[0], f"dependency cycle: {chain}. Remove one of these dependencies."
+
+
+def _is_in_another_repository(dependency: str) -> bool:
+    return ":" in dependency
+
+
+def _check_header(table: Table) -> None:
+    if "requirement_text" not in table.columns:
+        problem = "the header has no requirement_text column. Add one."
+        raise FileError(table.name, table.line(HEADER), problem)
+    twice = sorted(table.repeated_columns.intersection(requirements.COLUMNS))
+    if twice:
+        problem = f"the header has {listed(twice)} twice. Rename or remove one."
+        raise FileError(table.name, table.line(HEADER), problem)
+
+
+def _check_ids(table: Table, ids: list[str]) -> None:
+    """Raise an error if an id is repeated, or if a row that is not blank has none."""
+    rows_by_id = defaultdict(list)
+    for row, name in enumerate(ids):
+        if name:
+            rows_by_id[name].append(row)
+        elif any(cell.strip() for cell in table.rows[row]):
+            problem = f"this row has no {KEY}. Give it one, or delete it."
+            raise FileError(table.name, table.line(row), problem)
+
+    repeated = [(name, rows) for name, rows in rows_by_id.items() if len(rows) > 1]
+    if not repeated:
+        return
+    descriptions = []
+    for name, rows in repeated:
+        lines = [str(table.line(row)) for row in rows]
+        descriptions.append(f"{name} (lines {listed(lines, 12)})")
+    problem = (
+        f"repeated ids: {listed(descriptions, 20)}. "
+        "Give each row its own id; one row can name several tests, joined by |."
+    )
+    _, rows_of_the_first = repeated[0]
+    raise FileError(table.name, table.line(rows_of_the_first[1]), problem)
 
 
 def set_cells(data: bytes, name: str, changes: dict[str, dict[str, str]]) -> bytes:
     """Set cells by id and column. A missing column is added, unless it would only hold a date."""
     backlog = Backlog(data, name)
-    table, rows = backlog.table, dict[int, dict[str, str]]()
-    for task in filter(backlog.__contains__, changes):
+    table = backlog.table
+    by_row: dict[int, dict[str, str]] = defaultdict(dict)
+    for task, values in changes.items():
+        if task not in backlog:
+            continue
         row = backlog.rows[task]
-        shifted = len(table.rows[row]) > len(table.header)
-        if shifted and not requirements.known_status(table.cell(row, "status")):
-            problem = f"{task} has too many cells, so its status is in the wrong column. Quote the cell with the separator."
+        is_shifted = len(table.rows[row]) > len(table.header)
+        if is_shifted and not requirements.known_status(table.cell(row, "status")):
+            problem = (
+                f"{task} has too many cells, so its status is in the wrong column. "
+                "Quote the cell with the separator."
+            )
             raise FileError(name, table.line(row), problem)
-        for column, value in changes[task].items():
-            if column.endswith("_date") and (shifted or column not in table.columns):
+        for column, value in values.items():
+            is_missing = column not in table.columns
+            if column.endswith("_date") and (is_shifted or is_missing):
                 continue
-            if column not in table.columns:
+            if is_missing:
                 return set_cells(table.with_column(column), name, changes)
-            rows.setdefault(row, {})[column] = value
-    return table.splice(rows)
+            by_row[row][column] = value
+    return table.splice(by_row)
 
 
 def add_rows(data: bytes | None, name: str, rows: list[dict[str, str]]) -> bytes:
     """Append the rows whose ids are new, to a file with rtmx's columns if there is none yet."""
-    backlog = Backlog(data or ",".join(requirements.COLUMNS).encode() + b"\n", name)
-    rows = [row for row in rows if row[KEY] not in backlog]
-    for column in dict.fromkeys(column for row in rows for column, value in row.items() if value):
-        if column not in backlog.table.columns:
-            backlog = Backlog(backlog.table.with_column(column), name)
-    return backlog.table.with_rows(rows)
+    if not data:
+        data = ",".join(requirements.COLUMNS).encode() + b"\n"
+    backlog = Backlog(data, name)
+    new_rows = [row for row in rows if row[KEY] not in backlog]
+    for row in new_rows:
+        for column, value in row.items():
+            if value and column not in backlog.table.columns:
+                backlog = Backlog(backlog.table.with_column(column), name)
+    return backlog.table.with_rows(new_rows)

@@ -7,17 +7,23 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
 from looptk.state import files
 from looptk.state.backlog import Backlog
+from looptk.state.table import Table
 from looptk.text import slug
 
 COLUMN = "assignee"
 LOOP = "looptk:"
 """The loop's owners start with this, and no person's may."""
+
 _OPENING = "[claimed by "
-# `+N` counts the cells that a short row gained to reach the column, so that release can take them away again.
-_SUFFIX = r" ?\[claimed by (\S+) at (\S+?)(?: \+(\d{1,4}))?\]"
+# `+N` counts the cells that a short row gained to reach the column, so that release can take them
+# away again.
+_SUFFIX = r" ?\[claimed by (?P<owner>\S+) at (?P<since>\S+?)(?: \+(?P<gained>\d{1,4}))?\]"
+_UNSAFE_IN_AN_OWNER = r"[^A-Za-z0-9_.@:/-]"
+_ESCAPED_BYTES = r"(?:%[0-9A-F]{2})+"
 
 
 @dataclass(frozen=True)
@@ -32,50 +38,80 @@ class Claim:
         return self.owner.startswith(LOOP)
 
     def __str__(self) -> str:
-        return f"claimed by {self.owner}" + (
-            f" since {self.since[:16].replace('T', ' ')} UTC" if self.since else ""
-        )
+        if not self.since:
+            return f"claimed by {self.owner}"
+        minute = self.since[:16].replace("T", " ")
+        return f"claimed by {self.owner} since {minute} UTC"
 
 
 def now() -> str:
+    """Return the time as a claim records it."""
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
 
-def _unquoted(text: str) -> str:
-    return re.sub(
-        r"(?:%[0-9A-F]{2})+",
-        lambda found: bytes.fromhex(found[0].replace("%", "")).decode(errors="replace"),
-        text,
-    )
+def _unescaped(text: str) -> str:
+    """Undo the escapes that `slug` writes, which are in upper case."""
+    return re.sub(_ESCAPED_BYTES, lambda found: unquote(found[0]), text)
 
 
 def in_cells(backlog: Backlog) -> dict[str, Claim]:
+    """Return the claims that the assignee cells record, by id."""
+    if not backlog.table.mentions(_OPENING):
+        return {}
+    cells = backlog.table.column(COLUMN)
     found = {}
-    if backlog.table.mentions(_OPENING):
-        cells = backlog.table.column(COLUMN)
-        for name, row in backlog.rows.items():
-            if _OPENING in cells[row] and (suffix := re.search(_SUFFIX, cells[row])):
-                found[name] = Claim(name, _unquoted(suffix[1]), suffix[2])
+    for name, row in backlog.rows.items():
+        if _OPENING not in cells[row]:
+            continue
+        suffix = re.search(_SUFFIX, cells[row])
+        if suffix:
+            found[name] = Claim(name, _unescaped(suffix["owner"]), suffix["since"])
     return found
 
 
 def with_cells(backlog: Backlog, add: Claim | None = None, remove: Collection[str] = ()) -> bytes:
-    """The CSV with one claim written and others taken out."""
-    table, changes, shorten = backlog.table, {}, {}
-    for name in filter(backlog.__contains__, remove):
+    """Return the CSV with one claim written and others taken out."""
+    table = backlog.table
+    changes = {}
+    shorten = {}
+    for name in remove:
+        if name not in backlog:
+            continue
         row = backlog.rows[name]
-        if suffix := re.search(_SUFFIX, cell := table.cell(row, COLUMN)):
+        cell = table.cell(row, COLUMN)
+        suffix = re.search(_SUFFIX, cell)
+        if suffix:
             changes[row] = {COLUMN: re.sub(_SUFFIX, "", cell)}
-            shorten[row] = int(suffix[3] or 0)
+            shorten[row] = _cells_gained(suffix)
     if add:
-        row = backlog.rows[backlog[add.id].id]
-        cell, gained = table.cell(row, COLUMN), table.columns[COLUMN] + 1 - len(table.rows[row])
-        if earlier := re.search(_SUFFIX, cell):
-            cell, gained = re.sub(_SUFFIX, "", cell), int(earlier[3] or 0)
-        owner = re.sub(r"[^A-Za-z0-9_.@:/-]", lambda found: slug(found[0]), add.owner)
-        text = f"{_OPENING}{owner} at {add.since}{f' +{gained}' if gained > 0 else ''}]"
-        changes[row] = {COLUMN: f"{cell} {text}" if cell else text}
+        backlog.require(add.id)
+        row = backlog.rows[add.id]
+        changes[row] = {COLUMN: _claimed_cell(table, row, add)}
     return table.splice(changes, shorten)
+
+
+def _cells_gained(suffix: re.Match[str]) -> int:
+    return int(suffix["gained"] or 0)
+
+
+def _claimed_cell(table: Table, row: int, claim: Claim) -> str:
+    """Return a row's assignee cell with this claim in place of any earlier one."""
+    cell = table.cell(row, COLUMN)
+    earlier = re.search(_SUFFIX, cell)
+    if earlier:
+        cell = re.sub(_SUFFIX, "", cell)
+        gained = _cells_gained(earlier)
+    else:
+        gained = table.columns[COLUMN] + 1 - len(table.rows[row])
+
+    owner = re.sub(_UNSAFE_IN_AN_OWNER, lambda found: slug(found[0]), claim.owner)
+    facts = f"{owner} at {claim.since}"
+    if gained > 0:
+        facts += f" +{gained}"
+    suffix = f"{_OPENING}{facts}]"
+    if not cell:
+        return suffix
+    return f"{cell} {suffix}"
 
 
 class Markers:
@@ -83,30 +119,41 @@ class Markers:
 
     def __init__(self, home: Path, requirements: str) -> None:
         self.folder = (home / requirements).parent / "claims"
-        # `rtmx next --batch` writes to the second wherever the database is.
-        self._folders = dict.fromkeys((self.folder, home / ".rtmx" / "claims"))
+        self._folders = [self.folder]
+        # `rtmx next --batch` writes here wherever the database is.
+        batch_folder = home / ".rtmx" / "claims"
+        if batch_folder != self.folder:
+            self._folders.append(batch_folder)
 
-    def _files(self) -> list[tuple[Path, Claim]]:
+    def _files(self) -> list[Path]:
         found = []
-        for folder in filter(Path.is_dir, self._folders):
-            for file in (
-                folder / name for name in sorted(os.listdir(folder)) if name.endswith(".json")
-            ):
-                if file.is_file() and (content := files.read(file)) is not None:
-                    found.append((file, _parsed(content, _unquoted(file.stem))))
+        for folder in self._folders:
+            if folder.is_dir():
+                names = sorted(os.listdir(folder))
+                found += [folder / name for name in names if name.endswith(".json")]
+        return [file for file in found if file.is_file()]
+
+    def _claims_by_file(self) -> dict[Path, Claim]:
+        found = {}
+        for file in self._files():
+            content = files.read(file)
+            if content is not None:
+                found[file] = _parsed(content, _unescaped(file.stem))
         return found
 
     def read(self) -> dict[str, Claim]:
-        return {claim.id: claim for _, claim in self._files()}
+        """Return the claims that have a marker, by id."""
+        return {claim.id: claim for claim in self._claims_by_file().values()}
 
     def publish(self, claim: Claim) -> None:
-        content = {"req_id": claim.id, "agent_id": claim.owner, "claimed_at": claim.since}
-        files.publish(
-            self.folder / f"{slug(claim.id)}.json", json.dumps(content, indent=2).encode() + b"\n"
-        )
+        """Write a claim's marker. Raises FileExistsError if there is one already."""
+        facts = {"req_id": claim.id, "agent_id": claim.owner, "claimed_at": claim.since}
+        content = json.dumps(facts, indent=2) + "\n"
+        files.publish(self.folder / f"{slug(claim.id)}.json", content.encode())
 
     def remove(self, name: str) -> None:
-        for file, claim in self._files():
+        """Delete every marker for this id, whoever holds it."""
+        for file, claim in self._claims_by_file().items():
             if claim.id == name:
                 file.unlink(missing_ok=True)
 
@@ -115,9 +162,9 @@ def _parsed(content: bytes, name: str) -> Claim:
     try:
         facts = json.loads(content)
         return Claim(
-            str(facts.get("req_id") or name),
-            str(facts["agent_id"]),
-            str(facts.get("claimed_at") or ""),
+            id=str(facts.get("req_id") or name),
+            owner=str(facts["agent_id"]),
+            since=str(facts.get("claimed_at") or ""),
         )
     except (ValueError, KeyError, AttributeError, RecursionError):
         # rtmx creates the file before it fills it, and the row is held from that moment.

@@ -1,4 +1,7 @@
-"""A change to a shared file, as data: it can be applied to several versions of the file, and again after a crash."""
+"""A change to a shared file, as data.
+
+So it can be applied to several versions of the file, and again after a crash.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -7,21 +10,25 @@ from typing import Any
 from looptk.state import backlog, claims, followups, phases, pointer
 
 
-def _unclaim(data: bytes, name: str, tasks: list[str]) -> bytes:
+def _set_cells(data: bytes | None, name: str, changes: dict[str, dict[str, str]]) -> bytes | None:
+    if not data:
+        return data
+    return backlog.set_cells(data, name, changes)
+
+
+def _unclaim(data: bytes | None, name: str, tasks: list[str]) -> bytes | None:
+    if not data:
+        return data
     rows = backlog.Backlog(data, name)
     if claims.COLUMN not in rows.table.columns:
         return rows.table.with_column(claims.COLUMN)
     return claims.with_cells(rows, remove=tasks)
 
 
-def _if_present(splice: Callable[..., bytes]) -> Callable[..., bytes | None]:
-    return lambda data, name, **arguments: splice(data, name, **arguments) if data else data
-
-
-# Each of these gives the same result when it is applied a second time.
-_SPLICES: dict[str, Any] = {
-    "cells": _if_present(backlog.set_cells),
-    "unclaim": _if_present(_unclaim),
+# Each takes a file's content and name, and gives the same result when it is applied a second time.
+_SPLICES: dict[str, Callable[..., bytes | None]] = {
+    "cells": _set_cells,
+    "unclaim": _unclaim,
     "pointer": pointer.write,
     "add-followup": followups.add,
     "resolve-followup": followups.resolve,
@@ -42,7 +49,9 @@ class Edit:
 
 
 def apply(edits: Iterable[Edit], path: str, data: bytes | None) -> bytes | None:
+    """Return a file's content after those of the edits that concern it. None is no file."""
     for edit in edits:
         if edit.path == path:
-            data = _SPLICES[edit.splice](data, path, **edit.arguments)
+            splice = _SPLICES[edit.splice]
+            data = splice(data, path, **edit.arguments)
     return data

@@ -3,14 +3,21 @@
 import re
 from dataclasses import dataclass
 
-from looptk.state.markdown import Markdown, inert, labelled
+from looptk.state.markdown import Markdown, inert, labelled, without_references
 
 SKELETON = b"# Followups\n\n## Open\n\n## Resolved\n"
 SEVERITIES = ("P0", "P1", "P2", "P3")
 HEADING = r"(?i) {0,3}###\s+F(\d{1,9})\b\s*[—–:.-]*\s*(.*)"
+"""An item's heading, with its number and its title."""
 PARKED = " (parked)"
+
+_LONGEST_HEADING = 200
+_ANY_HEADING = r" {0,3}#{1,3}\s"
 _SECTION = r" {0,3}#{1,2}\s+(.*)"
+_FILLER_IN_A_SECTION_NAME = r"\(.*\)|\b(?:items|followups|follow-ups)\b|[\W\d_]"
+_CLOSED_SECTIONS = ("resolved", "closed", "done")
 _PLACEHOLDER = r"(?i)[\s*_(]*none(?: yet)?[\s*_).]*"
+_SEVERITY = r"(?i)\bP[0-3]\b"
 
 
 @dataclass(frozen=True)
@@ -32,58 +39,89 @@ class Followup:
     @property
     def parks(self) -> str | None:
         """The task that waits for this."""
-        return (
-            self.source.removesuffix(PARKED).replace("\\<", "<")
-            if self.source.endswith(PARKED)
-            else None
-        )
+        if not self.source.endswith(PARKED):
+            return None
+        return self.source.removesuffix(PARKED).replace("\\<", "<")
 
     def repeats(self, other: "Followup") -> bool:
-        def gist(item: Followup) -> list[str]:
-            return re.findall(r"\w+", inert(item.title, 200).lower())
+        """Return whether the titles are the same, bar spacing and case, and any parked task too."""
+        if self.parks != other.parks:
+            return False
+        mine = _comparable(self.title)
+        theirs = _comparable(other.title)
+        if mine == theirs:
+            return True
+        # An item with no Full title field has only as much of a long title as its heading holds.
+        if mine == _comparable(_heading_for(other.title)):
+            return True
+        return theirs == _comparable(_heading_for(self.title))
 
-        return gist(self) == gist(other) and self.parks == other.parks
+
+def _heading_for(title: str) -> str:
+    return inert(title, _LONGEST_HEADING)
+
+
+def _in_full(title: str) -> str:
+    return inert(title, width=0)
+
+
+def _comparable(title: str) -> str:
+    """Return a spelling that a title has both before it is written and when it is read back."""
+    words = without_references(_in_full(title)).split()
+    return " ".join(words).casefold()
 
 
 class _Layout:
+    """Where the file's sections and items are."""
+
     def __init__(self, data: bytes | None, name: str) -> None:
         self.text = Markdown(data or SKELETON, name)
         self.sections: dict[str, range] = {}
         self.items: list[tuple[Followup, range]] = []
-        prose = list(self.text.prose())
-        self._prose = dict(prose)
-        headings = [(n, line) for n, line in prose if re.match(r" {0,3}#{1,3}\s", line)]
-        self._starts = [n for n, line in headings if re.match(_SECTION, line)]
-        section = ""
-        for (start, line), (end, _) in zip(
-            headings, [*headings, (len(self.text), "")][1:], strict=True
-        ):
-            if found := re.match(_SECTION, line):
-                section = re.sub(
-                    r"\(.*\)|\b(?:items|followups|follow-ups)\b|[\W\d_]", "", found[1].lower()
-                )
-                last = next((n for n in self._starts if n > start), len(self.text))
-                self.sections.setdefault(section, range(start, last))
-            elif found := re.match(HEADING, line):
-                is_open = section not in ("resolved", "closed", "done")
-                self.items.append(
-                    (self._item(found, range(start, end), is_open), range(start, end))
-                )
+        self._prose = dict(self.text.prose())
+
+        for span in self._spans(_SECTION):
+            self.sections.setdefault(_section_name(self.text[span.start]), span)
+        is_open = True
+        for span in self._spans(_ANY_HEADING):
+            line = self.text[span.start]
+            heading = re.match(HEADING, line)
+            if heading:
+                self.items.append((self._item(heading, span, is_open), span))
+            elif re.match(_SECTION, line):
+                is_open = _section_name(line) not in _CLOSED_SECTIONS
+
+    def _spans(self, heading: str) -> list[range]:
+        """Return the lines from each heading that matches up to the next."""
+        starts = [index for index, line in self._prose.items() if re.match(heading, line)]
+        ends = [*starts[1:], len(self.text)]
+        return [range(start, end) for start, end in zip(starts, ends, strict=False)]
+
+    def _fields(self, span: range) -> dict[str, str]:
+        """Return an item's values by label. A value may wrap, and only a label's first counts."""
+        fields: dict[str, str] = {}
+        continuing = None
+        for index in span[1:]:
+            line = self._prose.get(index, "")
+            field = labelled(line)
+            if field and field.label not in fields:
+                fields[field.label] = field.value
+                continuing = field.label
+            elif continuing and line.strip() and not field:
+                fields[continuing] = f"{fields[continuing]} {line.strip()}".strip()
+            else:
+                continuing = None
+        return fields
 
     def _item(self, heading: re.Match[str], span: range, is_open: bool) -> Followup:
-        fields: dict[str, str] = {}
-        current = None
-        for line in (self._prose.get(n, "") for n in span[1:]):
-            if field := labelled(line):
-                current = None if field[0] in fields else field[0]
-                fields.setdefault(*field)
-            elif current and line.strip():
-                fields[current] = f"{fields[current]} {line.strip()}".strip()
-            else:
-                current = None
-        severity = re.search(r"(?i)\bP[0-3]\b", fields.get("severity", ""))
+        fields = self._fields(span)
+        title = heading[2].strip()
+        # A heading that a person has reworded no longer stands for the full title.
+        if title.endswith("…"):
+            title = fields.get("full title") or title
+        severity = re.search(_SEVERITY, fields.get("severity", ""))
         return Followup(
-            title=heading[2].strip(),
+            title=title,
             severity=severity[0].upper() if severity else "",
             source=fields.get("source", ""),
             why=fields.get("why deferred", ""),
@@ -94,47 +132,70 @@ class _Layout:
             line=span.start + 1,
         )
 
-    def append(self, section: str, lines: list[str]) -> bytes:
+    def span_of_open_item(self, number: int) -> range | None:
+        for item, span in self.items:
+            if item.number == number and item.is_open:
+                return span
+        return None
+
+    def append(self, section: str, lines: list[str]) -> None:
+        """Add lines at the end of a section, which is made if need be."""
         span = self.sections.get(section.lower())
         if span is None:
-            later = self.sections.get("resolved") if section == "Open" else None
-            self.text.paragraph(
-                later.start if later else len(self.text), [f"## {section}", "", *lines]
-            )
-            return bytes(self.text)
-        filled = [n for n in span if self.text[n].strip()]
-        if len(filled) == 2 and re.fullmatch(_PLACEHOLDER, self.text[filled[1]]):
-            self.text.replace(filled[1], filled[1] + 1, [])
-            self.text.paragraph(filled[1], lines)
+            self._add_section(section, lines)
+            return
+        filled = [index for index in span if self.text[index].strip()]
+        last = filled[-1]
+        if len(filled) == 2 and re.fullmatch(_PLACEHOLDER, self.text[last]):
+            self.text.remove(last, last + 1)
+            self.text.paragraph(last, lines)
         else:
-            self.text.paragraph(filled[-1] + 1, lines)
-        return bytes(self.text)
+            self.text.paragraph(last + 1, lines)
+
+    def _add_section(self, section: str, lines: list[str]) -> None:
+        position = len(self.text)
+        if section == "Open" and "resolved" in self.sections:
+            position = self.sections["resolved"].start
+        self.text.paragraph(position, [f"## {section}", "", *lines])
+
+
+def _section_name(heading: str) -> str:
+    """Return `open` for `## Open`, `## Open items (3)` and the like."""
+    return re.sub(_FILLER_IN_A_SECTION_NAME, "", heading.lower())
 
 
 def read(data: bytes | None, name: str) -> list[Followup]:
-    return [item for item, _ in _Layout(data, name).items] if data else []
+    """Return the file's items, open and resolved."""
+    if not data:
+        return []
+    return [item for item, _ in _Layout(data, name).items]
 
 
 def add(data: bytes | None, name: str, number: int, title: str, fields: dict[str, str]) -> bytes:
+    """Return the file with a new item under Open, unless it has one with that number."""
     layout = _Layout(data, name)
     if any(item.number == number for item, _ in layout.items):
         return bytes(layout.text)
-    lines = [f"**{label}:** {inert(value)}".rstrip() for label, value in fields.items()]
-    return layout.append("Open", [f"### F{number} — {inert(title, 200)}", *lines])
+    lines = [f"### F{number} — {_heading_for(title)}"]
+    if _heading_for(title) != _in_full(title):
+        lines.append(f"**Full title:** {_in_full(title)}")
+    for label, value in fields.items():
+        lines.append(f"**{label}:** {inert(value)}".rstrip())
+    layout.append("Open", lines)
+    return bytes(layout.text)
 
 
 def resolve(data: bytes | None, name: str, number: int, how: str) -> bytes | None:
     """Move an item, with whatever a person wrote in it, under Resolved."""
-    layout = _Layout(data, name)
-    span = next(
-        (span for item, span in layout.items if item.number == number and item.is_open), None
-    )
+    before = _Layout(data, name)
+    span = before.span_of_open_item(number)
     if span is None:
         return data
-    lines = [layout.text[n] for n in span]
+    lines = [before.text[index] for index in span]
     while not lines[-1].strip():
         lines.pop()
-    layout.text.replace(span.start, span.stop, [])
-    return _Layout(bytes(layout.text) or SKELETON, name).append(
-        "Resolved", [*lines, f"**Resolved:** {inert(how)}"]
-    )
+    before.text.remove(span.start, span.stop)
+
+    after = _Layout(bytes(before.text), name)
+    after.append("Resolved", [*lines, f"**Resolved:** {inert(how)}"])
+    return bytes(after.text)

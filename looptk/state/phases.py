@@ -1,17 +1,44 @@
-"""rexyMCP's milestone folders and Markdown checklists: read leniently, and changed one line or cell at a time."""
+"""rexyMCP's milestone folders, and Markdown checklists.
+
+They are read leniently, and changed one line or cell at a time.
+"""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from looptk.state import phase_table
 from looptk.state.markdown import Markdown, inert, labelled
 from looptk.text import slug
 
 ROOT = "docs/dev/milestones"
 ID = r"\d+[a-z]?(?:-(?:[ivx]+|[a-z])\b)*"
+"""A phase's id, such as `07`, `07d` or `05a-iii`."""
 FINISHED = ("done", "complete", "completed")
 _UNVERIFIED = ("open", "acknowledged", "fixed")
-_CELL = r"(?:\\.|[^|\\])*"
+
+_DOCUMENT_NAME = r"phase-[^/]+\.md"
+_MILESTONE_FOLDER = r"M(\d{1,9})(?:[-_ ]|\Z)"
+_STATUS_WORD = r"in[ _]progress|[a-z]+(?:-[a-z]+)*"
+_DOCUMENT_TITLE = r"""(?ix)
+    (?: M\d+ \W+ )? phase [-\ ]
+    (?P<id> [^\s:—–]+ ) [\s:—–-]*
+    (?P<words> .* )
+"""
+_ID_IN_A_FILE_NAME = r"\d+[a-z]?(?:-[ivx]+(?:-[a-z])?)?\b"
+_WORD_FOR_A_FILE_NAME = r"[a-z0-9]{2,20}"
+
+_ID_IN_A_CELL = rf"(?i)[\s*_`~\[]*(?:phase[- ])?({ID})\b"
+_DOCUMENT_IN_A_LINK = r"\]\((?:\./)?(phase-[^/)]+\.md)\)"
+_LINK_THAT_SHOWS_A_FILE_NAME = r"\(?\[[^\]]*\.md`?\]\([^)]*\)\)?"
+_LINK = r"\[([^\]]*)\]\([^)]*\)"
+
+_CHECKBOX = r"\s*(?:[-*+]|\d+[.)])\s+\[(?P<tick>[ xX])\]\s+(?P<words>\S.*)"
+_REST_OF_AN_ITEM = r"\s+(?![-*+]\s|\d+[.)]\s)\S"
+_HEADING = r"(?P<hashes>#{1,6})\s+(?P<words>.*)"
+_HEADING_OR_FIELD = r"#|\s*\*\*[\w ]+:"
+_SECTION = r"#{1,2}\s"
+_UPDATE_LOG = r"(?i)##\s+update log\b"
 
 
 @dataclass(frozen=True)
@@ -32,200 +59,253 @@ class Item:
     """The headings that it is under, the nearest first."""
 
 
-class _Text(Markdown):
-    def rewrite(self, index: int, start: int, end: int, words: str) -> None:
-        """Unlike `replace`, this keeps the line's own end, or its lack of one."""
-        self._lines[index] = self._lines[index][:start] + words + self._lines[index][end:]
-
-    def field(self, label: str) -> tuple[int, str] | None:
-        return next(
-            (
-                (n, found[1])
-                for n, line in self.prose()
-                if (found := labelled(line)) and found[0] == label
-            ),
-            None,
-        )
-
-
 def is_document(file: str) -> bool:
-    return bool(re.fullmatch(r"phase-[^/]+\.md", file))
+    """Return whether a file is named as a phase's document is."""
+    return bool(re.fullmatch(_DOCUMENT_NAME, file))
 
 
 def milestone_number(folder: str) -> int | None:
-    return int(found[1]) if (found := re.match(r"M(\d{1,9})(?:[-_ ]|\Z)", folder)) else None
-
-
-def _first_word(value: str) -> str:
-    found = re.search(r"in[ _]progress|[a-z]+(?:-[a-z]+)*", value.lower())
-    return re.sub("[ _]", "-", found[0]) if found else ""
-
-
-def status(data: bytes, name: str) -> str:
-    return _first_word(found[1]) if (found := _Text(data, name).field("status")) else ""
-
-
-def document(data: bytes, name: str) -> Phase:
-    text, file = _Text(data, name), name.rpartition("/")[2]
-    stem = file.removeprefix("phase-").removesuffix(".md")
-    title = next((line[2:].strip() for _, line in text.prose() if line.startswith("# ")), "")
-    titled = re.match(r"(?i)(?:M\d+\W+)?phase[- ]([^\s:—–]+)[\s:—–-]*(.*)", title)
-    # The file's name does not show where the id ends, and the title alone could name any path.
-    if titled and f"{stem.lower()}-".startswith(f"{(said := titled[1].rstrip('.')).lower()}-"):
-        phase = stem[: len(said)]
-    else:
-        phase = (
-            found[0] if (found := re.match(r"\d+[a-z]?(?:-[ivx]+(?:-[a-z])?)?\b", stem)) else stem
-        )
-    depends = text.field("depends on")
-    return Phase(
-        phase,
-        (titled[2] if titled else title) or stem,
-        status(data, name),
-        file,
-        depends[1] if depends else "",
-    )
-
-
-def _cells(line: str) -> list[re.Match[str]]:
-    cells = list(re.finditer(rf"(?:^\s*\|?|\|)({_CELL})", line))
-    return cells[:-1] if not cells[-1][1].strip() else cells
-
-
-def _rows(text: Markdown) -> Iterator[tuple[Phase, int, tuple[int, int] | None]]:
-    """Each row of the phase table, its line, and where its Status cell is."""
-    prose, section = dict(text.prose()), ""
-    tables: list[tuple[str, int, list[str]]] = []
-    for n, line in prose.items():
-        if re.match(r"#{1,2}\s", line):
-            section = line.strip("# ").lower()
-        elif "|" in line and re.fullmatch(r"[\s|:]*-[\s|:-]*", prose.get(n + 1, "")):
-            header = [cell[1].strip(" \t*_`").lower() for cell in _cells(line)]
-            if "status" in header[1:] and "phase" in header[:2]:
-                tables.append((section, n + 2, header))
-    for _, n, header in [table for table in tables if table[0].startswith("phases")] or tables[:1]:
-        column = header.index("status")
-        while "|" in (line := prose.get(n, "")):
-            cells = _cells(line)
-            if len(cells) > 1 and (
-                found := re.match(rf"(?i)[\s*_`~\[]*(?:phase[- ])?({ID})\b", cells[0][1])
-            ):
-                link = re.search(r"\]\((?:\./)?(phase-[^/)]+\.md)\)", line)
-                title = re.sub(r"\(?\[[^\]]*\.md`?\]\([^)]*\)\)?", "", cells[1][1])
-                title = re.sub(r"\[([^\]]*)\]\([^)]*\)", r"\1", title).replace("\\|", "|").strip()
-                cell = cells[column] if column < len(cells) else None
-                phase = Phase(
-                    found[1].lower(),
-                    title,
-                    _first_word(cell[1]) if cell else "",
-                    link[1] if link else "",
-                )
-                yield phase, n, cell.span(1) if cell else None
-            n += 1
-
-
-def table(data: bytes | None, name: str) -> list[Phase]:
-    return [phase for phase, _, _ in _rows(Markdown(data or b"", name))]
-
-
-def checklist(data: bytes, name: str) -> list[Item]:
-    items, headings, wraps = list[Item](), dict[int, str](), False
-    for _, line in Markdown(data, name).prose():
-        if box := re.match(r"\s*(?:[-*+]|\d+[.)])\s+\[([ xX])\]\s+(\S.*)", line):
-            items.append(Item(box[2].strip(), box[1] != " ", tuple(reversed(headings.values()))))
-        elif wraps and re.match(r"\s+(?![-*+]\s|\d+[.)]\s)\S", line):
-            items[-1] = Item(f"{items[-1].text} {line.strip()}", items[-1].done, items[-1].headings)
-            continue
-        elif heading := re.match(r"(#{1,6})\s+(.*)", line):
-            depth = len(heading[1])
-            headings = {level: words for level, words in headings.items() if level < depth} | {
-                depth: heading[2]
-            }
-        wraps = bool(box)
-    return items
+    """Return the number in a folder's name like `M4-parsing`, or None for any other name."""
+    found = re.match(_MILESTONE_FOLDER, folder)
+    if not found:
+        return None
+    return int(found[1])
 
 
 def bug_number(file: str, phase: str) -> int | None:
-    """None if the file is not a bug report on this phase."""
+    """Return the number in a file's name, or None if it is not a bug report on this phase."""
     found = re.fullmatch(rf"bug-(?:phase-)?{re.escape(phase)}-(\d{{1,9}})\.md", file)
-    return int(found[1]) if found else None
+    if not found:
+        return None
+    return int(found[1])
 
 
 def file_name(phase: str, title: str) -> str:
-    return (
-        "-".join(["phase", slug(phase), *re.findall(r"[a-z0-9]{2,20}", title.lower())[:5]]) + ".md"
-    )
+    """Return the name for a new phase's document."""
+    words = re.findall(_WORD_FOR_A_FILE_NAME, title.lower())
+    return "-".join(["phase", slug(phase), *words[:5]]) + ".md"
+
+
+def _field(text: Markdown, label: str) -> tuple[int | None, str]:
+    """Return the index of the first line with this label, if there is one, and its value."""
+    for index, line in text.prose():
+        field = labelled(line)
+        if field and field.label == label:
+            return index, field.value
+    return None, ""
+
+
+def _status_in(value: str) -> str:
+    """Return a status without the markup or the note around it."""
+    found = re.search(_STATUS_WORD, value.lower())
+    if not found:
+        return ""
+    return found[0].replace(" ", "-").replace("_", "-")
+
+
+def status(data: bytes, name: str) -> str:
+    """Return the status of a phase's document or a bug report; empty if it has none."""
+    _, value = _field(Markdown(data, name), "status")
+    return _status_in(value)
+
+
+def document(data: bytes, name: str) -> Phase:
+    """Return the phase that a document describes."""
+    text = Markdown(data, name)
+    file = name.rpartition("/")[2]
+    stem = file.removeprefix("phase-").removesuffix(".md")
+    title = _title(text)
+    id_in_title = None
+    parts = re.match(_DOCUMENT_TITLE, title)
+    if parts:
+        id_in_title = parts["id"].rstrip(".")
+        title = parts["words"]
+    _, depends = _field(text, "depends on")
+    return Phase(_id(stem, id_in_title), title or stem, status(data, name), file, depends)
+
+
+def _title(text: Markdown) -> str:
+    for _, line in text.prose():
+        if line.startswith("# "):
+            return line.removeprefix("# ").strip()
+    return ""
+
+
+def _id(stem: str, id_in_title: str | None) -> str:
+    """Return the start of a file's name that is the phase's id.
+
+    The name does not show where the id ends, and the title alone could name any path.
+    """
+    if id_in_title is not None and f"{stem}-".lower().startswith(f"{id_in_title}-".lower()):
+        return stem[: len(id_in_title)]
+    found = re.match(_ID_IN_A_FILE_NAME, stem)
+    if not found:
+        return stem
+    return found[0]
+
+
+def table(data: bytes | None, name: str) -> list[Phase]:
+    """Return the phases that a milestone's README lists."""
+    text = Markdown(data or b"", name)
+    return [phase for phase, _ in _listed_phases(text)]
+
+
+def _listed_phases(text: Markdown) -> Iterator[tuple[Phase, phase_table.Row]]:
+    for row in phase_table.rows(text):
+        if len(row.cells) < 2:
+            continue
+        found = re.match(_ID_IN_A_CELL, row.cells[0].text)
+        if not found:
+            continue
+        link = re.search(_DOCUMENT_IN_A_LINK, text[row.line])
+        phase = Phase(
+            id=found[1].lower(),
+            title=_without_links(row.cells[1].text),
+            status=_status_in(row.status.text) if row.status else "",
+            file=link[1] if link else "",
+        )
+        yield phase, row
+
+
+def _without_links(cell: str) -> str:
+    words = re.sub(_LINK_THAT_SHOWS_A_FILE_NAME, "", cell)
+    words = re.sub(_LINK, r"\1", words)
+    return words.replace("\\|", "|").strip()
+
+
+def checklist(data: bytes, name: str) -> list[Item]:
+    """Return each `- [ ]` or `- [x]` item of a file."""
+    items: list[Item] = []
+    headings: dict[int, str] = {}
+    in_an_item = False
+    for _, line in Markdown(data, name).prose():
+        box = re.match(_CHECKBOX, line)
+        if box:
+            nearest_first = tuple(reversed(headings.values()))
+            items.append(Item(box["words"].strip(), box["tick"] != " ", nearest_first))
+            in_an_item = True
+        elif in_an_item and re.match(_REST_OF_AN_ITEM, line):
+            items[-1] = replace(items[-1], text=f"{items[-1].text} {line.strip()}")
+        else:
+            headings = _headings_after(line, headings)
+            in_an_item = False
+    return items
+
+
+def _headings_after(line: str, headings: dict[int, str]) -> dict[int, str]:
+    """Return the headings, by depth, that are in force below this line."""
+    heading = re.match(_HEADING, line)
+    if not heading:
+        return headings
+    depth = len(heading["hashes"])
+    outer = {level: words for level, words in headings.items() if level < depth}
+    return {**outer, depth: heading["words"]}
 
 
 def set_status(data: bytes | None, name: str, value: str) -> bytes | None:
-    """The old value's note goes with it, since it explains a status that no longer holds."""
-    if (
-        not data
-        or not (found := (text := _Text(data, name)).field("status"))
-        or _first_word(found[1]) == value
-    ):
+    """Set a document's status. The old one's note goes too, since what it explains is over."""
+    if not data:
         return data
-    index, note = found
-    end, last = len(text[index].rstrip()), index + 1
-    while (
-        note.count("(") > note.count(")")
-        and text[last].strip()
-        and not re.match(r"#|\s*\*\*[\w ]+:", text[last])
-    ):
-        note, last = note + text[last], last + 1
-    if note.count("(") == note.count(")"):
-        text.replace(index + 1, last, [])
-    closing = "**" if text[index].count("**") == 2 and found[1].endswith("**") else ""
-    text.rewrite(index, end - len(found[1]), end, ("" if found[1] else " ") + value + closing)
+    text = Markdown(data, name)
+    index, old = _field(text, "status")
+    if index is None or _status_in(old) == value:
+        return data
+    _remove_rest_of_note(text, index, old)
+
+    line = text[index]
+    new = value if old else f" {value}"
+    bold_spans_the_line = line.count("**") == 2 and old.endswith("**")
+    if bold_spans_the_line:
+        new += "**"
+    end = len(line.rstrip())
+    text.rewrite(index, end - len(old), end, new)
     return bytes(text)
+
+
+def _remove_rest_of_note(text: Markdown, index: int, note: str) -> None:
+    """Take out the lines onto which a note in brackets wraps, if the brackets close there."""
+    end = index + 1
+    while note.count("(") > note.count(")"):
+        line = text[end]
+        if not line.strip() or re.match(_HEADING_OR_FIELD, line):
+            return
+        note += line
+        end += 1
+    if note.count("(") == note.count(")"):
+        text.remove(index + 1, end)
 
 
 def log(data: bytes | None, name: str, day: str, how: str) -> bytes | None:
+    """Add an entry to a document's Update Log, to say how the phase was completed."""
     if not data:
         return data
-    text = _Text(data, name)
+    text = Markdown(data, name)
     entry = [f"### Update — {day} (complete)", "", f"**Summary:** {inert(how)}".rstrip()]
-    if any(
-        [text[n], text[n + 1], text[n + 2]] == [entry[0], "", text._held(entry[2])]
-        for n in range(len(text))
-    ):
+    if _has_lines(text, entry):
         return data
-    sections = [(n, line) for n, line in text.prose() if re.match(r"#{1,2}\s", line)]
-    start = next((n for n, line in sections if re.match(r"(?i)##\s+update log\b", line)), None)
-    if start is None:
+    end = _end_of_update_log(text)
+    if end is None:
         text.paragraph(len(text), ["## Update Log", "", *entry])
     else:
-        text.paragraph(next((n for n, _ in sections if n > start), len(text)), entry)
+        text.paragraph(end, entry)
     return bytes(text)
 
 
+def _has_lines(text: Markdown, lines: list[str]) -> bool:
+    stored = [text.as_stored(line) for line in lines]
+    for start in range(len(text)):
+        if all(text[index] == line for index, line in enumerate(stored, start)):
+            return True
+    return False
+
+
+def _end_of_update_log(text: Markdown) -> int | None:
+    """Return the index of the line after the Update Log section, or None if there is none."""
+    in_the_log = False
+    for index, line in text.prose():
+        if in_the_log and re.match(_SECTION, line):
+            return index
+        if re.match(_UPDATE_LOG, line):
+            in_the_log = True
+    if in_the_log:
+        return len(text)
+    return None
+
+
 def set_cell(data: bytes | None, name: str, phase: str, value: str) -> bytes | None:
+    """Set a phase's Status cell in a README, and keep the cell at least as wide as it was."""
     if not data:
         return data
-    text = _Text(data, name)
-    for row, index, span in list(_rows(text)):
-        if row.id == phase.lower() and span and row.status != value:
-            text.rewrite(index, *span, f" {value} ".ljust(span[1] - span[0]))
+    text = Markdown(data, name)
+    for listed, row in list(_listed_phases(text)):
+        if listed.id == phase.lower() and row.status and listed.status != value:
+            padded = f" {value} ".ljust(len(row.status.text))
+            text.rewrite(row.line, row.status.start, row.status.end, padded)
     return bytes(text)
 
 
 def verify_bug(data: bytes | None, name: str) -> bytes | None:
-    return (
-        set_status(data, name, "verified") if data and status(data, name) in _UNVERIFIED else data
-    )
+    """Mark a bug report as verified, unless it has been closed in some other way."""
+    if data and status(data, name) in _UNVERIFIED:
+        return set_status(data, name, "verified")
+    return data
 
 
 def file_bug(
     data: bytes | None, name: str, phase: str, number: int, day: str, findings: list[str]
 ) -> bytes:
+    """Return a bug report with a review's findings, unless the file exists already."""
     if data is not None:
         return data
+    items = []
+    for position, finding in enumerate(findings, 1):
+        # The leading word keeps a finding from being read as a heading, a fence or a field.
+        items.append(f"- Finding {position}: {inert(finding)}")
     paragraphs = [
         f"# Bug {number} on phase-{inert(phase)}: {inert(findings[0], 80)}",
         f"**Severity:** major\n**Status:** open\n**Filed:** {day}",
         "## What's wrong",
-        # The leading word keeps a finding from being read as a heading, a fence or a field.
-        "\n".join(f"- Finding {n}: {inert(finding)}" for n, finding in enumerate(findings, 1)),
+        "\n".join(items),
         "## Verification",
         "- [ ] The phase lands through its gates and its review.",
     ]

@@ -24,30 +24,46 @@ class Places(NamedTuple):
 def find(
     named: Files, exists: Callable[[str], bool], read: Callable[[str], bytes | None]
 ) -> Places:
-    def first(usual: tuple[str, ...]) -> str:
-        return next(filter(exists, usual), usual[0])
+    """Return each file's path: the one that is named, else the first usual one that exists."""
 
-    paths = (
-        named.requirements or rtmx_setting("database", read) or first(REQUIREMENTS),
-        named.next or first(_NEXT),
-        named.followups or first(_FOLLOWUPS),
+    def usual(paths: tuple[str, ...]) -> str:
+        for path in paths:
+            if exists(path):
+                return path
+        return paths[0]
+
+    requirements = named.requirements or rtmx_setting("database", read) or usual(REQUIREMENTS)
+    return Places(
+        requirements=posixpath.normpath(requirements),
+        next=posixpath.normpath(named.next or usual(_NEXT)),
+        followups=posixpath.normpath(named.followups or usual(_FOLLOWUPS)),
     )
-    return Places(*map(posixpath.normpath, paths))
 
 
 def rtmx_setting(key: str, read: Callable[[str], bytes | None]) -> str | None:
-    """A path from rtmx's own configuration."""
+    """Return a path from rtmx's own configuration, or None if it gives none."""
     for name in _RTMX_CONFIGS:
-        if (data := read(name)) is not None:
-            from looptk.schema import load_yaml
-
-            document = load_yaml(data, name)
-            section = document.get("rtmx") if isinstance(document, dict) else None
-            value = section.get(key) if isinstance(section, dict) else None
-            if value is not None and not isinstance(value, str):
-                raise FileError(name, None, f"`rtmx.{key}` must be a path, not `{value}`.")
-            if key == "database" and value and not is_inside(value):
-                problem = f"`rtmx.database` must be inside the repository and relative to its root, not `{value}`."
-                raise FileError(name, None, problem)
-            return value
+        data = read(name)
+        if data is not None:
+            return _path_setting(data, name, key)
     return None
+
+
+def _path_setting(data: bytes, name: str, key: str) -> str | None:
+    from looptk.schema import load_yaml
+
+    document = load_yaml(data, name)
+    if not isinstance(document, dict) or not isinstance(document.get("rtmx"), dict):
+        return None
+    value = document["rtmx"].get(key)
+    if value is None:
+        return None
+    if not isinstance(value, str):
+        raise FileError(name, None, f"`rtmx.{key}` must be a path, not `{value}`.")
+    if key == "database" and value and not is_inside(value):
+        problem = (
+            "`rtmx.database` must be inside the repository and relative to its root, "
+            f"not `{value}`."
+        )
+        raise FileError(name, None, problem)
+    return value

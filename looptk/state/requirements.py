@@ -1,4 +1,7 @@
-"""One row of the rtmx CSV, and what its cells mean."""
+"""One row of the rtmx CSV, and what its cells mean.
+
+A large file repeats a few spellings in each column, so the functions that read them remember.
+"""
 
 import enum
 import re
@@ -9,26 +12,27 @@ from typing import NamedTuple
 from looptk.text import digest
 
 COLUMNS = (
-    *(
-        "req_id",
-        "category",
-        "subcategory",
-        "requirement_text",
-        "target_value",
-        "test_module",
-        "test_function",
-    ),
-    *(
-        "validation_method",
-        "status",
-        "priority",
-        "phase",
-        "notes",
-        "effort_weeks",
-        "dependencies",
-        "blocks",
-    ),
-    *("assignee", "sprint", "started_date", "completed_date", "requirement_file", "external_id"),
+    "req_id",
+    "category",
+    "subcategory",
+    "requirement_text",
+    "target_value",
+    "test_module",
+    "test_function",
+    "validation_method",
+    "status",
+    "priority",
+    "phase",
+    "notes",
+    "effort_weeks",
+    "dependencies",
+    "blocks",
+    "assignee",
+    "sprint",
+    "started_date",
+    "completed_date",
+    "requirement_file",
+    "external_id",
 )
 
 
@@ -42,9 +46,15 @@ class Status(enum.StrEnum):
 
 
 _STATUSES = {
-    **dict.fromkeys(("complete", "completed", "done"), Status.COMPLETE),
-    **dict.fromkeys(("partial", "inprogress"), Status.PARTIAL),
-    **dict.fromkeys(("missing", "todo", "open", ""), Status.MISSING),
+    "complete": Status.COMPLETE,
+    "completed": Status.COMPLETE,
+    "done": Status.COMPLETE,
+    "partial": Status.PARTIAL,
+    "inprogress": Status.PARTIAL,
+    "missing": Status.MISSING,
+    "todo": Status.MISSING,
+    "open": Status.MISSING,
+    "": Status.MISSING,
     "notstarted": Status.NOT_STARTED,
 }
 _PRIORITIES = (
@@ -54,29 +64,53 @@ _PRIORITIES = (
     ("p3", "low"),
     ("p4", "lowest"),
 )
+_MEDIUM = 2
+
+_WORD_SEPARATOR = r"[\s_-]"
+_LEADING_NUMBER = r"""(?x)
+    \s* (
+        (?: \d* [.,] \d+ | \d+ )
+        (?: [eE] [+-]? \d+ )?
+    )
+"""
+_NUMBERED_MILESTONE = r"""(?ix)
+    \s* (?: phase | milestone | m | p | v )? [\s_#-]*
+    (?P<number> \d{1,9} (?: [.,] \d{1,9} )* )
+    (?P<letter> [a-z]? ) \b
+"""
+_NUMBERED = 0
+_NAMED = 1
+_UNNAMED = 2
 
 
 def known_status(cell: str) -> Status | None:
-    return _STATUSES.get(re.sub(r"[\s_-]", "", cell.lower()))
+    """Return the status that a cell spells, or None if it spells none."""
+    return _STATUSES.get(re.sub(_WORD_SEPARATOR, "", cell.lower()))
 
 
 @lru_cache(maxsize=256)
 def status_of(cell: str) -> Status:
+    """Return a cell's status. An unknown one is MISSING, as in rtmx."""
     return known_status(cell) or Status.MISSING
 
 
 @lru_cache(maxsize=256)
 def priority_of(cell: str) -> int:
-    """0 is the most urgent. An empty or unknown priority is MEDIUM, as in rtmx."""
-    return next(
-        (rank for rank, words in enumerate(_PRIORITIES) if cell.strip().lower() in words), 2
-    )
+    """Return a rank, 0 being the most urgent. An empty or unknown one is MEDIUM, as in rtmx."""
+    word = cell.strip().lower()
+    for rank, spellings in enumerate(_PRIORITIES):
+        if word in spellings:
+            return rank
+    return _MEDIUM
 
 
 @lru_cache(maxsize=256)
 def effort_of(cell: str) -> float:
-    found = re.match(r"\s*((?:\d*[.,]\d+|\d+)(?:[eE][+-]?\d+)?)", cell)
-    return float(found[1].replace(",", ".")) if found else 0.0
+    """Return the number that a cell starts with, or 0."""
+    found = re.match(_LEADING_NUMBER, cell)
+    if not found:
+        return 0.0
+    return float(found[1].replace(",", "."))
 
 
 class Milestone(NamedTuple):
@@ -92,20 +126,23 @@ class Milestone(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def milestone_of(cell: str) -> Milestone:
-    """`1`, `1.0`, `Phase 1` and `M1 — Foundations` are all M1."""
-    if found := re.match(
-        r"(?i)\s*(?:phase|milestone|m|p|v)?[\s_#-]*(\d{1,9}(?:[.,]\d{1,9})*)([a-z]?)\b", cell
-    ):
-        number = [int(part) for part in re.split("[.,]", found[1])]
-        while len(number) > 1 and not number[-1]:
-            number.pop()
-        return Milestone(0, tuple(number), f"M{'.'.join(map(str, number))}{found[2].lower()}")
-    name = " ".join(cell.split())
-    return Milestone(1 if name else 2, (), name)
+    """Return a cell's milestone: `1`, `1.0`, `Phase 1` and `M1 — Foundations` are all M1."""
+    found = re.match(_NUMBERED_MILESTONE, cell)
+    if not found:
+        name = " ".join(cell.split())
+        return Milestone(_NAMED if name else _UNNAMED, (), name)
+    number = [int(part) for part in found["number"].replace(",", ".").split(".")]
+    while len(number) > 1 and number[-1] == 0:
+        number.pop()
+    dotted = ".".join(map(str, number))
+    return Milestone(_NUMBERED, tuple(number), f"M{dotted}{found['letter'].lower()}")
 
 
 def ids_in(cell: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, map(str.strip, cell.replace(",", "|").split("|")))))
+    """Return each of the names that bars or commas separate, once."""
+    parts = cell.replace(",", "|").split("|")
+    names = [part.strip() for part in parts if part.strip()]
+    return tuple(dict.fromkeys(names))
 
 
 @dataclass(frozen=True)
@@ -130,7 +167,7 @@ class Requirement:
 
     @property
     def criteria(self) -> str:
-        """Changes when a person changes what the row asks for."""
+        """A digest that changes when a person changes what the row asks for."""
         return digest(
             self.text,
             self.target,

@@ -5,43 +5,82 @@ from hypothesis import strategies as st
 from looptk.state import pointer
 from looptk.state.backlog import Backlog
 
+NAME = "NEXT.md"
 ROWS = Backlog(
     b"req_id,requirement_text,requirement_file\nW-1,x,\nW-2,x,docs/two.md\nM3-phase-02b,x,\n",
     "db.csv",
 )
 NOTE = ["blocker", "the key is missing", "add the key"]
+SPELLINGS = {
+    "**Active phase:** W-1": "W-1",
+    "- **Active task**: `W-1` — after W-2": "W-1",
+    "## Active phase\n\nW-1": "W-1",
+    "**Active phase:** [the second\none](docs/two.md)": "W-2",
+    "**Active phase: M3 phase-02b** (todo)\n\n**Active phase:** none": "M3-phase-02b",
+    "**Active phase:** `docs/milestones/M3-words/phase-02b-rhyme.md`": "M3-phase-02b",
+    "**Active phase:** none. Last was [two](docs/two.md)": None,
+    "```\n**Active phase:** W-1\n```": None,
+}
+LINES = st.lists(
+    st.sampled_from(["", "# Title", "my words", "```", "**Active phase:** W-1 (soon)", "---"]),
+    max_size=7,
+)
+DIALECTS = pytest.mark.parametrize(
+    ("codec", "newline"), [("utf-8-sig", "\r\n"), ("cp1252", "\r\n"), ("utf-16", "\n")]
+)
 
 
 def target(data):
-    return pointer.resolve(pointer.read(data, "NEXT.md"), ROWS, "NEXT.md")
+    return pointer.resolve(pointer.read(data, NAME), ROWS, NAME)
 
 
-@pytest.mark.parametrize(
-    ("text", "task"),
-    [
-        ("**Active phase:** W-1", "W-1"),
-        ("- **Active task**: `W-1` — after W-2", "W-1"),
-        ("## Active phase\n\nW-1", "W-1"),
-        ("**Active phase:** [the second\none](docs/two.md)", "W-2"),
-        ("**Active phase: M3 phase-02b** (todo)\n\n**Active phase:** none", "M3-phase-02b"),
-        ("**Active phase:** `docs/milestones/M3-words/phase-02b-rhyme.md`", "M3-phase-02b"),
-        ("**Active phase:** none. Last was [two](docs/two.md)", None),
-        ("```\n**Active phase:** W-1\n```", None),
-    ],
-)
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
-def test_a_spelling_is_understood_and_survives_writes(text, task, newline):
-    head, tail = (
-        part.replace("\n", newline).encode()
-        for part in ("# Plans\n\nMine, café.\n\n", "\n\nAlso mine.\n")
-    )
-    data = head + text.replace("\n", newline).encode() + tail
-    written = pointer.write(data, "NEXT.md", note=NOTE)
-    assert target(data) == target(written) == pointer.Target(task)
-    assert pointer.write(written, "NEXT.md", note=NOTE) == written
-    finished = pointer.write(written, "NEXT.md", finished=[pointer.read(data, "NEXT.md").active])
-    assert target(finished) == pointer.Target()
-    assert "Mine, café.".encode() in finished and finished.endswith(tail)
+def with_note(data):
+    return pointer.write(data, NAME, note=NOTE)
+
+
+@pytest.fixture(params=SPELLINGS)
+def spelling(request):
+    return request.param
+
+
+@pytest.fixture(params=["\n", "\r\n"])
+def line_end(request):
+    return request.param
+
+
+@pytest.fixture
+def plans(spelling, line_end):
+    """A file that has the pointer between a person's own paragraphs."""
+    text = f"# Plans\n\nMine, café.\n\n{spelling}\n\nAlso mine.\n"
+    return text.replace("\n", line_end).encode()
+
+
+@pytest.fixture
+def finished_plans(plans):
+    active = pointer.read(plans, NAME).active
+    return pointer.write(with_note(plans), NAME, finished=[active])
+
+
+def test_a_spelling_is_understood(plans, spelling):
+    assert target(plans) == pointer.Target(SPELLINGS[spelling])
+
+
+def test_a_spelling_survives_a_write(plans, spelling):
+    assert target(with_note(plans)) == pointer.Target(SPELLINGS[spelling])
+
+
+def test_a_note_beside_any_spelling_is_written_once(plans):
+    written = with_note(plans)
+    assert with_note(written) == written
+
+
+def test_finishing_the_task_clears_the_pointer(finished_plans):
+    assert target(finished_plans) == pointer.Target()
+
+
+def test_finishing_the_task_keeps_a_persons_words(finished_plans, line_end):
+    assert "Mine, café.".encode() in finished_plans
+    assert finished_plans.endswith("\n\nAlso mine.\n".replace("\n", line_end).encode())
 
 
 @pytest.mark.parametrize(
@@ -52,33 +91,46 @@ def test_a_pointer_is_never_guessed(value, problem):
 
 
 def test_an_edit_answers_a_note():
-    written = pointer.write(None, "NEXT.md", note=NOTE)
-    assert not pointer.read(written, "NEXT.md").answered
-    assert pointer.read(written + b"\nAdded it.\n", "NEXT.md").answered
+    written = with_note(None)
+    assert not pointer.read(written, NAME).answered
+    assert pointer.read(written + b"\nAdded it.\n", NAME).answered
 
 
-@given(
-    st.lists(
-        st.sampled_from(["", "# Title", "my words", "```", "**Active phase:** W-1 (soon)", "---"]),
-        max_size=7,
-    )
-)
-def test_a_write_keeps_every_line_and_is_idempotent(lines):
-    data = "\n".join(lines).encode()
-    written = pointer.write(data, "NEXT.md", note=NOTE)
+@given(LINES)
+def test_a_write_keeps_every_line(lines):
+    written = with_note("\n".join(lines).encode())
     rest = iter(written.decode().splitlines())
     assert all(line in rest for line in lines if line)
-    assert pointer.read(written, "NEXT.md").note == pointer.Note(*NOTE)
-    assert pointer.read(written, "NEXT.md").active == pointer.read(data, "NEXT.md").active
-    assert pointer.write(written, "NEXT.md", note=NOTE) == written
 
 
-@pytest.mark.parametrize(
-    ("codec", "newline"), [("utf-8-sig", "\r\n"), ("cp1252", "\r\n"), ("utf-16", "\n")]
-)
-def test_next_md_as_editors_save_it_is_written_back_in_its_own_dialect(codec, newline):
-    saved = "# NEXT\n\n**ACTIVE PHASE:** A - café\n\nMine é.\n".replace("\n", newline).encode(codec)
-    assert pointer.read(saved, "NEXT.md").active == "A - café"
-    text = pointer.write(saved, "NEXT.md", note=["budget", "why", "this"]).decode(codec)
-    assert f"Mine é.{newline}" in text and text.count("\n") == text.count(newline)
-    assert pointer.read(text.encode(codec), "NEXT.md").note.stop == "budget"
+@given(LINES)
+def test_a_write_adds_the_note_to_the_pointer_that_was_there(lines):
+    data = "\n".join(lines).encode()
+    after = pointer.read(with_note(data), NAME)
+    assert after.note == pointer.Note(*NOTE)
+    assert after.active == pointer.read(data, NAME).active
+
+
+@given(LINES)
+def test_a_write_can_be_repeated(lines):
+    written = with_note("\n".join(lines).encode())
+    assert with_note(written) == written
+
+
+def saved_as(codec, newline):
+    text = "# NEXT\n\n**ACTIVE PHASE:** A - café\n\nMine é.\n"
+    return text.replace("\n", newline).encode(codec)
+
+
+@DIALECTS
+def test_the_file_is_read_as_editors_save_it(codec, newline):
+    assert pointer.read(saved_as(codec, newline), NAME).active == "A - café"
+
+
+@DIALECTS
+def test_the_file_is_written_back_in_its_own_dialect(codec, newline):
+    written = pointer.write(saved_as(codec, newline), NAME, note=["budget", "why", "this"])
+    text = written.decode(codec)
+    assert f"Mine é.{newline}" in text
+    assert text.count("\n") == text.count(newline)
+    assert pointer.read(text.encode(codec), NAME).note.stop == "budget"
