@@ -8,31 +8,38 @@ from looptk.git.repository import Repository
 
 
 def has(repository: Repository, commit: str) -> bool:
+    """Return whether the repository holds this commit."""
     return repository.resolve(f"{commit}^{{commit}}") is not None
 
 
 def pack(repository: Repository, commits: Sequence[str], known: Iterable[str] = ()) -> bytes:
-    """A bundle of `commits` for a repository that has those in `known`."""
+    """Return a bundle of `commits` for a repository that has those in `known`."""
     basis = [commit for commit in known if has(repository, commit)]
     # `git bundle create` takes only commits that a ref names, and a candidate has none.
-    header = ["# v2 git bundle", *(f"-{commit}" for commit in basis)]
+    header = ["# v2 git bundle"]
+    header += [f"-{commit}" for commit in basis]
     header += [f"{commit} refs/bundle/{number}" for number, commit in enumerate(commits)]
-    revisions = "".join(f"{line}\n" for line in (*commits, *(f"^{commit}" for commit in basis)))
-    command = (
+
+    left_out = [f"^{commit}" for commit in basis]
+    packed = git_bytes(
+        repository.common,
         f"--git-dir={repository.common}",
         "pack-objects",
         "--revs",
         "--thin",
         "--stdout",
         "--quiet",
+        stdin=_lines([*commits, *left_out]),
     )
-    return "\n".join([*header, "", ""]).encode() + git_bytes(
-        repository.common, *command, stdin=revisions.encode()
-    )
+    return _lines(header) + b"\n" + packed
+
+
+def _lines(lines: list[str]) -> bytes:
+    return "".join(f"{line}\n" for line in lines).encode()
 
 
 def unpack(repository: Repository, bundle: bytes) -> None:
-    """Store the objects. No ref moves, whatever the bundle names."""
+    """Store a bundle's objects. No ref moves, whatever the bundle names."""
     with tempfile.NamedTemporaryFile(prefix="looptk-", suffix=".bundle") as file:
         file.write(bundle)
         file.flush()

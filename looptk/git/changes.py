@@ -5,7 +5,11 @@ from typing import NamedTuple
 
 from looptk.git.command import git, split
 
-FILE, EXECUTABLE, LINK, SUBMODULE, FOLDER = 0o100644, 0o100755, 0o120000, 0o160000, 0o040000
+FILE = 0o100644
+EXECUTABLE = 0o100755
+LINK = 0o120000
+SUBMODULE = 0o160000
+FOLDER = 0o040000
 
 
 class Entry(NamedTuple):
@@ -26,38 +30,40 @@ class Change(NamedTuple):
 
     @property
     def verb(self) -> str:
-        if not self.old or not self.new:
-            return "deleted" if self.old else "added"
-        if self.new.mode == LINK != self.old.mode:
+        """What happened to the path, in words for a message."""
+        if not self.old:
+            return "added"
+        if not self.new:
+            return "deleted"
+        if self.new.mode == LINK and self.old.mode != LINK:
             return "replaced by a link"
-        return "changed" if self.old.oid != self.new.oid else "given another mode"
+        if self.old.oid == self.new.oid:
+            return "given another mode"
+        return "changed"
 
 
 def staged(checkout: Path, against: str, index: str | None) -> list[Change]:
-    """What a commit under way would change. `index` is the file that git named to the hook."""
+    """Return what a commit under way would change. `index` is the file that git gave the hook."""
+    env = {}
+    if index:
+        env["GIT_INDEX_FILE"] = index
     options = ("--cached", "--raw", "--no-renames", "--no-abbrev", "--ita-invisible-in-index", "-z")
-    fields = split(
-        git(
-            checkout,
-            "diff-index",
-            *options,
-            against,
-            "--",
-            env={"GIT_INDEX_FILE": index} if index else {},
-        )
-    )
+    fields = split(git(checkout, "diff-index", *options, against, "--", env=env))
     changes = []
     for facts, path in zip(fields[::2], fields[1::2], strict=True):
-        old_mode, new_mode, old, new, _ = facts.lstrip(":").split()
-        changes.append(Change(path, entry(int(old_mode, 8), old), entry(int(new_mode, 8), new)))
+        old_mode, new_mode, old_oid, new_oid, _ = facts.lstrip(":").split()
+        changes.append(Change(path, _entry(old_mode, old_oid), _entry(new_mode, new_oid)))
     return changes
 
 
+def _entry(octal_mode: str, oid: str) -> Entry | None:
+    mode = int(octal_mode, 8)
+    if not mode:
+        return None
+    return Entry(mode, oid)
+
+
 def unstaged(checkout: Path, env: dict[str, str] | None = None) -> list[str]:
-    """Tracked files whose content, through the user's filters, or mode is not as in the index."""
+    """Return the tracked files whose mode or filtered content is not as in the index."""
     options = ("--name-only", "--no-renames", "--ignore-submodules", "-O/dev/null", "-z")
     return split(git(checkout, "-c", "diff.autoRefreshIndex=true", "diff", *options, env=env))
-
-
-def entry(mode: int, oid: str) -> Entry | None:
-    return Entry(mode, oid) if mode else None

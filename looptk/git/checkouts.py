@@ -1,28 +1,28 @@
-"""The linked worktrees that looptk makes: adding, filling, snapshotting and removing them."""
+"""The linked worktrees that looptk makes: adding, filling, snapshotting and removing them.
+
+Two kinds of untracked file are nobody's work. *Litter* is what tools leave behind, such as caches.
+*Furniture* is what was there once the checkout had been prepared, such as installed dependencies.
+"""
 
 import contextlib
 import os
-import re
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from looptk import log
-from looptk.git import spare
+from looptk.git import hidden_edits, spare, trash
 from looptk.git.changes import SUBMODULE
 from looptk.git.command import git, joined, split
-from looptk.git.repository import HEADS, Repository, Worktree, git_dir, pattern_for
+from looptk.git.repository import HEADS, Repository, Worktree, git_dir, is_sparse, pattern_for
 
-# git itself records these, so they hold whenever a kill falls.
+# git itself records these, as the reason for a worktree's lock, so they hold whenever a kill falls.
 PREPARING = "looptk is preparing this"
 REMOVING = "looptk is removing this"
-_UNTRACKED = "?"
 _LARGE_INDEX = 200_000
 """Bytes: about two thousand files."""
 
-# Running tests or an agent leaves these behind, and many projects do not ignore them all.
+# Many projects do not ignore all of these.
 LITTER = (
     "__pycache__/",
     "*.py[co]",
@@ -47,12 +47,13 @@ class Checkout:
 
     @classmethod
     def add(cls, repository: Repository, path: Path, start: str, branch: str | None) -> "Checkout":
-        """Register an empty worktree. Callers hold the lock: git cannot add and remove them concurrently."""
+        """Register an empty worktree. Callers hold the lock: git cannot change two at once."""
         path.parent.mkdir(parents=True, exist_ok=True)
-        target = (path, branch) if branch else ("--detach", path, start)
-        repository.git(
-            "worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", PREPARING, *target
-        )
+        command = ("worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", PREPARING)
+        if branch:
+            repository.git(*command, path, branch)
+        else:
+            repository.git(*command, "--detach", path, start)
         return cls(path)
 
     def _note(self, name: str) -> Path:
@@ -65,26 +66,31 @@ class Checkout:
 
     @property
     def preparation(self) -> str | None:
-        """None for a worktree that looptk did not make."""
+        """What `ready` recorded, or None for a worktree that looptk did not make."""
         note = self._note("prepared")
-        return note.read_text() if note.exists() else None
+        if not note.exists():
+            return None
+        return note.read_text()
 
     def head(self) -> str | None:
-        return (
-            git(self.path, "rev-parse", "--verify", "--quiet", "HEAD^{commit}", allow=(1,)) or None
-        )
+        """Return the commit that is checked out, or None if there is none."""
+        commit = git(self.path, "rev-parse", "--verify", "--quiet", "HEAD^{commit}", allow=(1,))
+        return commit or None
 
     @property
     def branch(self) -> str | None:
         head = os.fsdecode((git_dir(self.path) / "HEAD").read_bytes()).strip()
-        return head.removeprefix(f"ref: {HEADS}") if head.startswith("ref:") else None
+        if not head.startswith("ref:"):
+            return None
+        return head.removeprefix(f"ref: {HEADS}")
 
     def switch(
         self, commit: str, branch: str | None = None, files: bool = True, withheld: bool = False
     ) -> None:
-        """Put HEAD and the index at `commit`, and with `files` the tracked files too, whatever was under way.
+        """Put HEAD and the index at `commit`, whatever was under way.
 
-        With `withheld`, those that were taken off the disk come back, for a checkout that is put to a new use.
+        With `files`, the tracked files follow. With `withheld`, so do those that `withhold` took
+        off the disk, for a checkout that is put to a new use.
         """
         folder = git_dir(self.path)
         for unfinished in ("rebase-merge", "rebase-apply", "sequencer"):
@@ -93,145 +99,124 @@ class Checkout:
             git(self.path, "symbolic-ref", "HEAD", HEADS + branch)
         elif not branch and self.branch:
             git(self.path, "update-ref", "--no-deref", "HEAD", commit)
-        if files and (folder / "index").exists():
-            self._unhide(
-                self._unusual({}), {}, withheld and not (folder / "info/sparse-checkout").exists()
-            )
-        git(self.path, "reset", "--quiet", "--hard" if files else "--mixed", commit)
-        if files and (self.path / ".gitmodules").exists():
-            # Trunk's own submodules, which the user has cloned from these same URLs, local ones included.
+        if not files:
+            git(self.path, "reset", "--quiet", "--mixed", commit)
+            return
+
+        if (folder / "index").exists():
+            hidden_edits.reveal(self.path, absent_too=withheld and not is_sparse(self.path))
+        git(self.path, "reset", "--quiet", "--hard", commit)
+        if (self.path / ".gitmodules").exists():
+            # These are trunk's own submodules, which the user has cloned from the same URLs, local
+            # ones included.
             update = ("submodule", "--quiet", "update", "--init", "--recursive", "--force")
             git(self.path, "-c", "protocol.file.allow=always", *update)
 
+    def _ls_files(self, *options: str, env: dict[str, str] | None = None) -> list[str]:
+        return split(git(self.path, "ls-files", "-z", *options, env=env))
+
     def keep_untracked(self) -> None:
-        """Remember what is untracked now as the checkout's furniture: neither work to land nor dirt to clean."""
-        paths = split(git(self.path, "ls-files", "--others", "--directory", "-z"))
-        kept = "".join(f"{pattern_for(path)}\n" for path in paths if "__pycache__" not in path)
-        self._note("furniture").write_bytes(os.fsencode(kept))
+        """Remember what is untracked now as the checkout's furniture."""
+        paths = self._ls_files("--others", "--directory")
+        lines = [f"{pattern_for(path)}\n" for path in paths if "__pycache__" not in path]
+        self._note("furniture").write_bytes(os.fsencode("".join(lines)))
         for submodule in self._submodules():
             submodule.keep_untracked()
+
+    def _furniture(self) -> list[str]:
+        note = self._note("furniture")
+        if not note.exists():
+            return []
+        return os.fsdecode(note.read_bytes()).splitlines()
 
     def _submodules(self) -> list["Checkout"]:
         if not (self.path / ".gitmodules").exists():
             return []
-        entries = split(git(self.path, "ls-files", "--stage", "-z"))
-        paths = (
-            self.path / entry.partition("\t")[2]
-            for entry in entries
-            if entry.startswith(f"{SUBMODULE:o} ")
-        )
-        return [Checkout(path) for path in paths if (path / ".git").exists()]
-
-    def _furniture(self) -> list[str]:
-        note = self._note("furniture")
-        return os.fsdecode(note.read_bytes()).splitlines() if note.exists() else []
+        found = []
+        for line in self._ls_files("--stage"):
+            facts, _, path = line.partition("\t")
+            if facts.startswith(f"{SUBMODULE:o} ") and (self.path / path / ".git").exists():
+                found.append(Checkout(self.path / path))
+        return found
 
     def clean(self, keep: Collection[str], furniture: bool) -> None:
-        """Remove every untracked file, ignored or not, but for the patterns in `keep` and, if asked, the furniture."""
+        """Remove every untracked file, ignored or not, except for the patterns in `keep`.
+
+        With `furniture`, that is kept too.
+        """
         if not furniture:
             self._note("furniture").unlink(missing_ok=True)
-        git(
-            self.path,
-            "clean",
-            "-ffdxq",
-            *(f"--exclude={pattern}" for pattern in (*self._furniture(), *keep)),
-        )
+        git(self.path, "clean", "-ffdxq", *_exclude(*self._furniture(), *keep))
         for submodule in self._submodules():
             submodule.clean(keep, furniture)
 
-    def _exclusions(self, litter: Iterable[str]) -> list[str]:
-        return [f"--exclude={pattern}" for pattern in (*LITTER, *litter, *self._furniture())]
-
     def strays(self, litter: Iterable[str] = (), ignored: bool = False) -> list[str]:
-        """Untracked files that somebody wrote here; with `ignored`, those that git ignores too."""
-        options = ("--directory", "--no-empty-directory") if ignored else ("--exclude-standard",)
-        return split(
-            git(self.path, "ls-files", "--others", "-z", *options, *self._exclusions(litter))
-        )
+        """Return the untracked files that somebody wrote here; with `ignored`, ignored ones too."""
+        if ignored:
+            return self._untracked(litter, "--directory", "--no-empty-directory")
+        return self._untracked(litter, "--exclude-standard")
 
-    def has_work_in_submodules(self) -> bool:
-        """A snapshot cannot hold this work, and a submodule's own repository goes with the checkout."""
-        return any(
-            git(each.path, "status", "--porcelain", "--untracked-files=no")
-            or each.strays(ignored=True)
-            or each.has_work_in_submodules()
-            for each in self._submodules()
-        )
+    def _untracked(
+        self, litter: Iterable[str], *options: str, env: dict[str, str] | None = None
+    ) -> list[str]:
+        exclusions = _exclude(*LITTER, *litter, *self._furniture())
+        return self._ls_files("--others", *options, *exclusions, env=env)
 
     def ignored(self, litter: Iterable[str]) -> list[str]:
+        """Return the files and folders that somebody wrote here and git ignores."""
         visible = self.strays(litter)
-        return [
-            path
-            for path in self.strays(litter, ignored=True)
-            if not any(each.startswith(path) for each in visible)
-        ]
+        found = []
+        for path in self.strays(litter, ignored=True):
+            if not any(each.startswith(path) for each in visible):
+                found.append(path)
+        return found
+
+    def has_work_in_submodules(self) -> bool:
+        """Return whether a submodule has changes, which a snapshot cannot hold."""
+        for submodule in self._submodules():
+            if git(submodule.path, "status", "--porcelain", "--untracked-files=no"):
+                return True
+            if submodule.strays(ignored=True) or submodule.has_work_in_submodules():
+                return True
+        return False
 
     def withhold(self, patterns: Sequence[str]) -> None:
         """Take tracked files off the disk without git seeing a deletion."""
-        options = [f"--exclude={pattern}" for pattern in patterns]
-        if paths := options and split(
-            git(self.path, "ls-files", "--cached", "--ignored", "-z", *options)
-        ):
-            git(self.path, "update-index", "--skip-worktree", "-z", "--stdin", stdin=joined(paths))
-            for path in paths:
-                (self.path / path).unlink(missing_ok=True)
+        if not patterns:
+            return
+        paths = self._ls_files("--cached", "--ignored", *_exclude(*patterns))
+        hidden_edits.hide(self.path, paths)
+        for path in paths:
+            (self.path / path).unlink(missing_ok=True)
 
     def snapshot(self, litter: Iterable[str] = ()) -> str:
-        """The tree of what is on disk, through the user's filters. Neither the index nor any ref changes."""
+        """Return the tree of what is on disk, through the user's filters. Nothing else changes."""
         with tempfile.TemporaryDirectory(prefix="looptk-index-") as scratch:
-            env = {"GIT_INDEX_FILE": f"{scratch}/index"}
+            index = f"{scratch}/index"
+            env = {"GIT_INDEX_FILE": index}
             try:
-                shutil.copy2(git_dir(self.path) / "index", env["GIT_INDEX_FILE"])
+                shutil.copy2(git_dir(self.path) / "index", index)
             except FileNotFoundError:
                 git(self.path, "read-tree", "HEAD", env=env)
-            unusual = self._unusual(
-                env, "--others", "--exclude-standard", *self._exclusions(litter)
-            )
-            self._unhide([(tag, path) for tag, path in unusual if tag != _UNTRACKED], env)
+            hidden_edits.reveal(self.path, env)
             git(self.path, "add", "--update", env=env)
+
+            untracked = self._untracked(litter, "--exclude-standard", env=env)
             # A name that ends in a slash is another repository, which a tree cannot hold.
-            if new := [
-                path for tag, path in unusual if tag == _UNTRACKED and not path.endswith("/")
-            ]:
+            new_files = [path for path in untracked if not path.endswith("/")]
+            if new_files:
                 add = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-                git(self.path, *add, stdin=joined(new), env=env)
+                git(self.path, *add, stdin=joined(new_files), env=env)
             return git(self.path, "write-tree", env=env)
 
-    def _unusual(self, env: dict[str, str], *options: str) -> list[tuple[str, str]]:
-        """The tags and paths of `ls-files -v`, less the files that are plainly tracked."""
-        listing = git(self.path, "ls-files", "-v", "--cached", "-z", *options, env=env)
-        return re.findall(r"\0([^HM\0]) ([^\0]*)", f"\0{listing}")
 
-    def _unhide(
-        self, flagged: list[tuple[str, str]], env: dict[str, str], absent_too: bool = False
-    ) -> None:
-        """Clear the index flags that hide an edit. Files that a sparse checkout leaves out keep theirs."""
-        if hidden := [
-            path
-            for tag, path in flagged
-            if absent_too or tag == "h" or os.path.lexists(self.path / path)
-        ]:
-            for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
-                git(self.path, "update-index", flag, "-z", "--stdin", stdin=joined(hidden), env=env)
+def _exclude(*patterns: str) -> list[str]:
+    return [f"--exclude={pattern}" for pattern in patterns]
 
 
 def is_half_made(worktree: Worktree) -> bool:
+    """Return whether looptk began to prepare or remove this worktree, and has not finished."""
     return worktree.locked in (PREPARING, REMOVING)
-
-
-def _delete(folder: Path, in_background: bool) -> None:
-    # rm, because shutil gives up the GIL for each file, and crawls while other lanes are busy.
-    trash = folder.parent.parent / ".looptk-trash"
-    if in_background:
-        # Deleting a large tree takes longer than checking it out did. What a kill leaves here goes the next time.
-        with contextlib.suppress(OSError):
-            trash.mkdir(exist_ok=True)
-            folder.rename(trash / os.urandom(8).hex())
-            quiet = subprocess.DEVNULL
-            log.run(
-                ["sh", "-c", 'rm -rf -- "$0"/* &', trash], stdin=quiet, stdout=quiet, stderr=quiet
-            )
-    log.run(["rm", "-rf", "--", folder], capture_output=True)
 
 
 def remove(repository: Repository, worktree: Worktree, reusable: bool = False) -> None:
@@ -246,12 +231,23 @@ def remove(repository: Repository, worktree: Worktree, reusable: bool = False) -
         if reusable and is_large and not is_half_made(worktree):
             with contextlib.suppress(OSError):
                 spare.put_by(worktree.path)
+
     if worktree.present or is_half_made(worktree):
-        _delete(worktree.path, is_large)
+        if is_large:
+            trash.delete_in_background(worktree.path)
+        else:
+            trash.delete(worktree.path)
+
     if worktree.path.exists():
         # git will not drop the record while something else stands at the path.
-        for record in (repository.common / "worktrees").glob("*/gitdir"):
-            if (record.parent / record.read_text().strip()).resolve() == worktree.path / ".git":
-                shutil.rmtree(record.parent)
+        _delete_record(repository, worktree.path)
     else:
         repository.git("worktree", "remove", "--force", "--force", worktree.path)
+
+
+def _delete_record(repository: Repository, checkout: Path) -> None:
+    for link in (repository.common / "worktrees").glob("*/gitdir"):
+        record = link.parent
+        linked_to = (record / link.read_text().strip()).resolve()
+        if linked_to == checkout / ".git":
+            shutil.rmtree(record)

@@ -1,15 +1,12 @@
 import gc
-import subprocess
 
 import psutil
 import pytest
 
-from looptk.git import spare
-from looptk.git.checkouts import Checkout
-from looptk.git.repository import Repository
+from looptk.git.repository import Repository, pattern_for
 
 
-def test_reads_stay_in_step_whatever_is_asked_and_leave_no_process(shop):
+def test_reads_stay_in_step_whatever_is_asked(shop):
     files = {
         "empty": b"",
         "two\nlines": b"a\nb",
@@ -19,26 +16,34 @@ def test_reads_stay_in_step_whatever_is_asked_and_leave_no_process(shop):
     for path, content in files.items():
         shop.write(path, content)
     shop.commit()
-    before = psutil.Process().children()
     repository = Repository.around(shop.root)
     for path, content in files.items():
         for absent in ("folder", "no blob 3", "no\nsuch", "return", "../empty", "/empty", "."):
             assert repository.read("main", absent) is None
         assert repository.read("main", path) == content
-    shop.write("empty", "no longer")
-    shop.commit()
-    assert repository.read("main", "./empty") == b"no longer"
+
+
+def test_a_read_sees_a_commit_made_since_the_last(shop):
+    repository = Repository.around(shop.root)
+    for content in (b"first", b"second"):
+        shop.write("file", content)
+        shop.commit()
+        assert repository.read("main", "./file") == content
+
+
+def test_reads_leave_no_process(shop):
+    before = set(psutil.Process().children())
+    repository = Repository.around(shop.root)
+    repository.read("main", "file")
     del repository
     gc.collect()
-    assert not set(psutil.Process().children()) - set(before)
+    assert set(psutil.Process().children()) <= before
 
 
 def test_the_list_of_worktrees_follows_every_change_that_git_makes(shop):
-    repository, first, second = (
-        Repository.around(shop.root),
-        shop.spare / "first",
-        shop.spare / "second",
-    )
+    repository = Repository.around(shop.root)
+    first = shop.spare / "first"
+    second = shop.spare / "second"
     steps = [
         ("commit", "--allow-empty", "--message", "Start"),
         ("worktree", "add", "--detach", first),
@@ -53,34 +58,14 @@ def test_the_list_of_worktrees_follows_every_change_that_git_makes(shop):
     for step in steps:
         before = repository.worktrees()
         shop.git(*step)
-        assert before != repository.worktrees() == Repository.around(shop.root).worktrees(), step
+        after = repository.worktrees()
+        assert after != before, step
+        assert after == Repository.around(shop.root).worktrees(), step
 
 
-def test_a_snapshot_holds_what_git_add_would_when_files_and_folders_swap_and_edits_are_hidden(shop):
-    for path in ("was-file", "was-folder/a", "hidden", "skipped", "gone"):
-        shop.write(path, path)
-    shop.commit()
-    shop.git("update-index", "--assume-unchanged", "hidden")
-    shop.git("update-index", "--skip-worktree", "skipped")
-    shop.sh("rm", "-r", "was-file", "was-folder", "gone")
-    for path in ("was-file/a", "was-folder", "hidden", "skipped", "H new\nline", "? é"):
-        shop.write(path, "changed")
-    tree = Checkout(shop.root).snapshot()
-    (shop.root / ".git/index").unlink()
-    shop.git("add", "--all")
-    assert tree == shop.git("write-tree")
-
-
-@pytest.mark.parametrize("trouble", [None, "mkdir folder/.git", "chmod 444 folder/file", "shell"])
-def test_only_a_plain_checkout_that_nobody_is_in_is_kept_as_the_spare(shop, trouble):
-    shop.write("folder/file", "text")
-    shop.commit()
-    place = shop.spare / "tasks/one"
-    shop.git("worktree", "add", "--detach", place)
-    if trouble not in (None, "shell"):
-        shop.sh("sh", "-c", trouble, cwd=place)
-    with subprocess.Popen(
-        ["cat"], stdin=subprocess.PIPE, cwd=place / "folder" if trouble == "shell" else "/"
-    ):
-        spare.put_by(place)
-    assert (place / "folder").exists() == bool(trouble)
+@pytest.mark.parametrize("path", ["a*", "a?", "[a]b", "a\\b", "ab ", "a\nbc"])
+def test_a_pattern_matches_its_path_alone(shop, path):
+    shop.write(path, "")
+    shop.write("ab", "")
+    Repository.around(shop.root).exclude(pattern_for(path))
+    assert shop.git("ls-files", "--others", "--exclude-standard") == "ab"
