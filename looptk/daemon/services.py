@@ -10,9 +10,18 @@ KINDS = ("systemd", "launchd")
 
 
 def unit(kind: str, home: Path, python: Path) -> str:
-    def quoted(text: object) -> str:
-        """As systemd reads one word."""
-        return '"' + str(text).replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") + '"'
+    """Return the service file, of one of the KINDS, for the repository at `home`."""
+    return render(
+        f"services/{kind}.j2",
+        name=digest(str(home))[:8],
+        home=str(home),
+        python=str(python),
+        path=os.environ.get("PATH", os.defpath),
+        quoted=_quoted,
+    )
 
-    values = {"home": str(home), "python": str(python), "path": os.environ.get("PATH", os.defpath)}
-    return render(f"services/{kind}.j2", name=digest(str(home))[:8], quoted=quoted, **values)
+
+def _quoted(text: object) -> str:
+    """Spell text so that systemd reads it as one word."""
+    escaped = str(text).replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%")
+    return f'"{escaped}"'

@@ -1,7 +1,6 @@
-"""Draws the dashboard. Every text reaches Textual as a `Text`, so none is read as markup."""
+"""Lays the dashboard out, and handles its keys."""
 
 import asyncio
-import time
 from collections.abc import Callable
 
 from rich.text import Text
@@ -10,17 +9,19 @@ from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.widgets import Footer, Static
 
+from looptk.dashboard import panels
 from looptk.dashboard.view import Snapshot, View
 from looptk.errors import LooptkError
 from looptk.text import listed, one_line
 
-_LANES = 5
-_FOLLOWUPS = 3
+_HIDDEN_WHEN_EMPTY = ("needs", "said")
+_SECONDS_TO_READ = 10
 
 
-def _elapsed(since: float) -> str:
-    minutes, seconds = divmod(max(0, int(time.time() - since)), 60)
-    return f"{minutes}:{seconds:02}"
+def _box(name: str, title: str) -> Static:
+    widget = Static(id=name, classes="box")
+    widget.border_title = title
+    return widget
 
 
 class Dashboard(App[None]):
@@ -48,21 +49,17 @@ class Dashboard(App[None]):
 
     def __init__(self, view: View, interval: float = 1.0) -> None:
         super().__init__()
-        self._view, self._interval = view, interval
+        self._view = view
+        self._interval = interval
         self._seen = Snapshot()
         self._selected: str | None = None
 
     def compose(self) -> ComposeResult:
-        def box(name: str, title: str) -> Static:
-            widget = Static(id=name, classes="box")
-            widget.border_title = title
-            return widget
-
         yield Static(id="head")
-        yield box("lanes", "Lanes")
-        yield box("output", "Output")
-        yield Horizontal(box("ready", "Ready"), box("followups", "Followups"))
-        yield box("needs", "Needs you")
+        yield _box("lanes", "Lanes")
+        yield _box("output", "Output")
+        yield Horizontal(_box("ready", "Ready"), _box("followups", "Followups"))
+        yield _box("needs", "Needs you")
         yield Static(id="said")
         yield Footer()
 
@@ -77,88 +74,56 @@ class Dashboard(App[None]):
             await asyncio.sleep(self._interval)
 
     def _show(self, name: str, text: Text, title: str = "") -> None:
+        """Fill a box. Both parts reach Textual as a `Text`, so neither is read as markup."""
         # The widgets are gone while the app closes.
         for widget in self.query(f"#{name}").results(Static):
             widget.update(text)
             if title:
                 widget.border_title = Text(one_line(title))
-            if name in ("needs", "said"):
+            if name in _HIDDEN_WHEN_EMPTY:
                 widget.display = bool(text)
+
+    def _tasks_in_lanes(self) -> list[str]:
+        """Return the id of each lane's task, which is empty for a lane that works on trunk."""
+        return [lane["id"] for lane in self._seen.lanes]
 
     def _draw(self) -> None:
         seen = self._seen
-        names = [lane["id"] for lane in seen.lanes]
+        names = self._tasks_in_lanes()
         if self._selected not in names:
-            self._selected = next(filter(None, names), seen.last_task)
-        cost = "absent" if seen.cost is None else f"${seen.cost:.2f}{'+' * seen.partial}"
-        facts = ["running" if seen.running else "not running", f"cost {cost}"]
-        facts += [f"{seen.complete} of {seen.total} complete"] * (seen.total is not None)
-        facts += [one_line(seen.milestone)] if seen.milestone else []
-        self._show("head", Text.assemble(("looptk  ", "bold"), " · ".join(facts)))
-        self._show(
-            "lanes", self._lanes(names), f"Lanes · merge queue: {listed(seen.queue, 3) or 'empty'}"
-        )
-        self._show(
-            "ready",
-            Text(
-                one_line(listed(seen.ready, 6))
-                or ("Unknown." if seen.total is None else "Nothing.")
-            ),
-        )
-        items = [
-            one_line(f"{each['id']} {each['severity']} {each['title']}")
-            for each in seen.followups[:_FOLLOWUPS]
-        ]
-        self._show(
-            "followups", Text("\n".join(items) or "None."), f"Followups: {len(seen.followups)} open"
-        )
-        stop = (
-            [f"Stopped with {seen.stop['stop']}: {seen.stop['why']}", seen.stop["needs"]]
-            if seen.stop
-            else []
-        )
-        self._show(
-            "needs", Text("\n".join(one_line(line) for line in [*stop, *seen.problems] if line))
-        )
+            self._selected = next((name for name in names if name), seen.last_task)
+        queue = listed(seen.queue, 3) or "empty"
+        self._show("head", panels.head(seen))
+        self._show("lanes", panels.lanes(seen, self._selected), f"Lanes · merge queue: {queue}")
+        self._show("ready", panels.ready(seen))
+        self._show("followups", panels.followups(seen), f"Followups: {len(seen.followups)} open")
+        self._show("needs", panels.needs(seen))
         # How much output fits is known only once the other boxes have taken their room.
         self.call_after_refresh(self._draw_output)
 
-    def _lanes(self, names: list[str]) -> Text:
-        if not names:
-            return Text(
-                "Between tasks."
-                if self._seen.running
-                else "Nothing is running. To start, run: looptk run"
-            )
-        first = max(0, names.index(self._selected) - _LANES + 1) if self._selected in names else 0
-        width, lines = min(max(5, *map(len, names)), 24), []
-        for lane in self._seen.lanes[first : first + _LANES]:
-            chosen = lane["id"] == self._selected
-            name = f"{'>' if chosen else ' '} {one_line(lane['id'] or 'trunk', width):<{width}}"
-            rest = f"{one_line(lane['stage']):<8} {_elapsed(lane['since']):>5}  {one_line(lane['text'])}"
-            lines.append(Text(f"{name}  {rest}", "bold" if chosen else ""))
-        more = [Text(f"  and {len(names) - _LANES} more")] if len(names) > _LANES else []
-        return Text("\n").join(lines + more)
-
     def _draw_output(self) -> None:
+        title = "Output"
+        printed = ""
+        if self._selected:
+            title = f"Output of {self._selected}"
+            printed = self._view.output(self._selected)
         for widget in self.query("#output"):
-            width, height = (max(1, each) for each in widget.content_size)
-            printed = self._view.output(self._selected) if self._selected else ""
-            last = Text(
-                "\n".join(printed.split("\n")[-height:]) or "No agent has printed anything."
-            )
-            lines = list(last.wrap(self.console, width))[-height:]
-            self._show(
-                "output",
-                Text("\n").join(lines),
-                f"Output of {self._selected}" if self._selected else "Output",
-            )
+            width = max(1, widget.content_size.width)
+            height = max(1, widget.content_size.height)
+            last_lines = "\n".join(printed.split("\n")[-height:])
+            text = Text(last_lines or "No agent has printed anything.")
+            wrapped = list(text.wrap(self.console, width))
+            self._show("output", Text("\n").join(wrapped[-height:]), title)
 
     def action_move(self, step: int) -> None:
-        if names := [lane["id"] for lane in self._seen.lanes]:
-            place = names.index(self._selected) if self._selected in names else 0
-            self._selected = names[(place + step) % len(names)]
-            self._draw()
+        names = self._tasks_in_lanes()
+        if not names:
+            return
+        position = 0
+        if self._selected in names:
+            position = names.index(self._selected)
+        self._selected = names[(position + step) % len(names)]
+        self._draw()
 
     def action_stop(self) -> None:
         self.run_worker(self._do(self._view.stop))
@@ -167,14 +132,15 @@ class Dashboard(App[None]):
         self.run_worker(self._do(self._view.resume))
 
     async def _do(self, action: Callable[[], str]) -> None:
+        """Do what a key asks for, and show for a while what came of it."""
         try:
             said = await asyncio.to_thread(action)
         except (LooptkError, OSError) as error:
             said = str(error)
         self._show("said", Text(one_line(said)))
         self.workers.cancel_group(self, "said")
-        self.run_worker(self._unsay(), group="said")
+        self.run_worker(self._clear_what_was_said(), group="said")
 
-    async def _unsay(self) -> None:
-        await asyncio.sleep(10)
+    async def _clear_what_was_said(self) -> None:
+        await asyncio.sleep(_SECONDS_TO_READ)
         self._show("said", Text())
