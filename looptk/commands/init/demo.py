@@ -11,6 +11,14 @@ from looptk.config import FILE
 from looptk.git.command import git
 from looptk.resources import shipped
 
+# The demo must work whatever the user's own settings are.
+_GIT_SETTINGS = {
+    "user.name": "looptk demo",
+    "user.email": "demo@looptk.invalid",
+    "commit.gpgsign": "false",
+    "core.hooksPath": ".git/hooks",
+}
+
 
 def create(agent: str | None) -> Path:
     """Make the repository in a new temp folder, and return its root."""
@@ -22,28 +30,26 @@ def create(agent: str | None) -> Path:
         ignore=shutil.ignore_patterns("__pycache__"),
         copy_function=shutil.copyfile,
     )
-    root, python = folder / "project", shlex.quote(sys.executable)
-    settings = {
-        "tests": {"runner": "pytest", "command": f"{python} -m pytest", "timeout": 120},
-        "stages": ["code"],
-        "agents": {
-            "coder": {"command": f"{python} {shlex.quote(str(folder / 'scripted_agent.py'))}"}
-        },
-    }
-    if agent:
-        settings["agents"] = {"default": {"use": agent}}
-    (root / FILE).write_text(
-        "".join(f"{key}: {json.dumps(value)}\n" for key, value in settings.items())
-    )
+    root = folder / "project"
+    (root / FILE).write_text(_configuration(agent, folder / "scripted_agent.py"))
     git(root, "init", "--quiet", "--template=", "--initial-branch=main")
-    own = {
-        "user.name": "looptk demo",
-        "user.email": "demo@looptk.invalid",
-        "commit.gpgsign": "false",
-        "core.hooksPath": ".git/hooks",
-    }
-    for key, value in own.items():
+    for key, value in _GIT_SETTINGS.items():
         git(root, "config", key, value)
     git(root, "add", "--all", "--force")
     git(root, "commit", "--quiet", "--message", "Two requirements, each with a failing test")
     return root
+
+
+def _configuration(agent: str | None, script: Path) -> str:
+    """Return the YAML that has the named agent do the work, or else the script."""
+    if agent:
+        agents = {"default": {"use": agent}}
+    else:
+        agents = {"coder": {"command": shlex.join([sys.executable, str(script)])}}
+    pytest = shlex.join([sys.executable, "-m", "pytest"])
+    settings = {
+        "tests": {"runner": "pytest", "command": pytest, "timeout": 120},
+        "stages": ["code"],
+        "agents": agents,
+    }
+    return "".join(f"{key}: {json.dumps(value)}\n" for key, value in settings.items())

@@ -4,24 +4,26 @@ import ast
 import itertools
 import posixpath
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from looptk.referee.results import CaseResult
+
+_TEST_IN_A_FILE_NAME = r"^test_|[._](test|spec)$"
+_TEST_IN_A_FUNCTION_NAME = r"(?i)^test_?"
 
 
 def rows_for(
     failing: Sequence[CaseResult], taken: Collection[str], read: Callable[[str], bytes | None]
 ) -> list[dict[str, str]]:
-    """One row for each test function, with all its cases, and one for each file that cannot be loaded yet."""
-    tests = dict.fromkeys((result.file, result.name.partition("[")[0]) for result in failing)
-    ids = (name for n in itertools.count(1) if (name := f"REQ-TEST-{n:03}") not in taken)
-    return [
-        {
+    """Return a row for each test function, and for each file that cannot be loaded yet."""
+    tests = dict.fromkeys((result.file, _without_its_case(result.name)) for result in failing)
+    ids = _free_ids(taken)
+    rows = []
+    for file, name in tests:
+        row = {
             "req_id": next(ids),
-            "category": re.sub(
-                r"^test_|[._](test|spec)$", "", posixpath.splitext(posixpath.basename(file))[0]
-            ).upper(),
-            "requirement_text": _described(file, name, read(file) or b""),
+            "category": _category(file),
+            "requirement_text": _description(file, name, read(file) or b""),
             "test_module": file,
             "test_function": name,
             "validation_method": "Unit Test",
@@ -29,22 +31,46 @@ def rows_for(
             "priority": "MEDIUM",
             "phase": "1",
         }
-        for file, name in tests
-    ]
+        rows.append(row)
+    return rows
 
 
-def _described(file: str, name: str, source: bytes) -> str:
+def _without_its_case(name: str) -> str:
+    return name.partition("[")[0]
+
+
+def _free_ids(taken: Collection[str]) -> Iterator[str]:
+    for number in itertools.count(1):
+        name = f"REQ-TEST-{number:03}"
+        if name not in taken:
+            yield name
+
+
+def _category(file: str) -> str:
+    stem, _ = posixpath.splitext(posixpath.basename(file))
+    return re.sub(_TEST_IN_A_FILE_NAME, "", stem).upper()
+
+
+def _description(file: str, name: str, source: bytes) -> str:
+    """Return what a test asks for: its docstring's first line, else the words of its name."""
     if not name:
         return f"The tests in {file} pass"
     function = name.rpartition("::")[2]
-    try:
-        nodes = [
-            node
-            for node in ast.walk(ast.parse(source))
-            if isinstance(node, ast.FunctionDef) and node.name == function
-        ]
-    except (SyntaxError, ValueError):
-        nodes = []
-    if len(nodes) == 1 and (docstring := ast.get_docstring(nodes[0])):
+    docstring = _docstring(source, function)
+    if docstring:
         return docstring.splitlines()[0]
-    return re.sub(r"(?i)^test_?", "", function).replace("_", " ") or name
+    words = re.sub(_TEST_IN_A_FUNCTION_NAME, "", function).replace("_", " ")
+    return words or name
+
+
+def _docstring(source: bytes, function: str) -> str | None:
+    """Return a function's docstring, if the source is Python and has just one of that name."""
+    try:
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError):
+        return None
+    functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+    named = [node for node in functions if node.name == function]
+    if len(named) != 1:
+        return None
+    return ast.get_docstring(named[0])
