@@ -1,48 +1,48 @@
 """64 processes make 10,000 claims on 100 rows, through the functions that the verbs call."""
 
 import multiprocessing
-import os
 import time
+from collections import Counter
 
 from benchmarks.rig import CSV, Figure, table, task, workshop
-from looptk.commands import claims as answers
+from looptk.commands import claims
 from looptk.commands.opening import open_project
 
-PROCESSES, CLAIMS = 64, 10_000
+PROCESSES = 64
+CLAIMS = 10_000
 
 
 def claimant(root, spare, number):
-    project, owner, doubles, lost = open_project(root, print), f"owner-{number}", 0, 0
+    """Claim and release in turn. A folder for each claim shows whether another holds it too."""
+    project = open_project(root, print)
+    owner = f"owner-{number}"
+    faults = Counter()
     for _ in range(number, CLAIMS, PROCESSES):
-        name = answers.claim(project, None, owner, worktree=False)["id"]
+        name = claims.claim(project, None, owner, worktree=False)["id"]
         try:
-            os.mkdir(spare / name)
+            (spare / name).mkdir()
         except FileExistsError:
-            doubles += 1
+            faults["doubled"] += 1
         else:
-            lost += f"by {owner} at" not in (root / CSV).read_text()
-            os.rmdir(spare / name)
-        answers.release(project, name, owner)
-    return doubles, lost
+            if f"by {owner} at" not in (root / CSV).read_text():
+                faults["lost"] += 1
+            (spare / name).rmdir()
+        claims.release(project, name, owner)
+    return faults
 
 
 def measure():
     with workshop() as shop:
-        shop.write(CSV, before := table([task(n) for n in range(100)]).encode())
+        before = table([task(n) for n in range(100)]).encode()
+        shop.write(CSV, before)
         shop.commit()
+        jobs = [(shop.root, shop.spare, number) for number in range(PROCESSES)]
         start = time.perf_counter()
         with multiprocessing.Pool(PROCESSES) as pool:
-            results = pool.starmap(
-                claimant, [(shop.root, shop.spare, n) for n in range(PROCESSES)], chunksize=1
-            )
-        detail = f"{CLAIMS / (time.perf_counter() - start):.0f} claims and releases a second"
-        doubles, lost = map(sum, zip(*results, strict=True))
-        yield Figure("64 processes, 10,000 claims: doubled", doubles, "", 0, detail)
-        lost += (shop.root / CSV).read_bytes() != before
-        yield Figure(
-            "64 processes, 10,000 claims: lost writes",
-            lost,
-            "",
-            0,
-            "the file ends byte for byte as it began",
-        )
+            faults = sum(pool.starmap(claimant, jobs, chunksize=1), Counter())
+        rate = f"{CLAIMS / (time.perf_counter() - start):.0f} claims and releases a second"
+        if (shop.root / CSV).read_bytes() != before:
+            faults["lost"] += 1
+        yield Figure("64 processes, 10,000 claims: doubled", faults["doubled"], "", 0, rate)
+        detail = "the file ends byte for byte as it began"
+        yield Figure("64 processes, 10,000 claims: lost writes", faults["lost"], "", 0, detail)

@@ -10,21 +10,25 @@ from looptk.schema import Invalid
 
 FILE = ".looptk.yaml"
 
-RunnerName = Literal["pytest", "go", "cargo", "node", "junit"]
-AdapterName = Literal["claude", "codex", "gemini", "opencode"]
-ADAPTERS: tuple[str, ...] = get_args(AdapterName)
+ADAPTERS: tuple[str, ...] = ("claude", "codex", "gemini", "opencode")
 StageName = Literal["discover", "plan", "spec", "tests", "code", "review", "deploy"]
 STAGES: tuple[str, ...] = get_args(StageName)
+_ROLES_BY_STAGE = {
+    "discover": ("architect", "reviewer"),
+    "plan": ("architect",),
+    "spec": ("architect",),
+    "tests": ("tester",),
+    "review": ("reviewer",),
+}
 
 
 def is_inside(path: str) -> bool:
-    return not posixpath.isabs(path) and posixpath.normpath(path).split("/")[0] not in (
-        "..",
-        ".git",
-    )
+    """Return whether a path is relative, stays in the repository, and is not git's own."""
+    first_part = posixpath.normpath(path).split("/")[0]
+    return not posixpath.isabs(path) and first_part not in ("..", ".git")
 
 
-def _inside(key: str, *paths: str | None) -> None:
+def _require_inside(key: str, *paths: str | None) -> None:
     for path in filter(None, paths):
         if not is_inside(path):
             raise Invalid(
@@ -32,7 +36,7 @@ def _inside(key: str, *paths: str | None) -> None:
             )
 
 
-def _positive(settings: object, *keys: str) -> None:
+def _require_positive(settings: object, *keys: str) -> None:
     for key in keys:
         if getattr(settings, key) == 0:
             raise Invalid(key, "must be more than 0")
@@ -40,7 +44,7 @@ def _positive(settings: object, *keys: str) -> None:
 
 @dataclass(frozen=True)
 class Files:
-    """Where the three state files are. The usual places are searched for any that is left out."""
+    """Where the three state files are. The usual places are searched for any left out."""
 
     requirements: str | None = None
     next: str | None = None
@@ -48,12 +52,13 @@ class Files:
 
     def __post_init__(self) -> None:
         for key, path in vars(self).items():
-            _inside(key, path)
+            _require_inside(key, path)
 
 
 @dataclass(frozen=True)
 class Suite:
-    runner: RunnerName = "pytest"
+    runner: str = "pytest"
+    """One of looptk's own, or a plugin's."""
     command: str | None = None
     """Runs the whole suite, through the shell. Each runner has a default."""
     cwd: str = "."
@@ -62,18 +67,18 @@ class Suite:
     known_failing: tuple[str, ...] = ()
     """Tests that may fail without making trunk red, as `file`, `file::name` or a glob."""
     report: str | None = None
-    """For `junit`: a glob, from `cwd`, of the XML files that the command writes. Else it writes $LOOPTK_JUNIT."""
+    """For `junit`: a glob, from `cwd`, of the command's XML files. Else it writes $LOOPTK_JUNIT."""
 
     def __post_init__(self) -> None:
-        _inside("cwd", self.cwd)
-        _inside("report", self.report)
-        _positive(self, "timeout")
+        _require_inside("cwd", self.cwd)
+        _require_inside("report", self.report)
+        _require_positive(self, "timeout")
 
 
 @dataclass(frozen=True)
 class Agent:
-    use: AdapterName | None = None
-    """A program that looptk knows how to drive."""
+    use: str | None = None
+    """A program that looptk, or a plugin, knows how to drive."""
     command: str | None = None
     """Or any program, run through the shell in the task's worktree with the prompt on stdin."""
     model: str | None = None
@@ -97,14 +102,16 @@ class Agent:
     """More paths that it may write in the sandbox."""
 
     def __post_init__(self) -> None:
-        _positive(self, "timeout", "idle_timeout")
+        _require_positive(self, "timeout", "idle_timeout")
         if bool(self.use) == bool(self.command):
             raise Invalid("use", "or `command` must name the program, and not both")
         if self.endpoint and not self.endpoint.startswith(("http://", "https://")):
             raise Invalid("endpoint", "must be a URL, such as http://localhost:11434/v1")
 
     def __str__(self) -> str:
-        return f"{self.use or self.command}" + (f" ({self.model})" if self.model else "")
+        if self.model:
+            return f"{self.use or self.command} ({self.model})"
+        return f"{self.use or self.command}"
 
 
 @dataclass(frozen=True)
@@ -116,8 +123,21 @@ class Agents:
     tester: Agent | None = None
 
     def playing(self, role: str) -> Agent | None:
+        """Return the agent that is named for a role, else the default one."""
         named: Agent | None = getattr(self, role)
         return named or self.default
+
+
+@dataclass(frozen=True)
+class PluginGate:
+    use: str = ""
+    """The name under which a plugin offers the gate."""
+    options: dict[str, str] = field(default_factory=dict)
+    """Handed to the gate as they are."""
+
+    def __post_init__(self) -> None:
+        if not self.use:
+            raise Invalid("use", "must name a plugin's gate; for a command, write `name: command`")
 
 
 @dataclass(frozen=True)
@@ -128,7 +148,7 @@ class Deploy:
     timeout: float = 300
 
     def __post_init__(self) -> None:
-        _positive(self, "timeout")
+        _require_positive(self, "timeout")
 
 
 @dataclass(frozen=True)
@@ -152,7 +172,7 @@ class Limits:
     """Lines added and removed by one task."""
 
     def __post_init__(self) -> None:
-        _positive(self, "tasks", "review_rounds", "idle_iterations", "test_runs")
+        _require_positive(self, "tasks", "review_rounds", "idle_iterations", "test_runs")
 
 
 @dataclass(frozen=True)
@@ -170,7 +190,7 @@ class Rtmx:
 @dataclass(frozen=True)
 class Config:
     trunk: str | None = None
-    """The branch that work lands on. Else main, master or trunk, else the main worktree's branch."""
+    """The branch that work lands on. Else main, master or trunk, else the main worktree's."""
     files: Files = Files()
     tests: tuple[Suite, ...] = (Suite(),)
     setup: str | None = None
@@ -179,8 +199,8 @@ class Config:
     """Ignored files that a new checkout needs from home."""
     worktrees: str | None = None
     """The folder for looptk's checkouts. Else `<repository>.looptk`, beside the repository."""
-    gates: dict[str, str] = field(default_factory=dict)
-    """Commands, by name, that must succeed on a candidate."""
+    gates: dict[str, str | PluginGate] = field(default_factory=dict)
+    """Commands or plugins' gates, by name, that a candidate must pass."""
     protect: tuple[str, ...] = ()
     """Paths closed to coders beyond the defaults, in gitignore syntax; `!path` opens one."""
     contracts: tuple[str, ...] = (
@@ -194,9 +214,9 @@ class Config:
     immutable: tuple[str, ...] = ()
     """Evidence folders: they may gain files, and on no branch lose or change one."""
     holdout: tuple[str, ...] = ()
-    """Tests that are kept out of the coder's worktree, and of which it learns only that they failed."""
+    """Tests that are kept out of the coder's worktree. It learns only whether they failed."""
     allow: tuple[str, ...] = ()
-    """Rules on added code to switch off, by name, or single suppressions to permit, such as `noqa: E501`."""
+    """Rules on added code to switch off, or suppressions to permit, such as `noqa: E501`."""
     coder_branches: tuple[str, ...] = ("loop/*",)
     """Branches on which the hooks treat a commit as a coder's."""
     stages: tuple[StageName, ...] = ("code", "review")
@@ -208,7 +228,7 @@ class Config:
     lanes: int = 1
     """Tasks worked on at once."""
     driver_only: tuple[str, ...] = ()
-    """Files that every task would touch. They are closed to coders, and `wire` or the architect edits them."""
+    """Files that every task would touch. Only `wire` or the architect edits them."""
     wire: str | None = None
     """Connects new modules, on the candidate, before the gates."""
     cluster: str | None = None
@@ -223,8 +243,8 @@ class Config:
     """Gets each run's report on stdin."""
 
     def __post_init__(self) -> None:
-        _inside("copy", *self.copy)
-        _positive(self, "lanes")
+        _require_inside("copy", *self.copy)
+        _require_positive(self, "lanes")
         if not self.tests:
             raise Invalid("tests", "must list at least one suite")
         if self.deploys and not (self.deploy.command and self.deploy.verify):
@@ -236,44 +256,37 @@ class Config:
 
     @property
     def roles(self) -> list[str]:
-        """Those that the stages need."""
-        needs = {
-            "discover": "architect reviewer",
-            "plan": "architect",
-            "spec": "architect",
-            "tests": "tester",
-            "review": "reviewer",
-        }
-        return list(
-            dict.fromkeys(
-                ["coder", *(role for stage in self.stages for role in needs.get(stage, "").split())]
-            )
-        )
+        """The roles that the stages need."""
+        roles = ["coder"]
+        for stage in self.stages:
+            roles += _ROLES_BY_STAGE.get(stage, ())
+        return list(dict.fromkeys(roles))
 
     @property
     def reviews(self) -> bool:
-        """`run` refuses to start with review on and no reviewer; a person with no agents at all may still verify."""
+        """Whether work is reviewed.
+
+        `run` refuses to start with review on and no reviewer, but a person may still `verify`.
+        """
         return "review" in self.stages and bool(self.agents.playing("reviewer"))
+
+    @property
+    def shell_gates(self) -> dict[str, str]:
+        """The gates that are command lines."""
+        return {name: gate for name, gate in self.gates.items() if isinstance(gate, str)}
 
     @property
     def commands(self) -> list[str]:
         """Every command that runs from the repository's root."""
-        agents = [agent.command for agent in vars(self.agents).values() if agent]
-        return [
-            line
-            for line in (
-                self.setup,
-                self.notify,
-                self.wire,
-                self.deploy.command,
-                self.deploy.verify,
-                *self.gates.values(),
-                *agents,
-            )
-            if line
-        ]
+        lines = [self.setup, self.notify, self.wire, self.deploy.command, self.deploy.verify]
+        lines += self.shell_gates.values()
+        lines += [agent.command for agent in vars(self.agents).values() if agent]
+        return [line for line in lines if line]
 
 
 @lru_cache(maxsize=8)
 def parse(data: bytes | None, name: str = FILE) -> Config:
-    return schema.read(Config, data, name) if data else Config()
+    """Return the settings in a file's content; with no content, the defaults."""
+    if not data:
+        return Config()
+    return schema.read(Config, data, name)

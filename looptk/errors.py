@@ -21,7 +21,9 @@ class FileError(LooptkError):
 
     def __str__(self) -> str:
         name, line, problem = self.args
-        return f"{name}:{line}: {problem}" if line else f"{name}: {problem}"
+        if line:
+            return f"{name}:{line}: {problem}"
+        return f"{name}: {problem}"
 
 
 class HomeNotReady(LooptkError):
@@ -37,6 +39,12 @@ class Cancelled(Exception):
 
 
 def explained(error: BaseException) -> str:
-    if isinstance(error, OSError):
-        return f"{f'{error.filename}: ' if error.filename else ''}{error.strerror or error}. Mend that and try again."
-    return str(error) if isinstance(error, LooptkError) else "Interrupted."
+    """Return the message for a LooptkError, an OSError or an interruption."""
+    if isinstance(error, LooptkError):
+        return str(error)
+    if not isinstance(error, OSError):
+        return "Interrupted."
+    problem = f"{error.strerror or error}. Fix that and try again."
+    if error.filename:
+        return f"{error.filename}: {problem}"
+    return problem

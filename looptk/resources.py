@@ -10,23 +10,35 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 OVERRIDES = ".looptk/templates"
+"""Where a project keeps its own versions of the templates."""
 
 
 def shipped(name: str) -> Path:
-    """A path under `templates/` or `hooks/`: inside the package when installed, beside it in a checkout."""
+    """Return the path of a file under `templates/` or `hooks/`.
+
+    Those are inside the package when it is installed, and beside it in a checkout.
+    """
     package = Path(__file__).parent
-    return (package if (package / "templates").is_dir() else package.parent) / name
+    if (package / "templates").is_dir():
+        return package / name
+    return package.parent / name
 
 
 def render(name: str, overrides: dict[str, str] | None = None, /, **values: object) -> str:
     """Fill a template in. Values are only ever inserted, never evaluated."""
     import jinja2
 
+    own = overrides or {}
+    advice = "Fix the template, or delete it to use looptk's own."
     try:
-        return _environment(tuple((overrides or {}).items())).get_template(name).render(**values)
+        return _environment(tuple(own.items())).get_template(name).render(**values)
     except jinja2.TemplateError as error:
-        problem = f"{error.message}. Mend the template, or delete it to use looptk's own."
-        raise FileError(f"{OVERRIDES}/{name}", getattr(error, "lineno", None), problem) from None
+        line = getattr(error, "lineno", None)
+        raise FileError(f"{OVERRIDES}/{name}", line, f"{error.message}. {advice}") from None
+    except Exception as error:  # an expression in a template can raise anything
+        if name in own:
+            error.add_note(f"It happened while filling in {OVERRIDES}/{name}. {advice}")
+        raise
 
 
 @lru_cache(maxsize=2)
@@ -34,11 +46,9 @@ def _environment(overrides: tuple[tuple[str, str], ...]) -> "Environment":
     import jinja2
     import jinja2.sandbox
 
-    loader = jinja2.ChoiceLoader(
-        [jinja2.DictLoader(dict(overrides)), jinja2.FileSystemLoader(shipped("templates"))]
-    )
+    loaders = [jinja2.DictLoader(dict(overrides)), jinja2.FileSystemLoader(shipped("templates"))]
     environment = jinja2.sandbox.SandboxedEnvironment(
-        loader=loader,
+        loader=jinja2.ChoiceLoader(loaders),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -49,7 +59,7 @@ def _environment(overrides: tuple[tuple[str, str], ...]) -> "Environment":
 
 
 def fenced(text: str) -> str:
-    """A Markdown code block that `text` cannot close."""
+    """Return `text` as a Markdown code block that it cannot close."""
     fence = "```"
     while fence in text:
         fence += "`"

@@ -12,10 +12,22 @@ from looptk.text import did_you_mean, one_line
 T = TypeVar("T")
 
 _SWITCHES = {"yes": True, "on": True, "no": False, "off": False}
+_LARGEST_NUMBER = 1e15
+_NOT_TEXT = "[\0\ud800-\udfff]"
+# ruamel.yaml lets these out for an impossible date, an odd key or a bad directive.
+_ESCAPING_ERRORS = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    OverflowError,
+    AssertionError,
+    RecursionError,
+)
 
 
 class Invalid(ValueError):
-    """Raised from `__post_init__` when a key's value has the right type and still makes no sense."""
+    """Raised from `__post_init__` when a value has the right type and still makes no sense."""
 
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(problem)
@@ -23,6 +35,7 @@ class Invalid(ValueError):
 
 
 def load_yaml(data: bytes, name: str) -> Any:
+    """Return the document, with the position of each key. `name` is for messages."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
@@ -30,26 +43,19 @@ def load_yaml(data: bytes, name: str) -> Any:
         return YAML().load(data)
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
+        line = mark.line + 1 if mark else None
         problem = getattr(error, "problem", None) or one_line(str(error), 120)
-        if start := getattr(error, "context_mark", None):
+        start = getattr(error, "context_mark", None)
+        if start:
             problem += f" ({getattr(error, 'context', '')}, from line {start.line + 1})"
-        raise FileError(
-            name, mark and mark.line + 1, f"not valid YAML: {problem}. Mend it and try again."
-        ) from None
-    except (
-        ValueError,
-        TypeError,
-        LookupError,
-        AttributeError,
-        OverflowError,
-        AssertionError,
-        RecursionError,
-    ) as error:
-        # ruamel.yaml lets these out for an impossible date, an odd key or a bad directive.
-        raise FileError(name, None, f"not valid YAML: {error}. Mend it and try again.") from None
+    except _ESCAPING_ERRORS as error:
+        line = None
+        problem = str(error)
+    raise FileError(name, line, f"not valid YAML: {problem}. Fix it and try again.")
 
 
 def read(shape: type[T], data: bytes, name: str) -> T:
+    """Parse a file into the dataclass `shape`."""
     document = load_yaml(data, name)
     if b"!" in data:
         _refuse_tags(data, name)
@@ -57,11 +63,36 @@ def read(shape: type[T], data: bytes, name: str) -> T:
 
 
 def convert(shape: type[T], document: Any, name: str) -> T:
-    return typing.cast(T, _Place(name, 1, "").convert(shape, {} if document is None else document))
+    """Turn a parsed document into the dataclass `shape`."""
+    if document is None:
+        document = {}
+    return typing.cast(T, _Place(name, 1, "").convert(shape, document))
+
+
+def line_of(document: Any, *path: str | int) -> int | None:
+    """Return the line of a nested key, or of as much of its path as the document has."""
+    line = None
+    for key in path:
+        if isinstance(key, int) and not isinstance(document, list):
+            continue  # a list of one may be written without its dash
+        found = _line_in(document, key)
+        if found is None:
+            break
+        line = found
+        document = document[key]
+    return line
+
+
+def _line_in(parent: Any, key: Any) -> int | None:
+    """Return the line of a key or an item. One that was merged in with `<<` has none."""
+    positions = getattr(getattr(parent, "lc", None), "data", None) or {}
+    if key not in positions:
+        return None
+    return int(positions[key][0]) + 1
 
 
 def _refuse_tags(data: bytes, name: str) -> None:
-    """YAML drops the `!` of `! grep TODO` without a word, which would turn a gate into its opposite."""
+    """Refuse a leading `!`: YAML drops that of `! grep TODO`, which would invert a gate."""
     from ruamel.yaml import YAML
     from ruamel.yaml.tokens import TagToken
 
@@ -72,6 +103,8 @@ def _refuse_tags(data: bytes, name: str) -> None:
 
 
 class _Place(typing.NamedTuple):
+    """Where in the file a value is. Its methods convert that value, or fail with its line."""
+
     file: str
     line: int
     key: str
@@ -80,50 +113,61 @@ class _Place(typing.NamedTuple):
         raise FileError(self.file, self.line, problem)
 
     def expected(self, what: str, value: object) -> NoReturn:
-        found = (
-            "a list"
-            if isinstance(value, list)
-            else "a mapping"
-            if isinstance(value, dict)
-            else f"`{value}`"
-        )
-        self.fail(f"{f'`{self.key}`' if self.key else 'the file'} must be {what}, not {found}.")
+        if isinstance(value, list):
+            found = "a list"
+        elif isinstance(value, dict):
+            found = "a mapping"
+        else:
+            found = f"`{value}`"
+        subject = f"`{self.key}`" if self.key else "the file"
+        self.fail(f"{subject} must be {what}, not {found}.")
 
     def inside(self, parent: Any, key: Any) -> "_Place":
-        # Keys merged in with `<<` have no position of their own.
-        position = (getattr(getattr(parent, "lc", None), "data", None) or {}).get(key)
-        path = self.key if isinstance(parent, list) else f"{self.key}.{key}".lstrip(".")
-        return _Place(self.file, position[0] + 1 if position else self.line, path)
+        line = _line_in(parent, key) or self.line
+        if isinstance(parent, list):
+            return _Place(self.file, line, self.key)
+        return _Place(self.file, line, f"{self.key}.{key}".lstrip("."))
 
     def convert(self, shape: Any, value: Any) -> Any:
-        origin, arguments = typing.get_origin(shape), typing.get_args(shape)
+        origin = typing.get_origin(shape)
+        arguments = typing.get_args(shape)
         if origin in (types.UnionType, typing.Union):
-            return self.convert(arguments[0], value)
+            return self.convert(_member_for(arguments, value), value)
         if origin is tuple:
-            if not isinstance(value, list):
-                return (self.convert(arguments[0], value),)
-            return tuple(
-                self.inside(value, n).convert(arguments[0], item) for n, item in enumerate(value)
-            )
+            return self.sequence(arguments[0], value)
         if origin is Literal:
-            if value not in arguments:
-                hint = did_you_mean(str(value), arguments)
-                self.fail(
-                    f"`{self.key}` must be one of {', '.join(arguments)}, not `{value}`.{hint}"
-                )
-            return str(value)
-        if origin is not dict and not dataclasses.is_dataclass(shape):
-            return self.scalar(shape, value)
+            return self.choice(arguments, value)
+        if origin is dict:
+            return self.mapping(arguments[1], value)
+        if dataclasses.is_dataclass(shape):
+            return self.record(shape, value)
+        if shape is bool:
+            return self.switch(value)
+        if shape is str:
+            return self.text(value)
+        return self.number(shape, value)
+
+    def sequence(self, shape: Any, value: Any) -> tuple[Any, ...]:
+        if not isinstance(value, list):
+            return (self.convert(shape, value),)
+        return tuple(self.inside(value, n).convert(shape, item) for n, item in enumerate(value))
+
+    def choice(self, choices: tuple[str, ...], value: Any) -> str:
+        if value not in choices:
+            hint = did_you_mean(str(value), choices)
+            self.fail(f"`{self.key}` must be one of {', '.join(choices)}, not `{value}`.{hint}")
+        return str(value)
+
+    def require_mapping(self, value: Any) -> None:
         if not isinstance(value, dict):
             self.expected("a mapping of `key: value`", value)
-        if origin is dict:
-            return {
-                str(key): self.inside(value, key).convert(arguments[1], item)
-                for key, item in value.items()
-            }
-        return self.record(shape, value)
 
-    def record(self, shape: Any, mapping: dict[Any, Any]) -> Any:
+    def mapping(self, shape: Any, value: Any) -> dict[str, Any]:
+        self.require_mapping(value)
+        return {str(key): self.inside(value, key).convert(shape, value[key]) for key in value}
+
+    def record(self, shape: Any, mapping: Any) -> Any:
+        self.require_mapping(mapping)
         fields = {field.name: field.type for field in dataclasses.fields(shape)}
         values = {}
         for key, value in mapping.items():
@@ -139,24 +183,38 @@ class _Place(typing.NamedTuple):
             place = self.inside(mapping, error.key)
             place.fail(f"`{place.key}` {error}.")
 
-    def scalar(self, shape: Any, value: Any) -> Any:
-        is_switch = isinstance(value, bool) or type(value).__name__ == "ScalarBoolean"
-        if shape is bool:
-            if not is_switch and str(value).lower() not in _SWITCHES:
-                self.expected("true or false", value)
-            return bool(value) if is_switch else _SWITCHES[str(value).lower()]
-        if shape is str:
-            if not isinstance(value, str) or re.search("[\0\ud800-\udfff]", value):
-                self.expected("text (put it in quotes)", "empty" if value is None else value)
-            return str(value)
+    def switch(self, value: Any) -> bool:
+        if _is_boolean(value):
+            return bool(value)
+        word = str(value).lower()
+        if word not in _SWITCHES:
+            self.expected("true or false", value)
+        return _SWITCHES[word]
+
+    def text(self, value: Any) -> str:
+        if not isinstance(value, str) or re.search(_NOT_TEXT, value):
+            self.expected("text (put it in quotes)", "empty" if value is None else value)
+        return str(value)
+
+    def number(self, shape: Any, value: Any) -> Any:
         if isinstance(value, str) and re.fullmatch(r"\d+(?:\.\d+)?", value):
             self.fail(f"`{self.key}` must be a number: write {value} without quotes.")
-        if (
-            is_switch
-            or not isinstance(value, int if shape is int else int | float)
-            or not 0 <= value < 1e15
-        ):
-            self.expected(
-                "a whole number, 0 or more" if shape is int else "a number, 0 or more", value
-            )
+        is_number = isinstance(value, int | shape) and not _is_boolean(value)
+        if not is_number or not 0 <= value < _LARGEST_NUMBER:
+            kind = "a whole number" if shape is int else "a number"
+            self.expected(f"{kind}, 0 or more", value)
         return shape(value)
+
+
+def _member_for(members: tuple[Any, ...], value: Any) -> Any:
+    """Return the member of a union to convert to: its dataclass for a mapping, else the first."""
+    if isinstance(value, dict):
+        for member in members:
+            if dataclasses.is_dataclass(member):
+                return member
+    return members[0]
+
+
+def _is_boolean(value: Any) -> bool:
+    # ruamel.yaml gives a boolean that has an anchor a type of its own, derived from int.
+    return isinstance(value, bool) or type(value).__name__ == "ScalarBoolean"

@@ -1,6 +1,7 @@
-"""What looptk asks of an agent's adapter."""
+"""What looptk asks of an agent's adapter. This is public: see docs/plugins.md."""
 
 import enum
+from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,6 +24,8 @@ class AgentStatus(enum.StrEnum):
 
 @dataclass(frozen=True)
 class Brief:
+    """What an agent is asked to do."""
+
     task: str
     role: str
     stage: str
@@ -45,15 +48,17 @@ class Account:
     conversation: str = ""
     """Whatever the adapter needs to resume, in a spelling of its own."""
     retry_at: float | None = None
-    """With RATE_LIMITED: when the program says that the limit resets, in seconds since the epoch."""
+    """With RATE_LIMITED: when the program says the limit resets, in seconds since the epoch."""
     misconfigured: bool = False
-    """With HARD_FAIL: the credentials or the model were refused, which no further attempt can mend."""
+    """With HARD_FAIL: the credentials or the model were refused, so no further attempt helps."""
 
 
 @dataclass(frozen=True)
 class Launch:
+    """How to start a program."""
+
     argv: tuple[str, ...]
-    """The prompt is on stdin, and never among these."""
+    """These are logged, so no key belongs among them. The prompt is on stdin."""
     env: Mapping[str, str] = field(default_factory=dict)
     """Added to the environment."""
 
@@ -68,17 +73,27 @@ class Conversation(Protocol):
         """Take one line of stdout. It may be anything, and there may be any number."""
 
     def account(self, finished: Finished) -> Account:
-        """Also called after a timeout or a stop, for the usage so far. Output that is not understood is never COMPLETE."""
+        """Say how the run went. Output that is not understood is never COMPLETE.
+
+        This is also called after a timeout or a stop, for the usage so far.
+        """
 
 
 class Adapter(Protocol):
+    """Drives one agent program. A subclass inherits the defaults."""
+
     program: str
+    """The program's name, which `doctor` looks for on PATH."""
     install: str
     """The command that installs it."""
-    folders: tuple[str, ...]
+    folders: tuple[str, ...] = ()
     """Its own folders and files, from HOME, which stay writable in the sandbox."""
 
+    @abstractmethod
     def start(
         self, agent: Agent, brief: Brief, cwd: Path, scratch: Path, env: Mapping[str, str]
     ) -> Conversation:
-        """`scratch` is an empty folder outside the worktree, and `env` is what the program will inherit."""
+        """Prepare one run, which looptk then starts and supervises.
+
+        `scratch` is an empty folder outside the worktree. `env` is what the program will inherit.
+        """

@@ -1,1 +1,1 @@
-"""Sends attempts and gate runs to Dask workers. `distributed` is imported only once a cluster is used."""
+"""Sends attempts and gate runs to Dask workers. `distributed` is imported only when it is used."""

@@ -1,12 +1,14 @@
-"""Sends an errand to the cluster and waits for it. Workers give back objects and results, and move no ref here."""
+"""Sends an errand to the cluster and waits for it. Workers move no ref here."""
 
 import contextlib
+import math
 import pickle
 import queue
 import socket
 import threading
 import time
 from collections.abc import Callable
+from typing import cast
 
 from looptk.agents.protocol import AgentStatus
 from looptk.cluster.courier import GRACE, Lost, News, carry
@@ -25,83 +27,91 @@ from looptk.errors import Cancelled
 from looptk.git import bundles
 from looptk.process.logs import Log
 from looptk.process.supervisor import Supervisor
-from looptk.project.project import Project
 from looptk.project.stops import Reason, Stop
+from looptk.project.trunk_branch import TrunkBranch
 from looptk.referee.executor import SuiteRequest
 from looptk.referee.results import SuiteRun
 from looptk.text import digest, one_line
 
-_SENDINGS = 3
-_ADVICE = "See the logs of the scheduler and its workers. Then run: looptk run"
-
-
-def examine(project: Project, order: SuiteRequest, supervisor: Supervisor) -> SuiteRun:
-    outcome = send(project, order, supervisor, project.warn)
-    assert isinstance(outcome, SuiteRun)
-    return outcome
+_MOST_LOSSES = 3
 
 
 def send(
-    project: Project,
+    trunk: TrunkBranch,
     what: SuiteRequest | Attempt,
     supervisor: Supervisor,
     say: Callable[[str], None],
     take: Callable[[Work], None] = lambda _: None,
 ) -> SuiteRun | Attempted:
-    repository, trunk = project.repository, project.tip()
+    """Have a worker carry out a request, and return its result.
+
+    `say` gets news for the person, and `take` an agent's work as it grows.
+    """
+    repository = trunk.repository
+    tip = trunk.tip()
     clone = digest(socket.gethostname(), str(repository.common))
-    basis: tuple[str, ...] = (trunk,)
-    preferred, losses = None, 0
+    basis: tuple[str, ...] = (tip,)
+    preferred_worker = None
+    losses = 0
     while not supervisor.cancel.is_set():
-        errand = Errand(
-            clone, what, trunk, basis, bundles.pack(repository, commits(what, trunk), basis)
-        )
+        bundle = bundles.pack(repository, commits(what, tip), basis)
+        errand = Errand(clone, what, tip, basis, bundle)
         try:
-            outcome = _await(errand, preferred, supervisor, say, take)
+            outcome = _await(errand, preferred_worker, supervisor, say, take)
         except Lost as loss:
-            if (losses := losses + 1) == _SENDINGS:
-                raise Stop(
-                    Reason.BLOCKER, f"the cluster failed {losses} times running: {loss}", _ADVICE
-                ) from None
+            losses += 1
+            if losses == _MOST_LOSSES:
+                raise _keeps_failing(loss) from None
             say(f"the cluster gave no result, so the work is sent again: {loss}")
-            basis, preferred = (trunk,), None
+            basis = (tip,)
+            preferred_worker = None
             continue
         if isinstance(outcome, Cancelled):
             break
         if isinstance(outcome, Unfit):
-            subject = "tests" if isinstance(what, SuiteRequest) else what.brief.role
-            why = f"worker {outcome.worker} could not run the {subject}: {one_line(outcome.problem, 400).rstrip('.')}"
-            raise Stop(
-                Reason.BLOCKER, why, f"Mend that on the worker, or in {FILE}. Then run: looptk run"
-            )
+            raise _unfit(what, outcome)
         if not isinstance(outcome, Lacking):
             return outcome
-        # After a second miss the whole history goes, which any worker can take.
-        basis = (
-            ()
-            if preferred
-            else tuple(commit for commit in outcome.known if bundles.has(repository, commit))
-        )
-        preferred = outcome.worker
+        if preferred_worker:
+            basis = ()  # after a second miss the whole history goes, which any worker can take
+        else:
+            basis = tuple(commit for commit in outcome.known if bundles.has(repository, commit))
+        preferred_worker = outcome.worker
     raise Cancelled
+
+
+def _keeps_failing(loss: Lost) -> Stop:
+    why = f"the cluster failed {_MOST_LOSSES} times running: {loss}"
+    needs = "See the logs of the scheduler and its workers. Then run: looptk run"
+    return Stop(Reason.BLOCKER, why, needs)
+
+
+def _unfit(what: SuiteRequest | Attempt, unfit: Unfit) -> Stop:
+    subject = "tests" if isinstance(what, SuiteRequest) else what.brief.role
+    problem = one_line(unfit.problem, 400).rstrip(".")
+    why = f"worker {unfit.worker} could not run the {subject}: {problem}"
+    return Stop(Reason.BLOCKER, why, f"Fix that on the worker, or in {FILE}. Then run: looptk run")
 
 
 def _await(
     errand: Errand,
-    preferred: str | None,
+    preferred_worker: str | None,
     supervisor: Supervisor,
     say: Callable[[str], None],
     take: Callable[[Work], None],
 ) -> Outcome:
-    """Dask is spoken to from another thread, since a call to a silent scheduler may outlast any stop."""
+    """Send one errand, and pass its news on until it ends. Raises Lost.
+
+    Dask is spoken to from another thread, since a call to a silent scheduler may outlast any stop.
+    """
     news: queue.SimpleQueue[News] = queue.SimpleQueue()
-    cancel, unwanted, deadline = supervisor.cancel, threading.Event(), float("inf")
-    threading.Thread(
-        target=carry, args=(errand, preferred, unwanted, news.put), daemon=True
-    ).start()
+    unwanted = threading.Event()
+    deadline = math.inf
+    arguments = (errand, preferred_worker, unwanted, news.put)
+    threading.Thread(target=carry, args=arguments, daemon=True).start()
     try:
         while time.monotonic() < deadline:
-            if cancel.is_set() and not unwanted.is_set():
+            if supervisor.cancel.is_set() and not unwanted.is_set():
                 unwanted.set()
                 deadline = time.monotonic() + GRACE + 1
             try:
@@ -114,7 +124,7 @@ def _await(
                 take(item)
             elif isinstance(item, bytes):
                 return _opened(item, supervisor)
-            elif cancel.is_set():
+            elif supervisor.cancel.is_set():
                 break
             else:
                 raise item
@@ -124,11 +134,16 @@ def _await(
 
 
 def _opened(answer: bytes, supervisor: Supervisor) -> Outcome:
-    opened: tuple[Outcome, bytes] = pickle.loads(answer)
-    outcome, tail = opened
+    """Return the outcome in a worker's answer, and add its output to the task's log."""
+    outcome, output = cast(tuple[Outcome, bytes], pickle.loads(answer))
     with contextlib.closing(Log(supervisor.log)) as log:
-        log.write(tail)
-    ended = isinstance(outcome, Attempted) and outcome.result.status is AgentStatus.CANCELLED
-    if (ended or isinstance(outcome, Cancelled)) and not supervisor.cancel.is_set():
+        log.write(output)
+    if _was_cancelled(outcome) and not supervisor.cancel.is_set():
         raise Lost("a worker shut down")
     return outcome
+
+
+def _was_cancelled(outcome: Outcome) -> bool:
+    if isinstance(outcome, Attempted):
+        return outcome.result.status is AgentStatus.CANCELLED
+    return isinstance(outcome, Cancelled)

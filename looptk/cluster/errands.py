@@ -13,6 +13,8 @@ from looptk.referee.results import SuiteRun
 
 @dataclass(frozen=True)
 class Attempt:
+    """A request to run an agent on a commit."""
+
     commit: str
     config: Config
     agent: Agent
@@ -24,6 +26,8 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Work:
+    """What an agent has written so far."""
+
     commit: str
     bundle: bytes
     """It leaves out the commit that the attempt began from."""
@@ -38,6 +42,8 @@ class Attempted:
 
 @dataclass(frozen=True)
 class Errand:
+    """A request, with the commits that a worker needs for it."""
+
     clone: str
     """Tells apart the repositories that share a cluster."""
     what: SuiteRequest | Attempt
@@ -67,8 +73,8 @@ Outcome = SuiteRun | Attempted | Lacking | Unfit | Cancelled
 
 
 def commits(what: SuiteRequest | Attempt, trunk: str) -> list[str]:
-    return [
-        what.commit,
-        trunk,
-        *([what.parent] if isinstance(what, SuiteRequest) and what.parent else []),
-    ]
+    """Return the commits that a worker must have to carry a request out."""
+    needed = [what.commit, trunk]
+    if isinstance(what, SuiteRequest) and what.parent:
+        needed.append(what.parent)
+    return needed

@@ -6,7 +6,8 @@ import re
 import shlex
 from collections.abc import Callable
 
-from looptk.agents import adapters, sandbox
+from looptk.agents import sandbox
+from looptk.agents.adapters.registry import adapter_for
 from looptk.agents.attempt import Site
 from looptk.config import Agent
 from looptk.errors import LooptkError
@@ -15,30 +16,35 @@ from looptk.process.supervisor import Supervisor
 from looptk.referee.executor import SuiteExecutor, SuiteRequest
 from looptk.referee.results import RunFault, SuiteRun
 
-_NOT_FOUND = (
-    r"(?m)^/bin/sh: .*(?:not found|No such file or directory)$|^\S*python\S*: No module named .*"
+_NOT_FOUND = re.compile(
+    r"^/bin/sh: .*(?:not found|No such file or directory)$|^\S*python\S*: No module named .*",
+    re.MULTILINE,
 )
 
 
 def require_agent(agent: Agent, site: Site, is_on_trunk: Callable[[str], bool]) -> None:
+    """Raise an error if this worker lacks the agent's program, its key or the sandbox."""
     env = {**site.env, **agent.env}
-    program = (
-        _first_word(agent.command)
-        if agent.command
-        else agent.program or adapters.named(agent.use).program
-    )
-    # A script that trunk has can be missing only through the task's own work.
-    if program and not (re.match(r"[^/]+/", program) and is_on_trunk(posixpath.normpath(program))):
-        if not programs.is_found(program, env, site.cwd):
+    if agent.command:
+        program = _first_word(agent.command)
+    else:
+        program = agent.program or adapter_for(agent.use).program
+    if program:
+        # A script that trunk has can be missing only through the task's own work.
+        is_relative = re.match(r"[^/]+/", program)
+        is_trunks_script = is_relative and is_on_trunk(posixpath.normpath(program))
+        if not is_trunks_script and not programs.is_found(program, env, site.cwd):
             raise LooptkError(f"{program} was not found")
     if agent.key_env and not env.get(agent.key_env):
         raise LooptkError(f"${agent.key_env} is not set")
-    if site.sandbox and (problem := sandbox.unavailable()):
-        raise LooptkError(f"there is no sandbox: {problem}")
+    if site.sandbox:
+        problem = sandbox.unavailable()
+        if problem:
+            raise LooptkError(f"there is no sandbox: {problem}")
 
 
 def _first_word(line: str) -> str | None:
-    """None if only the shell can tell."""
+    """Return the program that a command line starts; None if only the shell can tell."""
     try:
         words = shlex.split(line, comments=True)
     except ValueError:
@@ -51,27 +57,32 @@ def _first_word(line: str) -> str | None:
     return None
 
 
-def examine(
-    order: SuiteRequest, trunk: str, bench: SuiteExecutor, supervisor: Supervisor
+def execute(
+    request: SuiteRequest, trunk: str, executor: SuiteExecutor, supervisor: Supervisor
 ) -> SuiteRun:
-    """A task's work can itself break a command, so the worker is blamed only if trunk fares no better on it."""
-    seen = bench.examine(order, supervisor)
-    if (missing := _missing(seen)) and order.commit != trunk:
-        control = _missing(
-            bench.examine(dataclasses.replace(order, commit=trunk, parent=None), supervisor)
-        )
-        missing = {gate: problem for gate, problem in control.items() if gate in missing}
+    """Run the request, and raise an error if this worker lacks a program for it.
+
+    A task's work can itself break a command, so the worker is blamed only if trunk fares no better.
+    """
+    seen = executor.execute(request, supervisor)
+    missing = _missing_programs(seen)
+    if missing and request.commit != trunk:
+        control = dataclasses.replace(request, commit=trunk, parent=None)
+        on_trunk = _missing_programs(executor.execute(control, supervisor))
+        missing = {gate: problem for gate, problem in on_trunk.items() if gate in missing}
     if missing:
         raise LooptkError("; ".join(missing.values()))
     return seen
 
 
-def _missing(seen: SuiteRun) -> dict[str | None, str]:
-    """Why each gate could not be started. The tests' own command is under None."""
+def _missing_programs(seen: SuiteRun) -> dict[str | None, str]:
+    """Return why each gate could not be started. The tests' own command is under None."""
     missing: dict[str | None, str] = {}
-    if texts := [each.text for each in seen.faults if each.kind is RunFault.NO_COMMAND]:
-        missing[None] = texts[0]
+    for fault in seen.faults:
+        if fault.kind is RunFault.NO_COMMAND:
+            missing.setdefault(None, fault.text)
     for gate in seen.failed_gates:
-        if found := re.search(_NOT_FOUND, gate.output):
-            missing[gate.name] = f"`{gate.command}` cannot be run: {found[0]}"
+        found = _NOT_FOUND.search(gate.output)
+        if found:
+            missing[gate.name] = f"`{gate.command or gate.name}` cannot be run: {found[0]}"
     return missing

@@ -1,7 +1,6 @@
 """Carries out an errand on a Dask worker, in repositories of the worker's own."""
 
 import contextlib
-import dataclasses
 import pickle
 import tempfile
 import threading
@@ -28,20 +27,25 @@ from looptk.git.checkouts import Checkout
 from looptk.git.command import git
 from looptk.git.repository import Repository
 from looptk.process.supervisor import Supervisor
-from looptk.project.worktrees import AGENT
+from looptk.project.names import AGENT, REFS
 from looptk.referee import preparation
-from looptk.referee.executor import SuiteExecutor, SuiteRequest
+from looptk.referee.executor import SuiteExecutor
+from looptk.referee.pool import CheckoutPool
 from looptk.state import files
 
-_RECEIVED = "refs/looptk/received"
+_RECEIVED = f"{REFS}received"
 _LOG_TAIL = 256 << 10
 
 
 def perform(version: str, key: str, parcel: bytes) -> bytes:
-    """Takes a pickled Errand and gives a pickled Outcome and log: Dask would take dataclasses apart."""
+    """Carry out a pickled Errand, and return its pickled Outcome and output.
+
+    They are pickled by hand because Dask would take dataclasses apart.
+    """
     if version != __version__:
         raise LooptkError(f"the worker has looptk {__version__}, and the coordinator {version}")
-    worker, client = connection.dask().get_worker(), connection.dask().get_client()
+    worker = connection.dask().get_worker()
+    client = connection.dask().get_client()
     with (
         _cancellation(worker, client, key) as cancel,
         tempfile.TemporaryDirectory(prefix="looptk-log-") as scratch,
@@ -58,32 +62,34 @@ def perform(version: str, key: str, parcel: bytes) -> bytes:
             outcome = _carry_out(pickle.loads(parcel), worker, Supervisor(cancel, log), report)
         except (LooptkError, OSError, Cancelled) as error:
             outcome = Cancelled() if cancel.is_set() else Unfit(str(worker.name), explained(error))
-        return pickle.dumps((outcome, (files.read(log) or b"")[-_LOG_TAIL:]))
+        output = files.read(log) or b""
+        return pickle.dumps((outcome, output[-_LOG_TAIL:]))
 
 
 @contextlib.contextmanager
 def _cancellation(worker: Any, client: Any, key: str) -> Iterator[threading.Event]:
-    """Dask cannot interrupt a task, so the task has to look for itself."""
-    cancel, over, asked = threading.Event(), threading.Event(), connection.dask().Event(key, client)
+    """Yield an event that is set once the errand is unwanted. Dask cannot interrupt a task."""
+    cancel = threading.Event()
+    finished = threading.Event()
+    recalled = connection.dask().Event(key, client)
 
-    def wanted() -> bool:
+    def is_wanted() -> bool:
         # The scheduler gives the task up when its coordinator dies.
         task = worker.state.tasks.get(key)
-        return bool(task and task.state != "cancelled" and not asked.is_set())
+        return task is not None and task.state != "cancelled" and not recalled.is_set()
 
     def watch() -> None:
-        try:
-            while wanted() and not over.wait(0.2):
+        # With the scheduler out of reach, nobody can take the result.
+        with contextlib.suppress(Exception):
+            while is_wanted() and not finished.wait(0.2):
                 pass
-        except Exception:  # with the scheduler out of reach, nobody can take the result
-            pass
         cancel.set()
 
     threading.Thread(target=watch, daemon=True).start()
     try:
         yield cancel
     finally:
-        over.set()
+        finished.set()
 
 
 def _carry_out(
@@ -91,81 +97,82 @@ def _carry_out(
 ) -> Outcome:
     what = errand.what
     # An agent can write to its repository's settings and hooks, so the gate has another.
-    bench = _bench(
-        Path(
-            worker.local_directory,
-            "looptk",
-            errand.clone,
-            "gate" if isinstance(what, SuiteRequest) else "agents",
-        )
-    )
-    repository = bench.repository
-    with bench.worktree_lock():
-        if not (repository.common / "HEAD").exists():
-            bench.home.mkdir(parents=True, exist_ok=True)
-            git(bench.home, "init", "--quiet")
-            repository.git("config", "gc.auto", "0")  # most commits here have no ref
-        if not all(bundles.has(repository, commit) for commit in commits(what, errand.trunk)):
-            if not all(bundles.has(repository, commit) for commit in errand.basis):
-                return Lacking(worker.address, tuple(repository.refs(_RECEIVED).values()))
-            bundles.unpack(repository, errand.bundle)
-            repository.set_refs({_RECEIVED: what.commit})
+    purpose = "agents" if isinstance(what, Attempt) else "gate"
+    pool = _pool_in(Path(worker.local_directory, "looptk", errand.clone, purpose).resolve())
+    if not _receive(errand, pool):
+        return Lacking(worker.address, tuple(pool.repository.refs(_RECEIVED).values()))
     if isinstance(what, Attempt):
-        return _attempt(what, errand.trunk, bench, supervisor, report)
-    return fitness.examine(what, errand.trunk, bench, supervisor)
+        return _attempt(what, errand.trunk, pool, supervisor, report)
+    return fitness.execute(what, errand.trunk, SuiteExecutor(pool), supervisor)
 
 
-def _bench(folder: Path) -> SuiteExecutor:
-    folder = folder.resolve()
-    home, locks = folder / "home", folder / "locks"
-    repository = Repository(home / ".git", home)
-    return SuiteExecutor(
-        repository,
-        home,
-        folder / "checkouts",
-        locks,
-        lambda: files.holding(files.file_lock(locks / "git")),
+def _pool_in(folder: Path) -> CheckoutPool:
+    home = folder / "home"
+    locks = folder / "locks"
+    return CheckoutPool(
+        repository=Repository(home / ".git", home),
+        home=home,
+        folder=folder / "checkouts",
+        locks=locks,
+        worktree_lock=lambda: files.holding(files.file_lock(locks / "git")),
     )
+
+
+def _receive(errand: Errand, pool: CheckoutPool) -> bool:
+    """Store the errand's commits. Returns False if its bundle rests on one that is not here."""
+    repository = pool.repository
+    with pool.worktree_lock():
+        if not (repository.common / "HEAD").exists():
+            pool.home.mkdir(parents=True, exist_ok=True)
+            git(pool.home, "init", "--quiet")
+            repository.git("config", "gc.auto", "0")  # most commits here have no ref
+        if all(bundles.has(repository, commit) for commit in commits(errand.what, errand.trunk)):
+            return True
+        if not all(bundles.has(repository, commit) for commit in errand.basis):
+            return False
+        bundles.unpack(repository, errand.bundle)
+        repository.set_refs({_RECEIVED: errand.what.commit})
+        return True
 
 
 def _attempt(
     what: Attempt,
     trunk: str,
-    bench: SuiteExecutor,
+    pool: CheckoutPool,
     supervisor: Supervisor,
     report: Callable[[Work], None],
 ) -> Attempted:
-    if what.brief.read_only:
-        bench = dataclasses.replace(
-            bench, folder=bench.folder / "reviews", locks=bench.locks / "reviews"
-        )
-    objects, config = bench.repository.objects, what.config
-    with bench.checkout(what.commit, config, supervisor) as checkout:
-        checkout.withhold(config.holdout)
-        trees = [objects.tree(what.commit)]
+    may_write = not what.brief.read_only
+    if not may_write:
+        pool = pool.beside("reviews")
+    objects = pool.repository.objects
+    caches = preparation.caches(what.config)
+    with pool.checkout(what.commit, what.config, supervisor) as checkout:
+        checkout.withhold(what.config.holdout)
+        last_tree = objects.tree(what.commit)
 
         def changed() -> bool:
+            nonlocal last_tree
             with contextlib.suppress(LooptkError, OSError):  # files come and go under git's hands
-                if (tree := checkout.snapshot(preparation.caches(config))) != trees[0]:
-                    if not what.brief.read_only:
-                        report(_work(what, bench.repository, checkout, tree))
-                    trees[0] = tree
+                tree = checkout.snapshot(caches)
+                if tree != last_tree:
+                    if may_write:
+                        report(_work(what, pool.repository, checkout, tree))
+                    last_tree = tree
                     return True
             return False
 
-        env = preparation.environment(config, checkout.path, bench.home) | what.env
+        env = preparation.environment(what.config, checkout.path, pool.home) | what.env
         site = agents.Site(checkout.path, env, supervisor, what.sandbox, changed)
         fitness.require_agent(what.agent, site, lambda path: bool(objects.entry(trunk, path)))
         result = agents.attempt(what.agent, what.brief, site)
-        if what.brief.read_only:
+        if not may_write:
             return Attempted(result)
-        return Attempted(
-            result,
-            _work(what, bench.repository, checkout, checkout.snapshot(preparation.caches(config))),
-        )
+        return Attempted(result, _work(what, pool.repository, checkout, checkout.snapshot(caches)))
 
 
 def _work(what: Attempt, repository: Repository, checkout: Checkout, tree: str) -> Work:
+    """Return `tree` as a commit on top of the agent's own, bundled for the coordinator."""
     commit = checkout.head() or what.commit
     if tree != repository.objects.tree(commit):
         commit = repository.objects.draft(tree, [commit], f"Work on {what.brief.task}\n", AGENT)

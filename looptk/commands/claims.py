@@ -1,83 +1,104 @@
-"""`next`, `claim` and `release`, as every door offers them. The results are the `--json` objects."""
+"""`next`, `claim` and `release`. The results are the `--json` objects.
+
+What only some calls need is imported late, because scripts call these often.
+"""
 
 from typing import Any
 
-from looptk.project import claims as claiming
-from looptk.project import ready as picking
-from looptk.project.project import BRANCHES, Project
+from looptk.project import claims, ready
+from looptk.project.names import branch_for
+from looptk.project.project import Project
+from looptk.state.requirements import Requirement
 from looptk.text import slug
 
 
 def next_task(project: Project, every: bool = False) -> dict[str, Any]:
-    project.settle()
-    backlog = project.backlog()
-    holders, wish = claiming.held(project, backlog), picking.aim(project, backlog)
+    """Return the first ready row, or why there is none. With `every`, list all that are ready."""
+    project.lock.settle()
+    backlog = project.files.backlog()
+    holders = claims.held(project, backlog)
+    aim = ready.aim(project.files, project.warn)
     for warning in backlog.warnings():
         project.warn(warning)
-    names = picking.ready(wish, backlog, holders)
+
+    names = ready.in_order(aim, backlog, holders)
     first = next(names, None)
     if first is None:
-        return {
-            "id": None,
-            "why": picking.why_nothing(wish, backlog, holders),
-            **({"ready": []} if every else {}),
-        }
+        answer: dict[str, Any] = {"id": None, "why": ready.why_nothing(aim, backlog, holders)}
+    else:
+        answer = _described(backlog[first])
+    if every:
+        listed = [] if first is None else [first, *names]
+        answer["ready"] = [_described(backlog[name]) for name in listed]
+    return answer
 
-    def described(name: str) -> dict[str, Any]:
-        row = backlog[name]
-        return {"id": name, "text": row.text, "milestone": row.milestone.name or None}
 
-    return {
-        **described(first),
-        **({"ready": [described(name) for name in (first, *names)]} if every else {}),
-    }
+def _described(row: Requirement) -> dict[str, Any]:
+    return {"id": row.id, "text": row.text, "milestone": row.milestone.name or None}
 
 
 def claim(
     project: Project, name: str | None, owner: str | None, worktree: bool = True
 ) -> dict[str, Any]:
-    owner = claiming.owner_named(owner)
-    claimed = claiming.claim(project, claiming.task_here(project) if name is None else name, owner)
-    name, path = claimed.claim.id, None
-    if worktree:
-        from looptk.process.supervisor import Supervisor
-        from looptk.project.worktrees import TaskWorktree
-
-        try:
-            path = str(TaskWorktree(project, slug(name)).open(Supervisor()).path)
-        except BaseException:
-            if not claimed.reattached:
-                claiming.release(project, name, owner)
-            raise
-    branch = BRANCHES + slug(name) if worktree else None
-    return {
+    """Claim a row, by default this worktree's or the next that is ready, and make its worktree."""
+    owner = claims.owner_named(owner)
+    if name is None:
+        name = claims.task_here(project)
+    claimed = claims.claim(project, name, owner)
+    name = claimed.claim.id
+    answer = {
         "id": name,
         "owner": owner,
-        "branch": branch,
-        "worktree": path,
+        "branch": None,
+        "worktree": None,
         "reattached": claimed.reattached,
     }
+    if not worktree:
+        return answer
+    try:
+        return {**answer, "branch": branch_for(name), "worktree": _open_worktree(project, name)}
+    except BaseException:
+        if not claimed.reattached:
+            claims.release(project, name, owner)
+        raise
+
+
+def _open_worktree(project: Project, name: str) -> str:
+    from looptk.process.supervisor import Supervisor
+    from looptk.project.worktrees import TaskWorktree
+
+    return str(TaskWorktree(project, slug(name)).open(Supervisor()).path)
 
 
 def release(
     project: Project, name: str | None, owner: str | None, force: bool = False
 ) -> dict[str, Any]:
-    owner = claiming.owner_named(owner)
-    name = claiming.task_in_hand(project, name, owner)
-    if name is None:
-        return {"id": None, "released": False, "owner": None, "worktree": None}
-    holder, kept = claiming.release(project, name, None if force else owner), None
-    branch = BRANCHES + slug(name)
-    # The loop's agent may still be at work in the worktree of a claim that was taken from it.
-    if holder and not holder.is_loops and any(tree.branch == branch for tree in project.worktrees):
-        from looptk.project.worktrees import TaskWorktree
+    """Give a claim up. Its worktree is removed only if nobody has written anything there."""
+    owner = claims.owner_named(owner)
+    name = claims.task_meant(project, name, owner)
+    holder = None
+    if name is not None:
+        holder = claims.release(project, name, None if force else owner)
+    if not holder:
+        return {"id": name, "released": False, "owner": None, "worktree": None}
 
-        place = TaskWorktree(project, slug(name))
-        place.close_if_unused()
-        kept = place.checkout()
-    return {
-        "id": name,
-        "released": bool(holder),
-        "owner": holder and holder.owner,
-        "worktree": kept and str(kept.path),
-    }
+    kept = None
+    has_a_worktree = any(tree.branch == branch_for(holder.id) for tree in project.worktrees)
+    # The loop's agent may still be at work in the worktree of a claim that was taken from it.
+    if has_a_worktree and not holder.is_loops:
+        kept = _close_if_unused(project, holder.id)
+    return {"id": name, "released": True, "owner": holder.owner, "worktree": kept}
+
+
+def _close_if_unused(project: Project, name: str) -> str | None:
+    """Return the worktree's path if it stays."""
+    from looptk.project.worktrees import TaskWorktree
+    from looptk.registry import PluginError
+
+    worktree = TaskWorktree(project, slug(name))
+    try:
+        worktree.close_if_unused()
+    except PluginError as error:  # only the runner can tell build products from work
+        project.warn(f"The worktree stays. {error}")
+    checkout = worktree.checkout()
+    return str(checkout.path) if checkout else None

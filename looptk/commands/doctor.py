@@ -1,52 +1,83 @@
 """The checks behind `doctor`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import Any
 
+from looptk.agents.adapters.registry import ADAPTERS
 from looptk.commands.init import hooking
 from looptk.config import FILE
 from looptk.errors import LooptkError
 from looptk.git import commits
-from looptk.loop.checkup import Check, tools
+from looptk.loop import preflight
+from looptk.loop.preflight import Check
 from looptk.project.project import Project
+from looptk.referee.gates.registry import GATES
+from looptk.referee.runners.registry import RUNNERS
+from looptk.registry import PluginError, Registry
 from looptk.trunk.view import Trunk
 
 
 def everything(project: Project) -> list[Check]:
-    def attempt(name: str, look: Callable[[], object]) -> Check:
-        try:
-            return Check(name, str(look()))
-        except LooptkError as error:
-            found, _, remedy = str(error).partition(". ")
-            return Check(name, found, remedy or "Mend that.")
+    """Return every check. If a basic one fails, those that rest on it are left out."""
+    checks = [_attempt(name, look, project) for name, look in _BASICS.items()]
+    if not any(check.remedy for check in checks):
+        checks += _set_up(project)
+    return [*checks, *_plugins()]
 
-    checks = [
-        attempt(
-            "repository", lambda: f"{project.trunk} is checked out in {project.require_home()}"
-        ),
-        attempt("identity", lambda: commits.require_identity(project.worktrees[0].path)),
-        attempt(
-            "requirements",
-            lambda: f"{len(project.backlog().open)} open in {project.places.requirements}",
-        ),
-        attempt(
-            "configuration", lambda: project.config() and f"{FILE} on {project.trunk} is valid"
-        ),
-    ]
-    if any(check.remedy for check in checks):
-        return checks
-    if project.settings != project.config():
-        checks.append(
-            Check(
-                "configuration",
-                f"{FILE} has uncommitted changes",
-                "Commit them to put them in force.",
-                False,
-            )
-        )
-    installed = hooking.installed(project.home)
-    hooks = (
-        Check("hooks", "installed")
-        if installed
-        else Check("hooks", "not installed", "Run: looptk init", False)
-    )
-    return [*checks, *tools(Trunk(project)), hooks]
+
+def _attempt(name: str, look: Callable[[Project], str], project: Project) -> Check:
+    try:
+        return Check(name, look(project))
+    except LooptkError as error:
+        return Check.failed_with(name, error)
+
+
+def _repository(project: Project) -> str:
+    return f"{project.trunk.name} is checked out in {project.home.require_ready()}"
+
+
+def _identity(project: Project) -> str:
+    return str(commits.require_identity(project.main_worktree))
+
+
+def _requirements(project: Project) -> str:
+    return f"{len(project.files.backlog().open)} open in {project.places.requirements}"
+
+
+def _configuration(project: Project) -> str:
+    preflight.require_runners(Trunk(project))
+    return f"{FILE} on {project.trunk.name} is valid"
+
+
+_BASICS = {
+    "repository": _repository,
+    "identity": _identity,
+    "requirements": _requirements,
+    "configuration": _configuration,
+}
+
+
+def _set_up(project: Project) -> Iterator[Check]:
+    if project.working_config != project.trunk_config():
+        found = f"{FILE} has uncommitted changes"
+        yield Check("configuration", found, "Commit them to put them in force.", required=False)
+    yield from preflight.tools(project, Trunk(project))
+    if hooking.installed(project.home.path):
+        yield Check("hooks", "installed")
+    else:
+        yield Check("hooks", "not installed", "Run: looptk init", required=False)
+
+
+def _plugins() -> Iterator[Check]:
+    """Load each installed plugin. One that this project needs has failed a check above as well."""
+    registries: list[Registry[Any]] = [RUNNERS, ADAPTERS, GATES]
+    for registry in registries:
+        for name in registry.plugin_names():
+            label = f"{registry.kind} plugin {name}"
+            try:
+                registry.load(name)
+            except PluginError as error:
+                failed = Check.failed_with(label, error)
+                yield Check(label, failed.found, failed.remedy, required=False)
+            else:
+                yield Check(label, "loads")

@@ -1,92 +1,245 @@
-"""`draft`, `dispatch`, `review` and `escalate`: the pipeline's own steps, one at a time."""
+"""The pipeline's own steps, taken one at a time. Every one goes through `take`."""
 
+import enum
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from looptk.config import FILE
-from looptk.errors import FileError, Refusal
-from looptk.loop import checkup
-from looptk.pipeline import attempts, iteration
-from looptk.pipeline import sequence as pipeline
-from looptk.pipeline.stages import code, plan
-from looptk.pipeline.stages import review as reviews
-from looptk.project import claims as claiming
-from looptk.project import followups as deferring
+from looptk.errors import LooptkError, Refusal
+from looptk.loop import preflight
+from looptk.pipeline import attempts, sequence, statuses
+from looptk.pipeline.stages import deploy, land, review
+from looptk.pipeline.stages.code import Code
+from looptk.pipeline.stages.plan import Plan
+from looptk.pipeline.stages.protocol import Verdict
+from looptk.pipeline.stages.submission import Submission, as_it_stands
+from looptk.pipeline.statuses import Verified
+from looptk.project import claims, followups, run_lock
+from looptk.project.project import Project
 from looptk.referee.results import Objection
-from looptk.task import parking
+from looptk.state.requirements import Requirement, Status
+from looptk.task import agent_calls, parking
 from looptk.task.session import Session
 from looptk.task.task import Task
 from looptk.text import argument
+from looptk.trunk.view import Trunk
+
+Facts = dict[str, Any]
+
+_CODE = Code(land.alone)
 
 
-def take(
-    step: Callable[[Task], dict[str, Any]], session: Session, name: str | None, owner: str | None
-) -> dict[str, Any]:
-    """Take one step on a task, claiming it first if need be. The claim stands afterwards."""
-    project, owner = session.project, claiming.owner_named(owner)
-    name = claiming.require_task(project, name, owner)
-    session.trunk().row(name)
-    if item := deferring.parked(project).get(name):
-        raise Refusal(f"{name} is parked behind {item.id}. To try again, run: looptk resume")
-    checkup.require(session.trunk())
-    claiming.claim(project, name, owner)
-    job = Task(session, name)
-    parking.restart(job)
-    with iteration.parked_if_stuck(job):
-        return {"id": name, **step(job)}
+class Kind(enum.Enum):
+    LOOKS = enum.auto()
+    """It writes nothing."""
+    LANDS = enum.auto()
+    """It judges work that is there. It needs no claim and no coder, and a parked task will do."""
+    WORKS = enum.auto()
+    """It has an agent work on the task. It claims the task, and the claim stands afterwards."""
 
 
-def _verdict(job: Task, objections: Sequence[Objection], **more: object) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Step:
+    kind: Kind
+    run: Callable[[Task], Facts]
+
+
+@dataclass(frozen=True)
+class Caller:
+    owner: str
+    is_stated: bool
+    """The name was given, and is not a default."""
+
+    @classmethod
+    def named(cls, option: str | None) -> "Caller":
+        """Return the caller that `--owner` or LOOPTK_OWNER names, else the user."""
+        return cls(claims.owner_named(option), claims.stated_owner(option) is not None)
+
+
+def take(step: Step, session: Session, name: str | None, caller: Caller) -> Facts:
+    """Take one step on a task that is the caller's or nobody's, and park it if it gets stuck."""
+    project = session.project
+    if step.kind is Kind.LOOKS:
+        preflight.require_runners(session.trunk.current())
+    else:
+        preflight.require(project)
+    project.lock.settle()
+    task = Task(session, claims.require_task(project, name, caller.owner))
+    _require_committed(project, task.trunk(), task.id)
+    owner = _acting_owner(project, task.id, caller, step.kind)
+    if step.kind is Kind.LOOKS:
+        return step.run(task)
+
+    parked_behind = followups.parked(project.files.followups()).get(task.id)
+    if step.kind is Kind.WORKS:
+        if parked_behind:
+            advice = "To try again, run: looptk resume"
+            raise Refusal(f"{task.id} is parked behind {parked_behind.id}. {advice}")
+        preflight.require_tools(project, task.trunk())
+        claims.claim(project, task.id, owner)
+    task.owner = owner
+    if not parked_behind:
+        parking.restart_if_unparked(task)
+    with parking.if_stuck(task):
+        return step.run(task)
+
+
+def _require_committed(project: Project, trunk: Trunk, name: str) -> None:
+    if name not in trunk.rows:
+        project.files.backlog().require(name)
+        advice = f"Commit {project.places.requirements}, with the row's test."
+        raise LooptkError(f"{name} is not committed on {trunk.name}. {advice}")
+
+
+def _acting_owner(project: Project, name: str, caller: Caller, kind: Kind) -> str:
+    """Return the owner for whom the step is taken. Raises Refusal if the task is another's."""
+    holder = claims.held(project).get(name)
+    if not holder or holder.owner == caller.owner:
+        return caller.owner
+    is_in_its_worktree = claims.task_here(project) == name
+    if kind is Kind.LOOKS and (is_in_its_worktree or not caller.is_stated):
+        return holder.owner  # this is how an agent checks its own work
+    if holder.is_loops and run_lock.current(project.runtime):
+        raise Refusal(f"The loop is working on {name}. Let it finish, or run: looptk stop")
+    if holder.is_loops and kind is not Kind.WORKS:
+        return holder.owner  # its run has died, and the work is there for anyone to land
+    if not holder.is_loops and is_in_its_worktree and not caller.is_stated:
+        return holder.owner
+    raise claims.taken(holder)
+
+
+def _check(task: Task) -> Facts:
+    row = _require_provable(task)
+    submission = as_it_stands(task)
+    objections = _CODE.check(submission)
+    set_aside = submission.ruling.set_aside
+    return Verified(task.id, objections, row.status, set_aside=set_aside).as_json()
+
+
+def _require_provable(task: Task) -> Requirement:
+    """Return the row, as long as a test or a review can judge its work."""
+    view = task.view()
+    row = view.rows[task.id]
+    if view.link(row) or (view.config.reviews and task.worktree.tip()):
+        return row
+    line = view.rows.table.line(view.rows.rows[task.id])
+    raise Refusal(
+        f"{view.places.requirements}:{line}: {task.id} names no test that looptk can run. "
+        "Commit its test_module and test_function."
+    )
+
+
+def _verify(task: Task) -> Facts:
+    """Land the task's work if it has any, else test trunk. Then deploy, if that is on."""
+    _require_provable(task)
+    submission = as_it_stands(task)
+    trunk = task.trunk()
+    has_work = not submission.is_empty or submission.ruling.objections
+    if has_work or not task.link(trunk):
+        verified = _land(submission)
+        is_to_deploy = trunk.config.deploys and not verified.objections
+    else:
+        (verified,) = statuses.verify_trunk(task.session, task.id)
+        is_to_deploy = statuses.NOT_LIVE in verified.objections
+    if is_to_deploy:
+        evidence = deploy.deploy(task)
+        commit = verified.commit or evidence
+        verified = replace(
+            verified, objections=(), status=Status.COMPLETE, changed=True, commit=commit
+        )
+    return verified.as_json()
+
+
+def _land(submission: Submission) -> Verified:
+    task = submission.task
+    set_aside = submission.ruling.set_aside
+    verdict = _judge_and_land(submission)
+    if verdict.commit:
+        return Verified(
+            task.id, (), Status.COMPLETE, True, verdict.commit, set_aside, verdict.doubts
+        )
+
+    task.remember(feedback=attempts.feedback_of(verdict.objections))
+    reopened = False
+    if task.id not in task.trunk().rows.open:
+        reopened = any(each.changed for each in statuses.verify_trunk(task.session, task.id))
+    status = task.trunk().rows[task.id].status
+    return Verified(task.id, verdict.objections, status, reopened, None, set_aside)
+
+
+def _judge_and_land(submission: Submission) -> Verdict:
+    # A review is paid for, so it waits for the quick check. Landing runs the same test anyway.
+    if submission.task.trunk().config.reviews:
+        objections = _CODE.check(submission)
+        if objections:
+            return Verdict(objections=objections)
+    return attempts.review_and_accept(_CODE, submission)
+
+
+def verify_every_row(session: Session) -> Facts:
+    """Test trunk once, and correct the status of each row that has a linked test."""
+    preflight.require(session.project)
+    rows = statuses.verify_trunk(session, None)
+    passed = not any(row.objections for row in rows)
+    return {"passed": passed, "rows": [row.as_json() for row in rows]}
+
+
+def verify(session: Session, name: str | None, caller: Caller, every: bool) -> Facts:
+    """Verify one task, or with `every`, each row."""
+    if not every:
+        return take(VERIFY, session, name, caller)
+    if name is not None:
+        raise LooptkError("Give an id or --all, not both.")
+    return verify_every_row(session)
+
+
+def _draft(task: Task) -> Facts:
+    stage = Plan()
+    view = task.view()
+    if not stage.wanted(task, view):
+        raise Refusal(f"{task.id} already has its document, {task.row(view).file}.")
+    sequence.pass_stage(task, stage)
+    return {**_record_verdict(task, []), "path": task.record.cells["requirement_file"]}
+
+
+def _dispatch(task: Task) -> Facts:
+    sequence.pass_stages_ahead(task)
+    attempt = attempts.dispatch(task, _CODE)
+    assert attempt.result
+    verdict = _record_verdict(task, attempts.check(_CODE, attempt))
+    return {**verdict, "status": attempt.result.status, "attempt": task.record.attempts}
+
+
+def _review(task: Task) -> Facts:
+    agent_calls.agent_for(task.trunk().config, "reviewer")
+    submission = as_it_stands(task)
+    objections = _CODE.check(submission) or review.review(submission, _CODE.name)
+    return {**_record_verdict(task, objections), "remarks": task.record.remarks.get(_CODE.name, [])}
+
+
+def _escalate(task: Task) -> Facts:
+    if not task.record.refused:
+        advice = f"To make one: looptk dispatch {argument(task.id)}"
+        raise Refusal(f"{task.id} has no failed attempt to escalate. {advice}")
+    decision = attempts.decide_next(task, sequence.next_stage_ahead(task) or _CODE)
+    return {**_record_verdict(task, []), "decision": decision, "brief": task.record.advice}
+
+
+def _record_verdict(task: Task, objections: Sequence[Objection]) -> Facts:
+    """Record any refusal as the loop would, and return the keys that these steps share."""
     if objections:
-        attempts.refuse(job, objections)
+        attempts.refuse(task, objections)
     return {
+        "id": task.id,
         "passed": not objections,
         "objections": [asdict(each) for each in objections],
         "set_aside": [],
-        **more,
     }
 
 
-def draft(job: Task) -> dict[str, Any]:
-    view = job.view(job.session.trunk())
-    if not plan.STAGE.wanted(job, view):
-        raise Refusal(f"{job.id} already has its document, {job.row(view).file}.")
-    pipeline.clear(job, plan.STAGE)
-    return _verdict(job, (), path=job.record.cells["requirement_file"])
-
-
-def dispatch(job: Task) -> dict[str, Any]:
-    pipeline.reach_the_code(job)
-    result, submission = attempts.dispatch(job, code.STAGE)
-    return _verdict(
-        job,
-        attempts.gate(code.STAGE, submission, result),
-        status=result.status,
-        attempt=job.record.attempts,
-    )
-
-
-def review(job: Task) -> dict[str, Any]:
-    if not job.session.trunk().config.agents.playing("reviewer"):
-        raise FileError(
-            FILE,
-            None,
-            "names no reviewer. Add `agents.reviewer` or `agents.default`, and commit it.",
-        )
-    submission = attempts.submitted(job, code.STAGE)
-    objections = (
-        submission.ruling.objections
-        or code.STAGE.gate(submission)
-        or reviews.review(submission, code.STAGE.name)
-    )
-    return _verdict(job, objections, remarks=job.record.remarks.get(code.STAGE.name, []))
-
-
-def escalate(job: Task) -> dict[str, Any]:
-    if not job.record.refused:
-        raise Refusal(
-            f"{job.id} has no failed attempt to escalate. To make one: looptk dispatch {argument(job.id)}"
-        )
-    decision = attempts.assist(job, pipeline.current_stage(job))
-    return _verdict(job, (), decision=decision, brief=job.record.advice)
+CHECK = Step(Kind.LOOKS, _check)
+VERIFY = Step(Kind.LANDS, _verify)
+DRAFT = Step(Kind.WORKS, _draft)
+DISPATCH = Step(Kind.WORKS, _dispatch)
+REVIEW = Step(Kind.WORKS, _review)
+ESCALATE = Step(Kind.WORKS, _escalate)

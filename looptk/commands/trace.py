@@ -1,8 +1,9 @@
 """Traces each requirement to its test and to the commit that closed it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from looptk.project.project import Project
+from looptk.project.trunk_branch import TrunkBranch
 from looptk.referee import links
 from looptk.state.backlog import Backlog
 from looptk.state.requirements import Requirement
@@ -18,43 +19,66 @@ class Trace:
     """`test`, `review`, `import` or `no record`; empty while the row is open."""
 
 
-def _closings(project: Project) -> dict[str, tuple[str, dict[str, str]]]:
-    """Each id's newest closing commit, with the trailers that follow its `Requirement:`."""
-    options = (
+class _Closing(NamedTuple):
+    commit: str
+    trailers: dict[str, str]
+
+
+def traces(trunk: TrunkBranch, backlog: Backlog) -> list[Trace]:
+    """Return a trace for each row, in the file's order."""
+    closings = _closings(trunk)
+    found = []
+    for row in backlog:
+        test = str(links.parse(row.test_module, row.test_function)) if row.test_module else ""
+        if row.is_open:
+            found.append(Trace(row, test, commit="", closed_by=""))
+            continue
+        commit, trailers = closings.get(one_line(row.id), _Closing("", {}))
+        how = _closed_by(backlog, row, trailers)
+        found.append(Trace(row, trailers.get("Verified-by", test), commit, how))
+    return found
+
+
+def _closed_by(backlog: Backlog, row: Requirement, trailers: dict[str, str]) -> str:
+    if "Verified-by" in trailers:
+        return "test"
+    if "Closed-by" in trailers:
+        return "review"
+    method = backlog.table.cell(backlog.rows[row.id], "validation_method")
+    if method.strip().lower() == "imported":
+        return "import"
+    return "no record"
+
+
+def _closings(trunk: TrunkBranch) -> dict[str, _Closing]:
+    """Return each id's newest closing commit."""
+    history = trunk.repository.git(
+        "log",
         "-z",
         "--no-show-signature",
         "--grep=^Requirement:",
         "--format=%H%n%(trailers:only,unfold)",
+        trunk.ref,
+        "--",
     )
-    closings: dict[str, tuple[str, dict[str, str]]] = {}
-    for record in project.repository.git("log", *options, project.trunk_ref, "--").split("\0"):
+    closings: dict[str, _Closing] = {}
+    for record in history.split("\0"):
         commit, *lines = record.split("\n")
-        named: dict[str, dict[str, str]] = {}
-        facts: dict[str, str] = {}
-        for key, _, value in (line.partition(": ") for line in lines):
-            if key == "Requirement":
-                facts = named[value] = {}
-            facts[key] = value
-        for name, facts in named.items():
+        for name, trailers in _by_requirement(lines).items():
             # A deployment names its requirement too, and comes after the work.
-            if "Deployed" not in facts:
-                closings.setdefault(name, (commit, facts))
+            if "Deployed" not in trailers:
+                closings.setdefault(name, _Closing(commit, trailers))
     return closings
 
 
-def traces(project: Project, backlog: Backlog) -> list[Trace]:
-    closings, found = _closings(project), []
-    for row in backlog:
-        commit, facts = ("", {}) if row.is_open else closings.get(one_line(row.id), ("", {}))
-        if row.is_open:
-            how = ""
-        elif "Verified-by" in facts:
-            how = "test"
-        elif "Closed-by" in facts:
-            how = "review"
-        else:
-            method = backlog.table.cell(backlog.rows[row.id], "validation_method")
-            how = "import" if method.strip().lower() == "imported" else "no record"
-        linked = str(links.parse(row.test_module, row.test_function)) if row.test_module else ""
-        found.append(Trace(row, facts.get("Verified-by", linked), commit, how))
-    return found
+def _by_requirement(lines: list[str]) -> dict[str, dict[str, str]]:
+    """Group a commit's trailers under the `Requirement:` that they follow."""
+    groups: dict[str, dict[str, str]] = {}
+    current: dict[str, str] = {}
+    for line in lines:
+        key, _, value = line.partition(": ")
+        if key == "Requirement":
+            current = {}
+            groups[value] = current
+        current[key] = value
+    return groups

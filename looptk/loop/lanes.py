@@ -5,15 +5,21 @@ import itertools
 import queue
 import threading
 from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
 
 from looptk.errors import Cancelled, LooptkError, explained
-from looptk.loop.choosing import Options
+from looptk.loop import repairs
+from looptk.loop.selection import Options
 from looptk.pipeline import iteration
 from looptk.pipeline.merge_queue import MergeQueue
 from looptk.pipeline.stages import land
-from looptk.project import claims as claiming
+from looptk.project import claims
+from looptk.project.names import BASELINE
 from looptk.project.stops import Bypassed, Stuck
+from looptk.referee.results import Objection
 from looptk.state.claims import LOOP
+from looptk.state.followups import Followup
 from looptk.task.report import Outcome, TaskReport
 from looptk.task.session import Session
 from looptk.task.task import Task
@@ -22,100 +28,132 @@ _LOOK_AGAIN = 5
 """Seconds after which a free lane looks for work that a person has added."""
 
 
+class _Ended(NamedTuple):
+    name: str
+    result: TaskReport | BaseException
+
+
 class Lanes:
     def __init__(self, session: Session, options: Options) -> None:
-        self._session, self._options = session, options
-        self._finished: queue.SimpleQueue[tuple[str, Task | None, TaskReport | BaseException]] = (
-            queue.SimpleQueue()
-        )
-        self.queue = MergeQueue(land.together)
-        self.busy: dict[str, str | None] = {}
-        """The owner of each task under way."""
-        self.tasks: list[TaskReport] = []
+        self.busy: dict[str, Task | None] = {}
+        """The tasks under way, by id. A side task has None, since it holds no claim."""
+        self.reports: list[TaskReport] = []
+        """One for each task that has ended."""
         self.fruitless = 0
-        """Iterations in a row that landed and resolved nothing."""
+        """Tasks in a row that landed and resolved nothing."""
+        self._session = session
+        self._options = options
+        self._merge_queue = MergeQueue(land.together)
+        self._ended: queue.SimpleQueue[_Ended] = queue.SimpleQueue()
 
     @property
     def are_full(self) -> bool:
-        return len(self.busy) >= (self._options.lanes or self._session.trunk().config.lanes)
+        most = self._options.lanes or self._session.trunk.current().config.lanes
+        return len(self.busy) >= most
+
+    def count_landed(self) -> int:
+        """Return how many tasks have landed, or got as far as `--until` asked."""
+        return len([each for each in self.reports if each.outcome is Outcome.LANDED or each.left])
 
     @contextlib.contextmanager
     def open(self) -> Iterator[None]:
-        """A stop starts nothing new, and lets what is under way finish."""
-        with self.queue.serving():
+        """Serve the merge queue. An error in the block lets what is under way finish first."""
+        with self._merge_queue.serving():
             try:
                 yield
             except BaseException as first:
-                if (gravest := self._drained(first)) is first:
+                gravest = self._drain(first)
+                if gravest is first:
                     raise
                 raise gravest from first
 
-    def _drained(self, first: BaseException) -> BaseException:
-        """Wait for every lane. Returns the gravest reason to stop, the first among equals, and warns of the others."""
-        self._session.stopping.set()
+    def start_task(self, name: str) -> None:
+        """Claim a row and start on it, unless somebody else claims it first."""
+        task = Task(self._session, name)
+        if iteration.claim(task, self._owner_for(name)):
+            work = partial(iteration.iterate, task, self._merge_queue.land, self._options.span)
+            self._start(name, work, task)
+
+    def start_repair(self, faults: list[Objection]) -> None:
+        self._start(
+            BASELINE, partial(repairs.repair, self._session, self._merge_queue.land, faults)
+        )
+
+    def start_followup(self, item: Followup) -> None:
+        self._start(item.id, partial(repairs.solve, self._session, self._merge_queue.land, item))
+
+    def _owner_for(self, name: str) -> str:
+        """Return the lane that held this row when a run died, else one that holds nothing."""
+        holders = claims.held(self._session.project)
+        if name in holders and holders[name].is_loops:
+            return holders[name].owner
+        taken = {claim.owner for claim in holders.values()}
+        taken |= {task.owner for task in self.busy.values() if task and task.owner}
+        owners = (f"{LOOP}lane-{number}" for number in itertools.count(1))
+        return next(owner for owner in owners if owner not in taken)
+
+    def _start(self, name: str, work: Callable[[], TaskReport], task: Task | None = None) -> None:
+        def lane() -> None:
+            try:
+                self._ended.put(_Ended(name, work()))
+            except BaseException as error:
+                self._ended.put(_Ended(name, error))
+
+        self.busy[name] = task
+        threading.Thread(target=lane, daemon=True).start()
+
+    def collect(self, wait: bool = False) -> bool:
+        """Take in the lanes that have ended, and return whether any had.
+
+        Raises whatever stopped one of them.
+        """
+        try:
+            self._take_in(self._ended.get(block=wait, timeout=_LOOK_AGAIN))
+        except queue.Empty:
+            return False
+        while not self._ended.empty():
+            self._take_in(self._ended.get())
+        return True
+
+    def _take_in(self, ended: _Ended) -> None:
+        task = self.busy.pop(ended.name)
+        result = ended.result
+        if isinstance(result, TaskReport):
+            self.reports.append(result)
+            if result.outcome is Outcome.STOPPED and not result.left:
+                self.fruitless += 1
+            else:
+                self.fruitless = 0
+            return
+
+        self.fruitless += 1
+        if task:
+            note = f"its work is on {task.worktree.branch}" if task.worktree.tip() else ""
+            self.reports.append(TaskReport(task.id, Outcome.STOPPED, task.assists, note=note))
+        if isinstance(result, Stuck) and self._options.keep_going:
+            return
+        raise result
+
+    def _drain(self, first: BaseException) -> BaseException:
+        """Wait for every lane. Returns the gravest reason to stop, and warns of the others."""
+        self._session.pauses.give_up()
         reasons = [first]
         while self.busy:
             try:
                 self.collect(wait=True)
             except Exception as later:
                 reasons.append(later)
-        gravest = max(reasons, key=_gravity)
+        gravest = max(reasons, key=_gravity)  # the first among equals
         for reason in reasons:
-            if isinstance(reason, LooptkError | OSError) and explained(reason) != explained(
-                gravest
-            ):
-                self._session.warn(f"Another lane stopped too: {explained(reason)}")
+            is_worth_telling = isinstance(reason, LooptkError | OSError)
+            if is_worth_telling and explained(reason) != explained(gravest):
+                self._session.note(f"Another lane stopped too: {explained(reason)}")
         return gravest
-
-    def take(self, name: str) -> None:
-        """Claim a row and start on it."""
-        claims = claiming.held(self._session.project)
-        taken = {*self.busy.values(), *(claim.owner for claim in claims.values())}
-        fresh = (owner for n in itertools.count(1) if (owner := f"{LOOP}lane-{n}") not in taken)
-        owner = claims[name].owner if name in claims and claims[name].is_loops else next(fresh)
-        job = Task(self._session, name)
-        if iteration.claim(job, owner):
-            self.start(
-                name, lambda: iteration.iterate(job, self.queue.land, self._options.span), job
-            )
-
-    def start(self, name: str, work: Callable[[], TaskReport], job: Task | None = None) -> None:
-        def lane() -> None:
-            try:
-                self._finished.put((name, job, work()))
-            except BaseException as error:
-                self._finished.put((name, job, error))
-
-        self.busy[name] = job.owner if job else None
-        threading.Thread(target=lane, daemon=True).start()
-
-    def collect(self, wait: bool = False) -> bool:
-        """Take in the lanes that have finished, and raise whatever stopped one. False if none had."""
-        before = len(self.busy)
-        while True:
-            try:
-                name, job, result = self._finished.get(wait, _LOOK_AGAIN)
-            except queue.Empty:
-                return len(self.busy) < before
-            wait = False
-            del self.busy[name]
-            if isinstance(result, TaskReport):
-                self.tasks.append(result)
-                self.fruitless = (
-                    self.fruitless + 1
-                    if result.outcome is Outcome.STOPPED and not result.left
-                    else 0
-                )
-                continue
-            self.fruitless += 1
-            if job:
-                kept = f"its work is on {job.place.branch}" if job.place.tip() else ""
-                self.tasks.append(TaskReport(name, Outcome.STOPPED, job.assists, note=kept))
-            if not (isinstance(result, Stuck) and self._options.keep_going):
-                raise result
 
 
 def _gravity(reason: BaseException) -> int:
     if not isinstance(reason, LooptkError | OSError | Cancelled):
-        return 2  # a fault of looptk's own
-    return isinstance(reason, Bypassed)
+        return 2  # an unexpected error
+    if isinstance(reason, Bypassed):
+        return 1
+    return 0

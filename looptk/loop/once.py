@@ -1,33 +1,44 @@
-"""`run --once`: one iteration for an outside scheduler, which is no person and so answers no stop."""
+"""`run --once`: one iteration for an outside scheduler, which is no person and answers no stop."""
 
-import dataclasses
+from dataclasses import replace
+from typing import NamedTuple
 
-from looptk.loop import waking
-from looptk.loop.choosing import Options
+from looptk.loop import backlog_view, triage
 from looptk.loop.engine import Loop
-from looptk.project.stops import Reason, Stop
+from looptk.loop.selection import Options
+from looptk.project.stops import Reason
 from looptk.task import report
 from looptk.task.report import Report
 from looptk.task.session import Session
 
-_MORE, _RETRY, _IDLE, _PERSON = 60, 270, 1200, 3600
+# Seconds until the next call.
+_WITH_MORE_TO_DO = 60
+_AFTER_A_PASSING_FAULT = 270
+_WHEN_IDLE = 1200
+_WHEN_A_PERSON_IS_NEEDED = 3600
 
 
-def iterate(session: Session, options: Options) -> tuple[Report, int, bool]:
-    """The report, the seconds after which to call again, and whether the report is news."""
-    if waking.waiting_for(session, options, ()) and (note := session.project.pointer().note):
-        reason = Reason(note.stop) if note.stop in tuple(Reason) else Reason.BLOCKER
-        return report.of(Stop(reason, note.why, note.needs), None, [], [], []), _PERSON, False
-    made = Loop(session, dataclasses.replace(options, once=True, lanes=1)).run()
-    if session.project.pointer().note:
-        return made, _PERSON, True
-    worked = bool(made.tasks)
-    return (
-        made,
-        _RETRY
-        if made.retry
-        else _MORE
-        if worked and made.stop is Reason.DONE and session.project.backlog().open
-        else _IDLE,
-        worked,
-    )
+class Iteration(NamedTuple):
+    report: Report
+    wake_after: int
+    """Seconds after which to call again."""
+    is_news: bool
+    """The report is worth a notification."""
+
+
+def iterate(session: Session, options: Options) -> Iteration:
+    project = session.project
+    triage.take_answers(project, session.trunk)
+    stop = triage.stop_in_force(backlog_view.look(project, session.trunk.current(), None))
+    if stop:
+        return Iteration(report.of(stop), _WHEN_A_PERSON_IS_NEEDED, is_news=False)
+
+    made = Loop(session, replace(options, once=True, lanes=1)).run()
+    has_worked = bool(made.tasks)
+    if project.files.pointer().note:
+        return Iteration(made, _WHEN_A_PERSON_IS_NEEDED, is_news=True)
+    if made.retry:
+        return Iteration(made, _AFTER_A_PASSING_FAULT, is_news=has_worked)
+    if has_worked and made.stop is Reason.DONE and project.files.backlog().open:
+        return Iteration(made, _WITH_MORE_TO_DO, is_news=True)
+    return Iteration(made, _WHEN_IDLE, is_news=has_worked)

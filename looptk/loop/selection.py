@@ -1,81 +1,232 @@
-"""Which ready rows the loop can take, and what holds back the others."""
+"""What the loop does next. The engine, the daemon and the dry run all ask `decide`."""
 
-from collections.abc import Iterator, Mapping
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from looptk.project import claims as claiming
-from looptk.project import followups as deferring
-from looptk.project import ready as picking
-from looptk.project.project import Project
-from looptk.referee import links
-from looptk.referee.results import SuiteRun
-from looptk.state.claims import Claim
-from looptk.trunk.view import Trunk, test_files
+from looptk.loop.backlog_view import BacklogView
+from looptk.pipeline.span import Span
+from looptk.project.names import BASELINE
+from looptk.project.stops import Reason, Stop
+from looptk.state.followups import Followup
+from looptk.text import counted, listed
+
+_URGENT = ("P0", "P1")
+_MOST_EXPLAINED = 10
 
 
-class BacklogView:
-    """The backlog at one moment, as the loop sees it."""
+@dataclass(frozen=True)
+class Options:
+    """What was asked of a run."""
 
-    def __init__(self, project: Project, trunk: Trunk, baseline: SuiteRun | None = None) -> None:
-        self.project, self.trunk, self.baseline = project, trunk, baseline
-        self.backlog = project.backlog()
-        self.aim = picking.aim(project, self.backlog)
-        self.milestone = picking.open_milestone(self.aim, self.backlog)
-        self.claims = claiming.held(project, self.backlog)
-        self.parked = deferring.parked(project)
+    ids: tuple[str, ...] = ()
+    max_tasks: int | None = None
+    keep_going: bool = False
+    span: Span = Span()
+    lanes: int | None = None
+    once: bool = False
+    unattended: bool = False
+    """Nobody asked for this run, so it inherits the tally of one that was cut short."""
 
-    @cached_property
-    def _others(self) -> Mapping[str, Claim]:
-        return {name: claim for name, claim in self.claims.items() if not claim.is_loops}
 
-    @property
-    def _aim(self) -> picking.Aim:
-        return picking.Aim(self.aim.task, self.milestone, self.aim.problem)
+@dataclass(frozen=True)
+class Progress:
+    """What a run has done so far."""
 
-    def suppose_landed(self, name: str) -> None:
-        self.backlog, self.trunk.rows = self.backlog.closing(name), self.trunk.rows.closing(name)
-        if self.aim.task == name:
-            self.aim = picking.Aim(None, self.milestone)
+    ended: int = 0
+    """Tasks that have ended, in any way."""
+    landed: int = 0
+    """Those that count against `limits.tasks`."""
+    fruitless: int = 0
+    """Tasks in a row that landed and resolved nothing."""
+    busy: frozenset[str] = frozenset()
+    """The tasks under way."""
+    left: frozenset[str] = frozenset()
+    """The tasks that were left where `--until` asked."""
+    milestone: str | None = None
+    """The milestone that was open at the last decision."""
 
-    def runnable(self) -> Iterator[str]:
-        """In order, starting with what the loop already holds."""
-        ours = [
-            name for name in self.claims if name not in self._others and name in self.backlog.open
-        ]
-        yield from (name for name in ours if not self.obstacle(name))
-        ready = picking.ready(self._aim, self.backlog, self.claims)
-        yield from (name for name in ready if not self._unrunnable(name))
 
-    def obstacle(self, name: str) -> str | None:
-        """Why the loop cannot take an open row; None if it can."""
-        return picking.held_back(name, self._aim, self.backlog, self._others) or self._unrunnable(
-            name
-        )
+@dataclass(frozen=True)
+class StartTask:
+    name: str
 
-    def _unrunnable(self, name: str) -> str | None:
-        trunk, project = self.trunk, self.project
-        if name in self.parked:
-            return f"is parked behind {self.parked[name].id}; to try again, run: looptk resume"
-        if name not in trunk.rows:
-            return f"is not committed on {project.trunk} yet"
-        row = trunk.rows[name]
-        if not row.is_open:
-            return f"is COMPLETE on {project.trunk}; commit the change that reopens it"
-        if waiting := trunk.rows.blockers(name):
-            return f"waits for {waiting[0]}, which is not COMPLETE on {project.trunk}"
-        if not (link := trunk.link(row)):
-            if trunk.link(self.backlog[name]):
-                return f"has a link to its test that is not committed on {project.trunk} yet"
-            if {"review", "tests"}.intersection(trunk.config.stages):
-                return None
-            return "names no test that looptk can run, and review is off, as is the tests stage; fill in test_module and test_function"
-        if not test_files(trunk, link):
-            return f"waits for its test: {'|'.join(link.files)} is not committed on {project.trunk}"
-        seen = self.baseline
-        if (
-            seen
-            and not seen.faults
-            and (missing := links.answer(link, seen, trunk.config.tests).missing)
-        ):
-            return f"waits for its test: the suite on {project.trunk} has no {missing[0]}"
+
+@dataclass(frozen=True)
+class SolveFollowup:
+    item: Followup
+
+
+@dataclass(frozen=True)
+class FinishMilestone:
+    name: str
+    then: Stop | None
+    """None if the run goes on with the next milestone."""
+
+
+@dataclass(frozen=True)
+class Wait:
+    """A lane that is under way may yet change the answer."""
+
+
+Decision = StartTask | SolveFollowup | FinishMilestone | Wait | Stop
+
+
+def decide(view: BacklogView, options: Options, progress: Progress) -> Decision:
+    """Return what to do next. This changes nothing."""
+    stop = _stop_for_followups(view) or _stop_if_stalled(view, progress)
+    if stop:
+        return stop
+    if BASELINE in progress.busy:  # nothing starts on a trunk that is being repaired
+        return Wait()
+
+    decision = _next_followup(view, options, progress) or _next_task(view, options, progress)
+    if not isinstance(decision, Stop):
+        if options.once and progress.ended:
+            why = "one iteration is through, and there is more to do"
+            return Stop(Reason.DONE, why, noted=False)
+        return decision
+    if progress.busy:
+        return Wait()
+    return _end_of_milestone(view, progress, decision) or decision
+
+
+def current_milestone(view: BacklogView, progress: Progress) -> str | None:
+    """Return the name of the open milestone, or of the last one if no row is open."""
+    if view.milestone:
+        return view.milestone.name or None
+    return progress.milestone
+
+
+def followups_left_to_a_person(
+    view: BacklogView, options: Options, progress: Progress
+) -> list[Followup]:
+    """Return the followups that are due, and that this run will not solve."""
+    if _may_solve(view, options, progress):
+        return []
+    return [item for item in view.met if not item.parks]
+
+
+def _stop_for_followups(view: BacklogView) -> Stop | None:
+    """Return a stop if the followups need a person more than the backlog needs an agent."""
+    items = view.open_followups
+    file = view.trunk.places.followups
+    for item in items:
+        if item.severity in _URGENT:
+            why = f"{item.id} is open at {item.severity}: {item.title}"
+            needs = f"Settle it ({file}:{item.line}), then run: looptk followup resolve {item.id}"
+            return Stop(Reason.BLOCKER, why, needs)
+    most = view.trunk.config.limits.open_followups
+    if len(items) > most:
+        names = listed(item.id for item in items)
+        why = f"{len(items)} followups are open ({names}), and the limit is {most}"
+        needs = f"Resolve or promote some in {file}; see: looptk followup list"
+        return Stop(Reason.DRIFT, why, needs)
+    return None
+
+
+def _stop_if_stalled(view: BacklogView, progress: Progress) -> Stop | None:
+    if progress.fruitless < view.trunk.config.limits.idle_iterations:
         return None
+    why = f"{counted(progress.fruitless, 'iteration')} in a row landed and resolved nothing"
+    needs = "See what they have in common (looptk followup list), then run: looptk resume"
+    return Stop(Reason.STALLED, why, needs)
+
+
+def _task_limit(view: BacklogView, options: Options) -> int:
+    return options.max_tasks or view.trunk.config.limits.tasks
+
+
+def _has_room(view: BacklogView, options: Options, progress: Progress) -> bool:
+    """The limit holds across lanes, so a task that is under way is taken to land."""
+    return progress.landed + len(progress.busy) < _task_limit(view, options)
+
+
+def _may_solve(view: BacklogView, options: Options, progress: Progress) -> bool:
+    is_on = view.trunk.config.followups == "solve" and not options.ids
+    return is_on and _has_room(view, options, progress)
+
+
+def _next_followup(view: BacklogView, options: Options, progress: Progress) -> SolveFollowup | None:
+    if not _may_solve(view, options, progress):
+        return None
+    for item in view.met:
+        if not item.parks and item.id not in view.parked and item.id not in progress.busy:
+            return SolveFollowup(item)
+    return None
+
+
+def _next_task(view: BacklogView, options: Options, progress: Progress) -> StartTask | Stop:
+    name = next(_candidates(view, options, progress), None)
+    if name is None and progress.left:
+        why = f"every task that could be is through {options.span.last}"
+        return Stop(Reason.DONE, why, "Look at the work, then run: looptk run", noted=False)
+    if name is None:
+        return _why_nothing_is_left(view, options.ids)
+    if not _has_room(view, options, progress):
+        limit = counted(_task_limit(view, options), "task")
+        why = f"{limit} landed in this run, which is its limit, and more are ready"
+        return Stop(Reason.RUNAWAY, why, "Look over what landed (git log), then run: looptk run")
+    return StartTask(name)
+
+
+def _candidates(view: BacklogView, options: Options, progress: Progress) -> Iterator[str]:
+    names = filter(view.can_take, options.ids) if options.ids else view.runnable()
+    for name in names:
+        if name not in progress.busy and name not in progress.left:
+            yield name
+
+
+def _why_nothing_is_left(view: BacklogView, named: tuple[str, ...]) -> Stop:
+    backlog = view.backlog
+    unproved = _closed_only_in_home(view, named)
+    if unproved:
+        why = (
+            f"{listed(unproved)} is COMPLETE in {backlog.table.name}, and not on {view.trunk.name}"
+        )
+        needs = "Commit that change if you made it, or undo it."
+        return Stop(Reason.BLOCKER, why, needs, noted=False)
+
+    waiting = [name for name in named or backlog.open if name in backlog.open]
+    if not waiting:
+        why = "the tasks named are finished" if named else "no open row is left"
+        return Stop(Reason.DONE, why, noted=False)
+    if view.aim.problem:
+        why = "the active phase cannot be followed"
+        return Stop(Reason.BLOCKER, why, view.aim.problem, noted=False)
+    if named:
+        return _all_held_back(view, waiting)
+    if view.is_at_a_boundary:
+        following = backlog.open_milestones[0].name or "the rows with no milestone"
+        needs = f"Look it over. To go on with {following}, run: looptk resume"
+        return Stop(Reason.BOUNDARY, f"{view.milestone} is finished", needs)
+    milestone = view.milestone
+    return _all_held_back(view, [name for name in waiting if backlog[name].milestone == milestone])
+
+
+def _closed_only_in_home(view: BacklogView, named: tuple[str, ...]) -> list[str]:
+    """Anyone can type COMPLETE into the working file, an agent too, so that proves nothing."""
+    open_on_trunk = [name for name in named or view.committed.open if name in view.committed.open]
+    return [
+        name for name in open_on_trunk if name in view.backlog and name not in view.backlog.open
+    ]
+
+
+def _all_held_back(view: BacklogView, names: list[str]) -> Stop:
+    reasons = [f"{name} {view.obstacle(name)}" for name in names[:_MOST_EXPLAINED]]
+    if len(names) > _MOST_EXPLAINED:
+        reasons.append(f"and {len(names) - _MOST_EXPLAINED} more; see: looptk status")
+    why = "rows are open and none can be worked"
+    return Stop(Reason.BLOCKER, why, "\n".join(reasons), noted=False)
+
+
+def _end_of_milestone(view: BacklogView, progress: Progress, stop: Stop) -> FinishMilestone | None:
+    """Return the milestone's end, if that is why there is nothing to start."""
+    name = current_milestone(view, progress)
+    if not name:
+        return None
+    if stop.reason is Reason.BOUNDARY:
+        goes_on = view.trunk.config.milestones == "continue"
+        return FinishMilestone(name, then=None if goes_on else stop)
+    if progress.ended and not view.backlog.open:  # this run closed the last row of all
+        return FinishMilestone(name, then=stop)
+    return None

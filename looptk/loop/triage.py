@@ -1,46 +1,66 @@
-"""What every iteration starts with: a person's answers, and the followups."""
+"""A person's answers to a stop or a parked task, which every iteration looks for first."""
 
-from looptk.loop import stop_note as notes
-from looptk.project import followups as deferring
-from looptk.project import ready as picking
+import re
+from dataclasses import replace
+
+from looptk.loop import stop_note
+from looptk.loop.backlog_view import BacklogView
+from looptk.project import ready
+from looptk.project.project import Project
 from looptk.project.stops import Reason, Stop
-from looptk.state.followups import Followup
+from looptk.state.pointer import Note
 from looptk.task import parking
-from looptk.task.session import Session
-from looptk.text import listed
 from looptk.trunk import conditions
+from looptk.trunk.bypass import TrunkWatch
 
-_URGENT = ("P0", "P1")
 
+def take_answers(project: Project, watch: TrunkWatch) -> None:
+    """Act on what a person has done since the last look: resume, and unpark tasks."""
+    files = project.files
+    with project.lock.writing():
+        if files.pointer().answered:
+            stop_note.resume(project, f"{project.places.next} was edited")
 
-def take_answers(session: Session) -> list[Followup]:
-    """Act on what a person has done since the last look. Returns the other followups whose condition is met."""
-    project = session.project
-    with project.writing():
-        if project.pointer().answered:
-            notes.resume(project, f"{project.places.next} was edited")
-        parking.review_parked(
-            project, session.trunk(), picking.aim(project, project.backlog()).task
-        )
-        met = conditions.met(project, session.trunk())
-        if waking := [item for item in met if item.parks]:
+        trunk = watch.current()
+        pointed_at = ready.aim(files, project.warn).task
+        answers = parking.answered(project.repository, trunk, files.followups(), pointed_at)
+        for item, how in answers.items():
+            parking.unpark(project, [item], how)
+        parking.record_fingerprints(project.repository, trunk, files.followups())
+
+        met = conditions.met(files.followups(), trunk.rows, trunk.has)
+        waking = [item for item in met if item.parks]
+        if waking:
             parking.unpark(project, waking, "its condition was met")
-    return [item for item in met if not item.parks]
 
 
-def require_attention_elsewhere(session: Session) -> None:
-    """Stop if the followups need a person more than the backlog needs an agent."""
-    project, items = session.project, deferring.open_items(session.project)
-    where, most = project.places.followups, session.trunk().config.limits.open_followups
-    if urgent := [item for item in items if item.severity in _URGENT]:
-        why = f"{urgent[0].id} is open at {urgent[0].severity}: {urgent[0].title}"
-        raise Stop(
-            Reason.BLOCKER,
-            why,
-            f"Settle it ({where}:{urgent[0].line}), then run: looptk followup resolve {urgent[0].id}",
-        )
-    if len(items) > most:
-        why = f"{len(items)} followups are open ({listed(item.id for item in items)}), and the limit is {most}"
-        raise Stop(
-            Reason.DRIFT, why, f"Resolve or promote some in {where}; see: looptk followup list"
-        )
+def after_answers(project: Project, view: BacklogView) -> BacklogView:
+    """Return the view that `take_answers` would lead to. Nothing is written."""
+    if project.files.pointer().answered:
+        view = replace(view.after_resolving(view.parked.values()), note=None)
+        if view.is_at_a_boundary:
+            view = view.after_the_boundary()
+    answers = parking.answered(project.repository, view.trunk, view.followups, view.aim.task)
+    view = view.after_resolving(answers)
+    return view.after_resolving([item for item in view.met if item.parks])
+
+
+def stop_in_force(view: BacklogView) -> Stop | None:
+    """Return the stop that NEXT.md notes, unless a person has answered it.
+
+    It holds the daemon and `run --once`. A plain `run` is itself an answer.
+    """
+    note = view.note
+    if not note or _is_answered(view, note):
+        return None
+    reason = Reason(note.stop) if note.stop in tuple(Reason) else Reason.BLOCKER
+    return Stop(reason, note.why, note.needs)
+
+
+def _is_answered(view: BacklogView, note: Note) -> bool:
+    """Return whether the followups that the note is about have been resolved."""
+    still_open = {item.id for item in view.open_followups}
+    if note.stop == Reason.DRIFT:
+        return len(still_open) <= view.trunk.config.limits.open_followups
+    named = re.search(r"(?:^Read|resolve) (F\d+)\b", note.needs)
+    return named is not None and named[1] not in still_open

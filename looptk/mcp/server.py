@@ -8,7 +8,6 @@ import queue
 import signal
 import threading
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,69 +17,71 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from looptk import __version__
+from looptk import __version__, crash_report
 from looptk.commands.opening import open_project
+from looptk.commands.steps import Caller
 from looptk.errors import Cancelled, LooptkError, explained
 from looptk.mcp.tools import TOOLS, Call, Facts
-from looptk.project.run_lock import Event
+from looptk.project.run_lock import Event, Observer
 from looptk.text import did_you_mean, one_line
 
 _POLL = 0.1
 _HEARTBEAT = 10
+_MOST_WARNINGS = 100
 
 
-class Door:
-    def __init__(self, folder: Path, owner: str) -> None:
-        self._folder, self._owner = folder, owner
-        self._main = folder
+class ToolServer:
+    def __init__(self, folder: Path, caller: Caller) -> None:
+        """`caller` is who asks, in a call that names no owner."""
+        self._folder = folder
+        self._caller = caller
+        self._main_worktree = folder
         self._under_way: set[threading.Event] = set()
-        # A task's worktree is removed when it lands, and git will not start in a folder that is gone.
+        """For each call, the event that cancels it."""
+        # A task's worktree goes when it lands, and git will not start in a folder that is gone.
         with contextlib.suppress(LooptkError, OSError):
-            self._main = open_project(folder, lambda _: None).worktrees[0].path
-            os.chdir(self._main)
+            self._main_worktree = open_project(folder, lambda _: None).main_worktree
+            os.chdir(self._main_worktree)
 
-    def answer(
-        self, name: str, arguments: Facts, observe: Callable[[Event], None], cancel: threading.Event
-    ) -> tuple[Facts, bool]:
-        """The `--json` object, and whether it is a refusal."""
-        warnings: list[str] = []
-        try:
-            if name not in TOOLS:
-                raise LooptkError(f"`{name}` is not a tool.{did_you_mean(name, TOOLS)}")
-            given = TOOLS[name].checked(arguments)
-            project = open_project(
-                self._folder if self._folder.exists() else self._main, warnings.append
-            )
-            facts = TOOLS[name].run(Call(project, given, self._owner, observe, cancel))
-        except (LooptkError, OSError, Cancelled) as error:
-            facts = {"error": explained(error)}
-        refused = "error" in facts or facts.get("passed") is False
-        return facts | ({"warnings": warnings[-100:]} if warnings else {}), refused
+    def serve(self) -> None:
+        anyio.run(self._serve)
 
-    async def list_tools(self, _: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
-        return types.ListToolsResult(
-            tools=[
-                types.Tool(
-                    name=name,
-                    description=tool.description,
-                    input_schema=tool.schema,
-                    annotations=types.ToolAnnotations(read_only_hint=tool.read_only),
-                )
-                for name, tool in TOOLS.items()
-            ]
+    async def _serve(self) -> None:
+        server = Server(
+            "looptk",
+            version=__version__,
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
         )
+        async with stdio_server() as (reading, writing), anyio.create_task_group() as group:
+            group.start_soon(self._end_on_signal)
+            await server.run(reading, writing, server.create_initialization_options())
+            group.cancel_scope.cancel()
 
-    async def call_tool(
+    async def _list_tools(self, _: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
+        tools = [
+            types.Tool(
+                name=name,
+                description=tool.description,
+                input_schema=tool.schema,
+                annotations=types.ToolAnnotations(read_only_hint=tool.read_only),
+            )
+            for name, tool in TOOLS.items()
+        ]
+        return types.ListToolsResult(tools=tools)
+
+    async def _call_tool(
         self, context: ServerRequestContext[Any], call: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        cancel, events = threading.Event(), queue.SimpleQueue[Event]()
+        cancel = threading.Event()
+        events = queue.SimpleQueue[Event]()
         self._under_way.add(cancel)
         try:
             async with anyio.create_task_group() as group:
-                group.start_soon(_accompany, context, events, cancel)
-                # The thread is waited for even when the call is cancelled, so that it puts its work away.
-                facts, refused = await anyio.to_thread.run_sync(
-                    self.answer, call.name, call.arguments or {}, events.put, cancel
+                group.start_soon(_relay_progress, context, events, cancel)
+                # The thread is waited for even after a cancellation, so that it puts its work away.
+                facts = await anyio.to_thread.run_sync(
+                    self._answer, call.name, call.arguments or {}, events.put, cancel
                 )
                 group.cancel_scope.cancel()
         finally:
@@ -89,8 +90,28 @@ class Door:
         return types.CallToolResult(
             content=[types.TextContent(type="text", text=text)],
             structured_content=json.loads(text),
-            is_error=refused,
+            is_error="error" in facts or facts.get("passed") is False,
         )
+
+    def _answer(
+        self, name: str, arguments: Facts, observe: Observer, cancel: threading.Event
+    ) -> Facts:
+        """Run a tool, and return the object that its verb prints with `--json`."""
+        warnings: list[str] = []
+        try:
+            if name not in TOOLS:
+                raise LooptkError(f"`{name}` is not a tool.{did_you_mean(name, TOOLS)}")
+            given = TOOLS[name].checked(arguments)
+            folder = self._folder if self._folder.exists() else self._main_worktree
+            project = open_project(folder, warnings.append)
+            facts = TOOLS[name].run(Call(project, given, self._caller, observe, cancel))
+        except (LooptkError, OSError, Cancelled) as error:
+            facts = {"error": explained(error)}
+        except Exception as error:
+            facts = crash_report.facts(error)
+        if warnings:
+            facts["warnings"] = warnings[-_MOST_WARNINGS:]
+        return facts
 
     async def _end_on_signal(self) -> None:
         with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
@@ -99,40 +120,28 @@ class Door:
                 for cancel in self._under_way:
                     cancel.set()
                 await anyio.sleep(_POLL)
-            # The SDK's thread that reads stdin cannot be interrupted, and a normal exit would wait for it.
+            # A normal exit would wait for the SDK's reader of stdin, which cannot be interrupted.
             os._exit(128 + number)
 
-    async def _serve(self) -> None:
-        server = Server(
-            "looptk",
-            version=__version__,
-            on_list_tools=self.list_tools,
-            on_call_tool=self.call_tool,
-        )
-        async with stdio_server() as (reading, writing), anyio.create_task_group() as group:
-            group.start_soon(self._end_on_signal)
-            await server.run(reading, writing, server.create_initialization_options())
-            group.cancel_scope.cancel()
 
-    def serve(self) -> None:
-        anyio.run(self._serve)
-
-
-async def _accompany(
+async def _relay_progress(
     context: ServerRequestContext[Any], events: "queue.SimpleQueue[Event]", cancel: threading.Event
 ) -> None:
     """Pass a call's events on as progress, and its cancellation back to its thread."""
-    steps, latest, said = itertools.count(1), "working", time.monotonic()
+    steps = itertools.count(1)
+    last_line = "working"
+    last_sent = time.monotonic()
     try:
         while True:
             await anyio.sleep(_POLL)
             news = [events.get() for _ in range(events.qsize())]
             lines = [one_line(f"{event.task} {event.text}", 400) for event in news if event.text]
             # A suite can be silent for longer than a client waits.
-            if not lines and time.monotonic() - said > _HEARTBEAT:
-                lines = [latest]
+            if not lines and time.monotonic() - last_sent > _HEARTBEAT:
+                lines = [last_line]
             for line in lines:
                 await context.session.report_progress(next(steps), message=line)
-                latest, said = line, time.monotonic()
+                last_line = line
+                last_sent = time.monotonic()
     finally:
         cancel.set()

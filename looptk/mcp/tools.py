@@ -1,21 +1,18 @@
-"""The tools: the command line's verbs, with its names for their arguments and its `--json` objects for results."""
+"""The tools: the command line's verbs, with its arguments' names and its `--json` results."""
 
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from looptk.commands import claims as answers
-from looptk.commands import followups as followup_actions
-from looptk.commands import verifying
+from looptk.commands import claims, followups, steps
 from looptk.commands.status import overview
+from looptk.commands.steps import Caller
 from looptk.errors import LooptkError
-from looptk.pipeline import statuses
-from looptk.project import claims as claiming
 from looptk.project.project import Project
-from looptk.project.run_lock import Event
+from looptk.project.run_lock import Observer
 from looptk.state.followups import SEVERITIES, Followup
-from looptk.task.session import Session
+from looptk.task.session import Session, open_session
 from looptk.text import did_you_mean
 
 Facts = dict[str, Any]
@@ -25,8 +22,8 @@ Facts = dict[str, Any]
 class Call:
     project: Project
     arguments: Mapping[str, Any]
-    default_owner: str
-    observe: Callable[[Event], None]
+    default_caller: Caller
+    observe: Observer
     cancel: threading.Event
 
     @property
@@ -34,8 +31,10 @@ class Call:
         return self.arguments.get("id")
 
     @property
-    def owner(self) -> str:
-        return str(self.arguments.get("owner", self.default_owner))
+    def caller(self) -> Caller:
+        if "owner" in self.arguments:
+            return Caller.named(self.arguments["owner"])
+        return self.default_caller
 
     def flag(self, name: str) -> bool:
         return bool(self.arguments.get(name))
@@ -44,7 +43,7 @@ class Call:
         return str(self.arguments.get(name, ""))
 
     def session(self) -> Session:
-        return Session(self.project, self.observe, self.cancel)
+        return open_session(self.project, self.observe, self.cancel)
 
 
 @dataclass(frozen=True)
@@ -59,77 +58,92 @@ class Tool:
         return {"type": "object", "properties": self.properties, "additionalProperties": False}
 
     def checked(self, arguments: Mapping[str, Any]) -> Facts:
+        """Return the arguments that were given, or raise an error that names the wrong one."""
         # Some clients send null for every argument that the model left out.
         given = {name: value for name, value in arguments.items() if value is not None}
-        for name, value in given.items():
-            if name not in self.properties:
-                raise LooptkError(
-                    f"`{name}` is not an argument of this tool.{did_you_mean(name, self.properties)}"
-                )
-            shape = self.properties[name]
-            if not isinstance(value, bool if shape["type"] == "boolean" else str):
-                raise LooptkError(f"`{name}` must be a {shape['type']}.")
-            if isinstance(value, str) and "\0" in value:
-                raise LooptkError(f"`{name}` holds a NUL character. Take it out.")
-            if "enum" in shape:
-                given[name] = next(
-                    (each for each in shape["enum"] if each.lower() == str(value).lower()), None
-                )
-                if given[name] is None:
-                    raise LooptkError(
-                        f"`{name}` must be one of {', '.join(shape['enum'])}, not `{value}`."
-                    )
-        return given
+        return {name: self._checked(name, value) for name, value in given.items()}
+
+    def _checked(self, name: str, value: object) -> object:
+        if name not in self.properties:
+            hint = did_you_mean(name, self.properties)
+            raise LooptkError(f"`{name}` is not an argument of this tool.{hint}")
+        shape = self.properties[name]
+        if not isinstance(value, _PYTHON_TYPES[shape["type"]]):
+            raise LooptkError(f"`{name}` must be a {shape['type']}.")
+        if isinstance(value, str) and "\0" in value:
+            raise LooptkError(f"`{name}` holds a NUL character. Take it out.")
+        if "enum" not in shape:
+            return value
+        for choice in shape["enum"]:
+            if choice.lower() == str(value).lower():
+                return choice
+        raise LooptkError(f"`{name}` must be one of {', '.join(shape['enum'])}, not `{value}`.")
+
+
+def _next(call: Call) -> Facts:
+    return claims.next_task(call.project, call.flag("all"))
+
+
+def _claim(call: Call) -> Facts:
+    return claims.claim(call.project, call.id, call.caller.owner, not call.flag("no_worktree"))
 
 
 def _check(call: Call) -> Facts:
-    name = claiming.require_task(call.project, call.id, call.owner)
-    return verifying.check_task(call.session(), name).as_json()
+    return steps.take(steps.CHECK, call.session(), call.id, call.caller)
 
 
 def _verify(call: Call) -> Facts:
-    name = verifying.subject(call.project, call.id, call.owner, call.flag("all"))
-    if name is None:
-        return verifying.summary(statuses.on_trunk(call.session(), None))
-    return verifying.verify_task(call.session(), name).as_json()
+    return steps.verify(call.session(), call.id, call.caller, call.flag("all"))
+
+
+def _release(call: Call) -> Facts:
+    return claims.release(call.project, call.id, call.caller.owner, call.flag("force"))
+
+
+def _status(call: Call) -> Facts:
+    return overview(call.project)
 
 
 def _followup(call: Call) -> Facts:
-    project, given = call.project, call.arguments
+    given = call.arguments
     action = given.get("action", "add" if "title" in given else "list")
     if action == "list":
-        return followup_actions.listing(project, call.flag("all"))
+        return followups.listing(call.project, call.flag("all"))
     if action == "add":
-        source, why, resolves_when, notes = map(
-            call.text, ("source", "why", "resolves_when", "notes")
-        )
         item = Followup(
-            call.text("title"), given.get("severity", "P2"), source, why, resolves_when, notes
+            title=call.text("title"),
+            severity=given.get("severity", "P2"),
+            source=call.text("source"),
+            why=call.text("why"),
+            resolves_when=call.text("resolves_when"),
+            notes=call.text("notes"),
         )
-        return followup_actions.add(project, item)
+        return followups.add(call.project, item)
     if "item" not in given:
         raise LooptkError(f"Which followup? To {action} one, give `item`, such as F3.")
     if action == "resolve":
-        return followup_actions.resolve(
-            project, given["item"], given.get("commit"), call.text("note")
+        return followups.resolve(
+            call.project, given["item"], given.get("commit"), call.text("note")
         )
-    return followup_actions.promote(project, given["item"], call.id, given.get("milestone"))
+    return followups.promote(call.project, given["item"], call.id, given.get("milestone"))
 
 
-_TEXT, _FLAG = {"type": "string"}, {"type": "boolean"}
+_PYTHON_TYPES = {"string": str, "boolean": bool}
+_TEXT = {"type": "string"}
+_FLAG = {"type": "boolean"}
 _TASK = {"id": _TEXT, "owner": _TEXT}
 
 TOOLS = {
     "next": Tool(
         "The next ready task, or id null and why. `all` lists every ready one. Claims nothing.",
-        lambda call: answers.next_task(call.project, call.flag("all")),
+        _next,
         {"all": _FLAG},
         read_only=True,
     ),
     "claim": Tool(
-        "Claim task `id` (default: yours, else the next ready) and make its worktree. Edit files only there."
-        " Leave `owner` out unless you were given one.",
-        lambda call: answers.claim(call.project, call.id, call.owner, not call.flag("no_worktree")),
+        "Claim task `id` (default: yours, else the next ready) and make its worktree. "
+        "Edit files only there. Leave `owner` out unless you were given one.",
+        _claim,
         {**_TASK, "no_worktree": _FLAG},
     ),
     "check": Tool(
@@ -138,25 +152,27 @@ TOOLS = {
         _TASK,
     ),
     "verify": Tool(
-        "Land a task's work (default: yours) through every gate, which completes it and ends the claim; if refused,"
-        " mend the objections. With no work, tests trunk and corrects the status; `all` does so for every row.",
+        "Land a task's work (default: yours) through every gate, which completes it and ends the "
+        "claim; if refused, fix the objections. With no work, tests trunk and corrects the status; "
+        "`all` does so for every row.",
         _verify,
         {**_TASK, "all": _FLAG},
     ),
     "release": Tool(
         "Give a claim up (default: yours). Unlanded work is kept. `force` takes another owner's.",
-        lambda call: answers.release(call.project, call.id, call.owner, call.flag("force")),
+        _release,
         {**_TASK, "force": _FLAG},
     ),
     "status": Tool(
         "Progress, claims, what is ready or waiting, and what needs a person.",
-        lambda call: overview(call.project),
+        _status,
         {},
         read_only=True,
     ),
     "followup": Tool(
-        "Deferred work. add: title, severity (P0 and P1 stop the loop), source, why, resolves_when, notes. list: all."
-        " resolve: item (F3), commit, note. promote to a task: item, id, milestone.",
+        "Deferred work. add: title, severity (P0 and P1 stop the loop), source, why, "
+        "resolves_when, notes. list: all. resolve: item (F3), commit, note. "
+        "promote to a task: item, id, milestone.",
         _followup,
         {
             "action": {**_TEXT, "enum": ["add", "list", "resolve", "promote"]},

@@ -1,163 +1,177 @@
 """One attempt at a stage: its dispatch, its judgement, and what its failure costs."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from looptk.agents.attempt import AgentResult
 from looptk.agents.protocol import AgentStatus, Brief
 from looptk.errors import Cancelled
-from looptk.git.checkouts import Checkout
 from looptk.pipeline.stages import review
-from looptk.pipeline.stages.check import CONFLICT_WORDS, Submission, screen
+from looptk.pipeline.stages.check import CONFLICT_WORDS
 from looptk.pipeline.stages.escalate import Decision, escalate
 from looptk.pipeline.stages.protocol import Stage, Verdict
+from looptk.pipeline.stages.submission import Submission, as_it_stands, screen
+from looptk.project.names import AGENT
 from looptk.project.stops import Reason, Stop, Stuck
-from looptk.project.worktrees import AGENT
 from looptk.referee.results import Objection
-from looptk.task import agent_calls as calling
-from looptk.task.task import SideTask, Task
+from looptk.task import agent_calls
+from looptk.task.task import Task
 from looptk.text import argument, clip, counted, one_line
 
-
-def submitted(job: Task, stage: Stage) -> Submission:
-    """The task's work as it stands."""
-    trunk = job.session.trunk()
-    return screen(job, job.place.work(job.place.checkout()) or trunk.commit, trunk, stage.guard)
+_OBJECTIONS_SAID = 4
+_REFUSALS_REMEMBERED = 8
+_LONGEST_FEEDBACK = 6000
 
 
-def allowed(job: Task) -> int:
-    return (
-        1
-        if isinstance(job, SideTask) and job.is_repair
-        else job.session.trunk().config.limits.assists + 1
-    )
+@dataclass(frozen=True)
+class Attempt:
+    submission: Submission
+    result: AgentResult | None = None
+    """None for work that was on the branch already, left by a person, a stop or a crash."""
 
 
-def assist(job: Task, stage: Stage) -> Decision:
-    """After a failure: raises Stuck if the task has no assist left, else has the next attempt decided on."""
-    record = job.record
-    if record.attempts >= allowed(job):
-        why = (
-            f"{job.id} did not pass the {stage.name} stage in {counted(record.attempts, 'attempt')}"
-        )
-        advice = f"See what was tried (looptk log {argument(job.id)}), and make the row or its test clearer"
-        if record.feedback.startswith(CONFLICT_WORDS):
-            advice = "Other work kept changing the same lines: use fewer lanes, or list that file as `driver_only`"
-        raise Stuck(Reason.BUDGET, why, advice, record.feedback)
-    if not record.approved and job.session.trunk().config.reviews:
-        review.require_round(job, stage.name)
-    # An attempt that was cut short by a stop or a crash has no failure to escalate.
-    if record.decision or not record.attempts or not record.refused:
-        return Decision(record.decision or Decision.RESUME)
-    return escalate(job, stage.name, stage.role, submitted(job, stage))
-
-
-def dispatch(job: Task, stage: Stage) -> tuple[AgentResult, Submission]:
-    """Count an attempt and make it."""
-    decision = assist(job, stage)
+def dispatch(task: Task, stage: Stage) -> Attempt:
+    """Count an attempt, and have the agent make it. Raises Stuck if none is left."""
+    decision = decide_next(task, stage)
     role = "architect" if decision is Decision.TAKEOVER else stage.role
-    is_new = not job.place.tip()
-    checkout = job.place.open(job.supervisor)
-    if not is_new:
-        _bring_up_to_date(job, stage, checkout)
-    view, before = job.view(job.session.trunk()), job.record
+    had_a_branch = task.worktree.tip() is not None
+    checkout = task.worktree.open(task.supervisor)
+    if had_a_branch:
+        _bring_up_to_date(task, stage)
+    view = task.view()
     checkout.withhold(view.config.holdout)
-    speaker = f"{role}:{calling.agent_for(view, role).use}"
-    earlier, _, conversation = before.conversation.partition(" ")
-    resume = conversation if earlier == speaker and decision is not Decision.REDISPATCH else ""
-    brief = Brief(
-        job.id, role, stage.name, before.attempts + 1, stage.prompt(job, view, role), resume=resume
-    )
-    job.remember(
-        attempts=brief.attempt,
-        assists=before.assists + bool(before.attempts),
-        decision="",
-        refused=False,
-    )
-    job.say(f"the {role}'s attempt {brief.attempt} of {allowed(job)}", stage.name)
-    kind = (
-        "takeover"
-        if decision is Decision.TAKEOVER
-        else "dispatch"
-        if stage.name == "code"
-        else "draft"
-    )
+
+    before = task.record
+    speaker = f"{role}:{agent_calls.agent_for(view.config, role).use}"
+    earlier_speaker, _, conversation = before.conversation.partition(" ")
+    if earlier_speaker != speaker or decision is Decision.REDISPATCH:
+        conversation = ""
+    prompt = stage.prompt(task, view, role)
+    brief = Brief(task.id, role, stage.name, before.attempts + 1, prompt, resume=conversation)
+
+    # Counted before the call, so that a crash cannot win the task a free attempt.
+    assists = before.assists + 1 if before.attempts else before.assists
+    task.remember(attempts=brief.attempt, assists=assists, decision="", refused=False)
+    task.say(f"the {role}'s attempt {brief.attempt} of {_most_attempts(task)}", stage.name)
     try:
-        result = calling.call(job, brief, checkout, kind)
-    except (Cancelled, Stop):
-        job.remember(attempts=before.attempts, assists=before.assists, decision=before.decision)
+        result = agent_calls.call(task, brief, checkout, _journal_kind(stage, decision))
+    except (Cancelled, Stop):  # no fault of the task's, so it gets the attempt back
+        task.remember(attempts=before.attempts, assists=before.assists, decision=before.decision)
         raise
-    work = job.place.save(checkout)
-    # A conversation that ended in failure may be what failed.
-    resumable = result.status is not AgentStatus.HARD_FAIL and result.account.conversation
-    job.remember(conversation=f"{speaker} {resumable}" if resumable else "")
-    if result.status is AgentStatus.BLOCKED:
-        question = result.summary or "it gave no reason"
-        raise Stuck(
-            Reason.BLOCKER,
-            f"the {role} is blocked on {job.id}: {one_line(question, 200)}",
-            "Write your answer in its Notes",
-            question,
+
+    work = task.worktree.save(checkout)
+    # A conversation that ended in failure may be what failed, so it is not resumed.
+    if result.account.conversation and result.status is not AgentStatus.HARD_FAIL:
+        task.remember(conversation=f"{speaker} {result.account.conversation}")
+    else:
+        task.remember(conversation="")
+    agent_calls.stuck_if_blocked(task, role, result)
+    return Attempt(screen(task, work, task.trunk(), stage.guard), result)
+
+
+def decide_next(task: Task, stage: Stage) -> Decision:
+    """Return how the next attempt is to be made. Raises Stuck if none is left."""
+    record = task.record
+    if record.attempts >= _most_attempts(task):
+        raise _out_of_attempts(task, stage)
+    if not record.approved and task.trunk().config.reviews:
+        review.require_round_left(task, stage.name)
+    if record.decision:
+        return Decision(record.decision)
+    # A first attempt, or one that was cut short by a stop or a crash, has no failure to escalate.
+    if not record.attempts or not record.refused:
+        return Decision.RESUME
+    return escalate(task, stage)
+
+
+def _most_attempts(task: Task) -> int:
+    if task.is_repair:
+        return 1
+    return 1 + task.trunk().config.limits.assists
+
+
+def _out_of_attempts(task: Task, stage: Stage) -> Stuck:
+    record = task.record
+    why = f"{task.id} did not pass the {stage.name} stage in {counted(record.attempts, 'attempt')}"
+    if record.feedback.startswith(CONFLICT_WORDS):
+        advice = (
+            "Other work kept changing the same lines: "
+            "use fewer lanes, or list that file as `driver_only`"
         )
-    return result, screen(job, work, job.session.trunk(), stage.guard)
+    else:
+        advice = (
+            f"See what was tried (looptk log {argument(task.id)}), "
+            "and make the row or its test clearer"
+        )
+    return Stuck(Reason.BUDGET, why, advice, record.feedback)
 
 
-def _bring_up_to_date(job: Task, stage: Stage, checkout: Checkout) -> None:
+def _journal_kind(stage: Stage, decision: Decision) -> str:
+    if decision is Decision.TAKEOVER:
+        return "takeover"
+    return "dispatch" if stage.name == "code" else "draft"
+
+
+def _bring_up_to_date(task: Task, stage: Stage) -> None:
     """Put the work on today's trunk, with the protected files put back and any conflict marked."""
-    trunk, objects = job.session.trunk(), job.session.objects
-    submission = screen(job, job.place.work(checkout) or trunk.commit, trunk, stage.guard)
-    if submission.base != trunk.commit or submission.ruling.put_back:
-        tree, _ = submission.merged(trunk.commit)
-        unchanged = tree == objects.tree(trunk.commit)
-        job.place.reset(
-            trunk.commit
-            if unchanged
-            else objects.draft(tree, [trunk.commit], f"Work on {job.key}\n", AGENT)
-        )
+    tip = task.trunk().commit
+    submission = as_it_stands(task, stage.guard)
+    if submission.base == tip and not submission.ruling.put_back:
+        return
+    tree, _ = submission.merged(tip)
+    if tree == task.objects.tree(tip):
+        task.worktree.reset(tip)
+    else:
+        task.worktree.reset(task.objects.draft(tree, [tip], f"Work on {task.key}\n", AGENT))
 
 
-def gate(
-    stage: Stage, submission: Submission, result: AgentResult | None = None
-) -> list[Objection]:
-    """The referee's checks. How the agent ended matters only to explain a failure."""
+def check(stage: Stage, attempt: Attempt) -> list[Objection]:
+    """Run the stage's checks. How the agent ended matters only to explain a failure."""
+    submission = attempt.submission
     for aside in submission.ruling.set_aside:
-        submission.job.say(f"set aside, and kept in the task's snapshot: {aside.path}")
-    objections = stage.gate(submission)
+        submission.task.say(f"set aside, and kept in the task's snapshot: {aside.path}")
+    objections = stage.check(submission)
+    result = attempt.result
     if objections and result and result.status is not AgentStatus.COMPLETE:
         summary, _, detail = result.summary.partition("\n")
-        return [
-            Objection(result.status, f"The attempt ended badly: {summary}", detail),
-            *objections,
-        ]
+        ending = Objection(result.status, f"The attempt ended badly: {summary}", detail)
+        return [ending, *objections]
     return objections
 
 
-def conclude(stage: Stage, submission: Submission) -> Verdict:
-    """Review work that has passed the gate, and accept it."""
-    job, verdict = submission.job, Verdict()
-    while not (verdict.commit or verdict.objections):
-        trunk = job.session.trunk()
+def review_and_accept(stage: Stage, submission: Submission) -> Verdict:
+    """Have the work reviewed, if review is on, and then kept or landed."""
+    task = submission.task
+    while True:
         objections = submission.ruling.objections
-        if trunk.config.reviews and not submission.is_empty and not objections:
+        if not objections and task.trunk().config.reviews and not submission.is_empty:
             objections = review.review(submission, stage.name)
-        verdict = Verdict(objections=tuple(objections)) if objections else stage.accept(submission)
-        if not (verdict.commit or verdict.objections):
-            submission = screen(job, submission.work, job.session.trunk(), stage.guard)
-    return verdict
+        if objections:
+            return Verdict(objections=objections)
+        verdict = stage.accept(submission)
+        if not verdict.needs_review:
+            return verdict
+        submission = screen(task, submission.work, task.trunk(), stage.guard)
 
 
-def refuse(job: Task, objections: Sequence[Objection], judged_again: bool = False) -> None:
-    """Remember a failure for the next prompt."""
-    for objection in objections[:4]:
-        job.say(f"refused: {objection.summary}")
-    tried = [*job.record.tried[-7:], one_line(" ".join(each.summary for each in objections), 300)]
-    job.remember(
-        feedback=clip("\n\n".join(map(str, objections)), 6000),
-        tried=job.record.tried if judged_again else tried,
-        refused=job.record.refused or not judged_again,
-    )
-    # A person who has resumed the task may have answered by saying how to do without.
-    if question := next(
-        (each for each in objections if each.needs_person and not judged_again), None
-    ):
-        advice = "Make that change on trunk yourself, or say in the row how to do without"
-        raise Stuck(Reason.BLOCKER, f"{job.id} needs a decision: {question.summary}", advice)
+def refuse(task: Task, objections: Sequence[Objection]) -> None:
+    """Record that an attempt has failed. Raises Stuck if an objection is a person's to settle."""
+    say_why(task, objections)
+    line = one_line(" ".join(objection.summary for objection in objections), 300)
+    tried = [*task.record.tried, line][-_REFUSALS_REMEMBERED:]
+    task.remember(feedback=feedback_of(objections), tried=tried, refused=True)
+    for objection in objections:
+        if objection.needs_person:
+            why = f"{task.id} needs a decision: {objection.summary}"
+            advice = "Make that change on trunk yourself, or say in the row how to do without"
+            raise Stuck(Reason.BLOCKER, why, advice)
+
+
+def say_why(task: Task, objections: Sequence[Objection]) -> None:
+    for objection in objections[:_OBJECTIONS_SAID]:
+        task.say(f"refused: {objection.summary}")
+
+
+def feedback_of(objections: Sequence[Objection]) -> str:
+    """Return the objections as the next prompt shows them."""
+    return clip("\n\n".join(map(str, objections)), _LONGEST_FEEDBACK)

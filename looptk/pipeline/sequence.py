@@ -1,174 +1,159 @@
-"""One task, through every stage that is on."""
+"""One task, through every stage that is on:
+
+[discover] -> [plan] -> [spec] -> [tests] -> code -> check -> [review] -> land -> [deploy]
+"""
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import replace
 
-from looptk.config import FILE, STAGES, Config
-from looptk.errors import LooptkError
-from looptk.pipeline import attempts
-from looptk.pipeline.stages import artefacts, code, deploy, discover, plan, review, spec, tests
-from looptk.pipeline.stages.check import Submission
+from looptk.pipeline import attempts, statuses
+from looptk.pipeline.attempts import Attempt
+from looptk.pipeline.span import Span
+from looptk.pipeline.stages import artefacts, deploy, discover, review
+from looptk.pipeline.stages.code import Code
+from looptk.pipeline.stages.plan import Plan
 from looptk.pipeline.stages.protocol import Land, Stage, Verdict
+from looptk.pipeline.stages.spec import Spec
+from looptk.pipeline.stages.submission import Submission, as_it_stands
+from looptk.pipeline.stages.tests import Tests
 from looptk.project.stops import Reason, Stop
 from looptk.referee import links
 from looptk.task.report import Outcome, TaskReport
 from looptk.task.task import Task
 from looptk.text import argument
 
-AHEAD = (plan.STAGE, spec.STAGE, tests.STAGE)
-STEPS = (*STAGES[:-1], "land", "deploy")
+AHEAD_OF_THE_CODE: tuple[Stage, ...] = (Plan(), Spec(), Tests())
 
 
-@dataclass(frozen=True)
-class Span:
-    """`--from` and `--until`."""
+def work(task: Task, land: Land, span: Span = Span()) -> TaskReport:
+    """Take a task as far as the span goes. Raises Stuck if it needs a person."""
+    deploys = task.is_row and task.trunk().config.deploys
+    closing_commit = _close_if_done_already(task, land, span)
+    if closing_commit:
+        return TaskReport(task.id, Outcome.STALE, commit=closing_commit)
 
-    first: str | None = None
-    last: str | None = None
-
-    def __contains__(self, step: str) -> bool:
-        return (
-            STEPS.index(self.first or STEPS[0])
-            <= STEPS.index(step)
-            <= STEPS.index(self.last or STEPS[-1])
-        )
-
-    def require_in(self, config: Config) -> None:
-        if self.first and self.first not in self:
-            raise LooptkError(
-                f"--from {self.first} comes after --until {self.last}. The order is: {', '.join(STEPS)}."
-            )
-        for step in (self.first, self.last):
-            if step and step not in (*config.stages, "code", "land"):
-                raise LooptkError(
-                    f"The {step} stage is not on. Add it to `stages` in {FILE}, and commit that."
-                )
-
-
-def work(job: Task, land: Land, span: Span = Span()) -> TaskReport:
-    """Raises Stuck if the task needs a person."""
-    config = job.session.trunk().config
-    commit = discover.by_test(job, land) if job.is_row else None
-    if (
-        not commit
-        and job.is_row
-        and "discover" in config.stages
-        and "discover" in span
-        and not _has_landed(job)
-    ):
-        commit = discover.by_agent(job)
-    if commit:
-        return TaskReport(job.id, Outcome.STALE, commit=commit)
-    if not _has_landed(job) and not (commit := _build(job, land, span)):
-        return _left(job, span)
-    if job.is_row and config.deploys:
+    landing = Verdict()
+    if not _only_deployment_is_left(task):
+        landing = _write_and_land(task, land, span)
+        if not landing.commit:
+            return _left_at_the_end_of(span, task)
+    commit = landing.commit
+    if deploys:
         if "deploy" not in span:
-            return _left(job, span, commit)
-        evidence = deploy.deploy(job)
+            return replace(_left_at_the_end_of(span, task, commit), doubts=landing.doubts)
+        evidence = deploy.deploy(task)
         commit = commit or evidence
-    return TaskReport(job.id, Outcome.LANDED, job.assists, commit)
+    return TaskReport(task.id, Outcome.LANDED, task.assists, commit, doubts=landing.doubts)
 
 
-def _build(job: Task, land: Land, span: Span) -> str | None:
-    """The commit that landed; None if the span ends before that."""
-    while reach_the_code(job, span) and _may_enter(job, "code", span):
-        with contextlib.suppress(artefacts.Outdated):
-            return clear(job, code.Code(land), span)
+def _close_if_done_already(task: Task, land: Land, span: Span) -> str | None:
+    """Return the commit that closes a row for which no code is needed."""
+    if not task.is_row:
+        return None
+    commit = discover.by_test(task, land)
+    if commit:
+        return commit
+    is_on = "discover" in task.trunk().config.stages and "discover" in span
+    if is_on and not _only_deployment_is_left(task):
+        return discover.by_agent(task)
     return None
 
 
-def reach_the_code(job: Task, span: Span = Span()) -> bool:
-    """Clear the stages ahead of it. False if the span ends among them."""
-    while (stage := current_stage(job)) is not code.STAGE and _may_enter(job, stage.name, span):
-        with contextlib.suppress(artefacts.Outdated):
-            clear(job, stage)
-    return stage is code.STAGE
-
-
-def _has_landed(job: Task) -> bool:
-    """Whether the task re-enters at deploy. A row whose test a person has since made to fail goes back to the coder."""
-    trunk = job.session.trunk()
-    if not job.is_row or not deploy.awaits(trunk, job.id):
+def _only_deployment_is_left(task: Task) -> bool:
+    """Return whether the code has landed. If its test fails again, it goes back to the coder."""
+    trunk = task.trunk()
+    if not task.is_row or not statuses.awaits_deployment(task.project.repository, trunk, task.id):
         return False
-    link = trunk.link(job.row(trunk))
-    return (
-        links.answer(link, job.session.baseline(trunk), trunk.config.tests).passed
-        if link
-        else bool(job.record.landed)
-    )
+    link = task.link(trunk)
+    if not link:
+        return task.record.landed
+    return links.answer(link, task.session.suites.baseline(trunk), trunk.config.tests).passed
 
 
-def _may_enter(job: Task, stage: str, span: Span) -> bool:
-    """False past the end of the span. Before its start, the stage's work is what is missing."""
-    if stage in span or stage not in Span(None, span.last):
-        return stage in span
-    if (
-        stage == "code"
-        and span.first != "deploy"
-        and not attempts.submitted(job, code.STAGE).is_empty
-    ):
-        return True
-    why = f"{job.id} cannot start at {span.first}: its {stage} stage is not through"
-    raise Stop(
-        Reason.BLOCKER, why, f"Run: looptk run --from {stage} {argument(job.id)}", noted=False
-    )
+def _write_and_land(task: Task, land: Land, span: Span) -> Verdict:
+    """Return the landing's verdict, which has no commit if the span ends before that."""
+    while pass_stages_ahead(task, span) and _may_enter(task, Code.name, span):
+        with contextlib.suppress(artefacts.Outdated):  # then start again at the first stage
+            return pass_stage(task, Code(land), span)
+    return Verdict()
 
 
-def _left(job: Task, span: Span, commit: str | None = None) -> TaskReport:
-    where = (
-        "is on trunk, not deployed"
-        if commit or not job.place.tip()
-        else f"is on {job.place.branch}"
-    )
-    return TaskReport(
-        job.id,
-        Outcome.STOPPED,
-        job.assists,
-        commit,
-        f"through {span.last}" + f"; its work {where}" * bool(commit or job.place.tip()),
-        left=True,
-    )
+def pass_stages_ahead(task: Task, span: Span = Span()) -> bool:
+    """Pass each stage that comes before the code. Returns False if the span ends among them."""
+    while stage := next_stage_ahead(task):
+        if not _may_enter(task, stage.name, span):
+            return False
+        with contextlib.suppress(artefacts.Outdated):
+            pass_stage(task, stage)
+    return True
 
 
-def current_stage(job: Task) -> Stage:
-    artefacts.drop_if_outdated(job)
-    view = job.view(job.session.trunk())
-    waiting = (
-        stage
-        for stage in AHEAD
-        if stage.name in view.config.stages and stage.name not in job.record.finished
-    )
-    return next((stage for stage in waiting if job.is_row and stage.wanted(job, view)), code.STAGE)
+def next_stage_ahead(task: Task) -> Stage | None:
+    """Return the first stage before the code that the task has still to pass."""
+    artefacts.drop_if_outdated(task)
+    if not task.is_row:
+        return None
+    view = task.view()
+    for stage in AHEAD_OF_THE_CODE:
+        is_due = stage.name in view.config.stages and stage.name not in task.record.finished
+        if is_due and stage.wanted(task, view):
+            return stage
+    return None
 
 
-def clear(job: Task, stage: Stage, span: Span = Span()) -> str | None:
-    """Attempts, each refused one followed by an assist, until the work is accepted or the span ends."""
+def pass_stage(task: Task, stage: Stage, span: Span = Span()) -> Verdict:
+    """Make attempts until the work is accepted or the span ends. Raises Stuck if none is left."""
     # What a crash or a stop left on the branch is trusted as work, and never for its verdict.
-    submission, result = attempts.submitted(job, stage), None
-    if submission.is_empty:
-        result, submission = attempts.dispatch(job, stage)
+    attempt = Attempt(as_it_stands(task, stage.guard))
+    if attempt.submission.is_empty:
+        attempt = attempts.dispatch(task, stage)
     while True:
-        objections = attempts.gate(stage, submission, result)
-        verdict = (
-            Verdict(objections=tuple(objections))
-            if objections
-            else _conclude(stage, submission, span)
-        )
-        if not verdict.objections:
-            return verdict.commit
-        if artefacts.drop_if_outdated(
-            job
-        ):  # no attempt could mend a conflict in what it may not touch
+        objections = attempts.check(stage, attempt)
+        if not objections:
+            verdict = _after_the_check(stage, attempt.submission, span)
+            if not verdict.objections:
+                return verdict
+            objections = list(verdict.objections)
+        if artefacts.drop_if_outdated(task):  # no attempt can fix a conflict in a protected file
             raise artefacts.Outdated(
-                f"What was written ahead of {job.id}'s code is out of date. Try again."
+                f"What was written ahead of {task.id}'s code is out of date. Try again."
             )
-        attempts.refuse(job, verdict.objections, judged_again=result is None)
-        result, submission = attempts.dispatch(job, stage)
+        if attempt.result:
+            attempts.refuse(task, objections)
+        else:
+            # This was counted, and any question in it put to a person, when it was first refused.
+            attempts.say_why(task, objections)
+            task.remember(feedback=attempts.feedback_of(objections))
+        attempt = attempts.dispatch(task, stage)
 
 
-def _conclude(stage: Stage, submission: Submission, span: Span) -> Verdict:
-    if span.last not in ("code", "review"):
-        return attempts.conclude(stage, submission)
-    return Verdict(
-        objections=tuple(review.review(submission, stage.name) if span.last == "review" else ())
-    )
+def _after_the_check(stage: Stage, submission: Submission, span: Span) -> Verdict:
+    """Review and accept the work, as far as the span goes."""
+    if span.last == "code":
+        return Verdict()
+    if span.last == "review":
+        return Verdict(objections=review.review(submission, stage.name))
+    return attempts.review_and_accept(stage, submission)
+
+
+def _may_enter(task: Task, stage: str, span: Span) -> bool:
+    """Return False if the span ends before this stage. Raises Stop if it starts after it."""
+    if span.ends_before(stage):
+        return False
+    if not span.starts_after(stage):
+        return True
+    # `--from review` and `--from land` take up code that is on the branch.
+    if stage == Code.name and span.first != "deploy" and not as_it_stands(task).is_empty:
+        return True
+    why = f"{task.id} cannot start at {span.first}: its {stage} stage is not through"
+    needs = f"Run: looptk run --from {stage} {argument(task.id)}"
+    raise Stop(Reason.BLOCKER, why, needs, noted=False)
+
+
+def _left_at_the_end_of(span: Span, task: Task, landed: str | None = None) -> TaskReport:
+    note = f"through {span.last}"
+    if landed:
+        note += "; its work is on trunk, not deployed"
+    elif task.worktree.tip():
+        note += f"; its work is on {task.worktree.branch}"
+    return TaskReport(task.id, Outcome.STOPPED, task.assists, landed, note, left=True)

@@ -1,126 +1,133 @@
 """Tests trunk, and corrects the rows' statuses from what it sees."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from looptk.errors import LooptkError, Refusal
 from looptk.git import commits
-from looptk.pipeline.stages import deploy, land
+from looptk.git.repository import Repository
+from looptk.project import records
 from looptk.project.run_lock import Event
-from looptk.referee import verify as verdicts
+from looptk.referee import verify
 from looptk.referee.executor import SuiteRequest
 from looptk.referee.links import Link
-from looptk.referee.results import Objection, SuiteRun
+from looptk.referee.results import Doubt, Objection, SuiteRun
 from looptk.state.requirements import Requirement, Status
 from looptk.task.session import Session
-from looptk.text import argument, counted
-from looptk.trunk import closing, messages
-from looptk.trunk import move as advance
+from looptk.text import argument, counted, slug
+from looptk.trunk import closing, messages, move
+from looptk.trunk.messages import Trailer
 from looptk.trunk.move import TrunkMoved
 from looptk.trunk.view import Trunk
+
+NOT_LIVE = Objection("deploy", "It has not been checked live yet. To deploy it, run: looptk run")
 
 
 @dataclass(frozen=True)
 class Verified:
+    """The result of `check` or `verify` for one row."""
+
     id: str
     objections: Sequence[Objection]
     status: Status
     changed: bool = False
+    """The status was changed, by `commit`."""
     commit: str | None = None
     set_aside: Sequence[Objection] = ()
+    doubts: Sequence[Doubt] = ()
 
     def as_json(self) -> dict[str, Any]:
-        return {
-            **asdict(self),
-            "passed": not self.objections,
-            "set_aside": [each.path for each in self.set_aside],
-        }
+        set_aside = [each.path for each in self.set_aside]
+        return {**asdict(self), "passed": not self.objections, "set_aside": set_aside}
 
 
-def on_trunk(session: Session, name: str | None, outcome: str = "verified") -> list[Verified]:
-    """Test trunk once, and correct the status of this row, or of every row that has a linked test."""
-    project = session.project
-    commits.require_identity(project.require_home())
-    for _ in range(land.REBUILDS):
-        trunk = session.trunk()
-        rows = [trunk.row(name)] if name else list(trunk.rows)
+def awaits_deployment(repository: Repository, trunk: Trunk, name: str) -> bool:
+    """Return whether a row's code has landed, or may have, and nobody has seen it live."""
+    if not trunk.config.deploys or name not in trunk.rows.open:
+        return False
+    has_landed = records.load(repository, slug(name)).landed
+    return has_landed or trunk.rows[name].status is Status.PARTIAL
+
+
+def verify_trunk(session: Session, name: str | None, outcome: str = "verified") -> list[Verified]:
+    """Test trunk once, and correct the status of one row, or of each that has a linked test.
+
+    `outcome` is the word for the closing commit's trailer.
+    """
+    commits.require_identity(session.project.home.require_ready())
+    for _ in range(move.TRIES):
+        trunk = session.trunk.current()
+        rows = [trunk.rows[name]] if name else list(trunk.rows)
         linked = {row: link for row in rows if (link := trunk.link(row))}
         if not linked:
             return []
-        session.observe(Event(name or "", f"testing {project.trunk}", "verify"))
-        seen = session.examine_trunk(
-            SuiteRequest(
-                trunk.commit, trunk.config, tuple(linked.values()) if name else None, gates=False
-            )
-        )
-        if doubts := verdicts.run_faults(seen, trunk.config):
-            raise Refusal(f"{doubts[0]}\nNo status was changed.")
-        try:
+        session.observe(Event(name or "", f"testing {trunk.name}", "verify"))
+        only = tuple(linked.values()) if name else None
+        request = SuiteRequest(trunk.commit, trunk.config, only, gates=False)
+        seen = session.suites.run_on_trunk(trunk, request)
+        if seen.faults:
+            raise Refusal(f"{verify.run_faults(seen, trunk.config)[0]}\nNo status was changed.")
+        with contextlib.suppress(TrunkMoved):
             return _correct(session, trunk, linked, seen, outcome)
-        except TrunkMoved:
-            continue
-    raise LooptkError(
-        f"{project.trunk} keeps moving. When it is quiet, run: looptk verify {argument(name or '--all')}"
-    )
+    again = f"looptk verify {argument(name) if name else '--all'}"
+    raise LooptkError(f"{trunk.name} keeps moving. When it is quiet, run: {again}")
 
 
 def _correct(
     session: Session, tested: Trunk, linked: dict[Requirement, Link], seen: SuiteRun, outcome: str
 ) -> list[Verified]:
+    """Close the open rows whose tests passed, and reopen the closed ones whose tests did not."""
     project = session.project
-    objections = {row: verdicts.linked(link, tested.config, seen) for row, link in linked.items()}
-    waiting = Objection("deploy", "It has not been checked live yet. To deploy it, run: looptk run")
-    objections |= {
-        row: [waiting] for row in linked if not objections[row] and deploy.awaits(tested, row.id)
-    }
-    closed = [row for row in linked if row.is_open and not objections[row]]
-    reopened = [row for row in linked if not row.is_open and objections[row]]
+    objections = {}
+    for row, link in linked.items():
+        objections[row] = verify.linked(link, tested.config, seen)
+        if not objections[row] and awaits_deployment(project.repository, tested, row.id):
+            objections[row] = [NOT_LIVE]
+    closed = {row: link for row, link in linked.items() if row.is_open and not objections[row]}
+    reopened = {row: link for row, link in linked.items() if not row.is_open and objections[row]}
+
     commit = None
-    with project.writing():
-        trunk = session.trunk()
-        if trunk.code != tested.code or any(
-            row.id not in trunk.rows or trunk.rows[row.id] != row for row in closed + reopened
-        ):
-            raise TrunkMoved
+    with project.lock.writing():
+        now = session.trunk.current()
+        _require_unchanged(tested, now, [*closed, *reopened])
         if closed or reopened:
-            how = {row: f"Verified by {linked[row]}." for row in closed}
-            step = closing.step(trunk, _message(closed, reopened, linked, outcome), how)
-            step = replace(step, edits=[*step.edits, closing.reopening(project, reopened)])
-            (commit,) = advance.advance(project, trunk.commit, [step])
-    after = dict.fromkeys(closed, Status.COMPLETE) | dict.fromkeys(reopened, Status.PARTIAL)
-    return [
-        Verified(
-            row.id,
-            objections[row],
-            after.get(row, row.status),
-            row in after,
-            commit if row in after else None,
-        )
-        for row in linked
-    ]
+            how = {row: f"Verified by {link}." for row, link in closed.items()}
+            step = closing.step(project, now, _message(closed, reopened, outcome), how)
+            edits = [*step.edits, closing.reopening(project.places, list(reopened))]
+            (commit,) = move.advance(project, now.commit, [replace(step, edits=edits)])
+
+    def result(row: Requirement) -> Verified:
+        if row in closed:
+            return Verified(row.id, [], Status.COMPLETE, changed=True, commit=commit)
+        if row in reopened:
+            return Verified(row.id, objections[row], Status.PARTIAL, changed=True, commit=commit)
+        return Verified(row.id, objections[row], row.status)
+
+    return [result(row) for row in linked]
+
+
+def _require_unchanged(tested: Trunk, now: Trunk, rows: list[Requirement]) -> None:
+    same_rows = all(row.id in now.rows and now.rows[row.id] == row for row in rows)
+    if now.code != tested.code or not same_rows:
+        raise TrunkMoved
 
 
 def _message(
-    closed: list[Requirement],
-    reopened: list[Requirement],
-    linked: dict[Requirement, Link],
-    outcome: str,
+    closed: dict[Requirement, Link], reopened: dict[Requirement, Link], outcome: str
 ) -> str:
-    if len(closed + reopened) > 1:
-        title = f"Correct the status of {counted(len(closed + reopened), 'row')} from their tests"
+    rows = [*closed, *reopened]
+    if len(rows) > 1:
+        title = f"Correct the status of {counted(len(rows), 'row')} from their tests"
+    elif closed:
+        title = f"Close {rows[0].id}: its test already passes"
     else:
-        title = (
-            f"Close {closed[0].id}: its test already passes"
-            if closed
-            else f"Reopen {reopened[0].id}: its test fails"
-        )
-    trailers = [
-        each
-        for row in closed
-        for each in (("Requirement", row.id), ("Verified-by", str(linked[row])))
-    ]
-    trailers += [("Outcome", outcome)] * bool(closed) + [
-        ("Reopened", f"{row.id} ({linked[row]})") for row in reopened
-    ]
+        title = f"Reopen {rows[0].id}: its test fails"
+    trailers: list[Trailer] = []
+    for row, link in closed.items():
+        trailers += [("Requirement", row.id), ("Verified-by", link)]
+    if closed:
+        trailers.append(("Outcome", outcome))
+    trailers += [("Reopened", f"{row.id} ({link})") for row, link in reopened.items()]
     return messages.compose(title, trailers)

@@ -36,9 +36,10 @@ class Streams:
             self._log.write(data)
             if not data:
                 self._open.remove(stream)
-            if stream == self._stdout:
-                # The end of the stream also ends its last line.
-                self._hand_over_lines(data or b"\n")
+            if stream == self._stdout and data:
+                self._hand_over_lines(data)
+            elif stream == self._stdout and self._partial_line:
+                self._hand_over_lines(b"\n")  # the end of the stream also ends its last line
         return bool(ready)
 
     def _hand_over_lines(self, data: bytes) -> None:

@@ -6,16 +6,27 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from looptk.errors import LooptkError, Refusal
-from looptk.project import ready as picking
-from looptk.project.project import BRANCHES, Project
+from looptk.project import ready
+from looptk.project.names import BRANCHES, branch_for
+from looptk.project.project import Project
 from looptk.state import claims, files
 from looptk.state.backlog import Backlog
 from looptk.state.claims import LOOP, Claim
-from looptk.text import argument, listed, slug
+from looptk.text import argument, listed
 
 
-def owner_named(name: str | None) -> str:
-    owner = os.environ.get("LOOPTK_OWNER") or _this_user() if name is None else name
+def stated_owner(option: str | None) -> str | None:
+    """Return the owner that `--owner` or LOOPTK_OWNER gives, if either does."""
+    if option is not None:
+        return option
+    return os.environ.get("LOOPTK_OWNER") or None
+
+
+def owner_named(option: str | None) -> str:
+    """Return who is asking: the stated owner, else the user."""
+    owner = stated_owner(option)
+    if owner is None:
+        owner = _this_user()
     if not owner.strip() or not owner.isprintable():
         raise LooptkError("An owner's name must be printable text, such as: --owner night-shift")
     if owner.startswith(LOOP):
@@ -32,89 +43,93 @@ def _this_user() -> str:
 
 
 def held(project: Project, backlog: Backlog | None = None) -> dict[str, Claim]:
-    """A row is held while its marker exists, or its cell and its worktree both do."""
+    """Return the claims by row. One stands while its marker, or its cell and worktree, exist."""
     found = project.markers.read()
-    if unmarked := [
-        claim
-        for name, claim in claims.in_cells(backlog or project.backlog()).items()
-        if name not in found
-    ]:
-        branches = {tree.branch for tree in project.repository.worktrees() if tree.present}
-        found.update(
-            (claim.id, claim) for claim in unmarked if BRANCHES + slug(claim.id) in branches
-        )
+    in_cells = claims.in_cells(backlog or project.files.backlog())
+    unmarked = [each for each in in_cells.values() if each.id not in found]
+    if unmarked:
+        checked_out = {tree.branch for tree in project.repository.worktrees() if tree.present}
+        found |= {each.id: each for each in unmarked if branch_for(each.id) in checked_out}
     return found
 
 
 class Claimed(NamedTuple):
     claim: Claim
     reattached: bool
+    """The owner held it already."""
 
 
 def claim(project: Project, name: str | None, owner: str) -> Claimed:
     """Claim a row, or with no name the next that is ready."""
-    with project.writing():
-        backlog = project.backlog()
+    with project.lock.writing():
+        backlog = project.files.backlog()
         holders = held(project, backlog)
-        mine = [each for each in holders.values() if each.owner == owner]
-        if again := next(
-            (each for each in mine if name in (None, each.id) and each.id in backlog.open), None
-        ):
-            if again.id not in project.markers.read():
-                project.markers.publish(again)
-            return Claimed(again, reattached=True)
+        own = [each for each in holders.values() if each.owner == owner]
+        for each in own:
+            if name in (None, each.id) and each.id in backlog.open:
+                if each.id not in project.markers.read():
+                    project.markers.publish(each)
+                return Claimed(each, reattached=True)
+
         if name is not None:
-            _require_ready(name, backlog, {} if mine and mine[0].id == name else holders)
-        if mine:
+            _require_ready(name, backlog, holders)
+        if own:
             raise Refusal(
-                f"{owner} already holds {mine[0].id}. Finish it, or: looptk release {argument(mine[0].id)}"
+                f"{owner} already holds {own[0].id}. "
+                f"Finish it, or: looptk release {argument(own[0].id)}"
             )
-        name = name or picking.require_next(project, backlog, holders)
+        if name is None:
+            name = ready.require_next(ready.aim(project.files, project.warn), backlog, holders)
         made = Claim(name, owner, claims.now())
-        try:
-            project.markers.publish(made)
-        except FileExistsError:
-            raise _taken(
-                project.markers.read().get(name) or Claim(name, "another program", "")
-            ) from None
-        try:
-            _write_cells(project, made, holders)
-        except BaseException:
-            project.markers.remove(name)
-            raise
+        _publish(project, made, holders)
         return Claimed(made, reattached=False)
 
 
 def _require_ready(name: str, backlog: Backlog, holders: dict[str, Claim]) -> None:
+    advice = "For one that is ready, run: looptk next"
     if not backlog[name].is_open:
-        raise Refusal(f"{name} is already COMPLETE. For one that is ready, run: looptk next")
+        raise Refusal(f"{name} is already COMPLETE. {advice}")
     if name in holders:
-        raise _taken(holders[name])
-    if blockers := backlog.blockers(name):
-        raise Refusal(
-            f"{name} waits for {listed(blockers)}. For one that is ready, run: looptk next"
-        )
+        raise taken(holders[name])
+    blockers = backlog.blockers(name)
+    if blockers:
+        raise Refusal(f"{name} waits for {listed(blockers)}. {advice}")
 
 
-def _taken(holder: Claim) -> Refusal:
-    return Refusal(
-        f"{holder.id} is {holder}. Pick another, or: looptk release --force {argument(holder.id)}"
-    )
+def taken(holder: Claim) -> Refusal:
+    """Return the refusal for a task that somebody else holds."""
+    take_it = f"looptk release --force {argument(holder.id)}"
+    return Refusal(f"{holder.id} is {holder}. Pick another, or: {take_it}")
+
+
+def _publish(project: Project, made: Claim, others: Collection[str]) -> None:
+    """Write the marker, and then the cell."""
+    try:
+        project.markers.publish(made)
+    except FileExistsError:  # rtmx takes no lock of ours
+        winner = project.markers.read().get(made.id)
+        raise taken(winner or Claim(made.id, "another program", "")) from None
+    try:
+        _write_cells(project, add=made, keep=others)
+    except BaseException:
+        project.markers.remove(made.id)
+        raise
 
 
 def release(project: Project, name: str, owner: str | None) -> Claim | None:
     """Give a claim up, and return it; None if there was none. With no owner, whoever holds it."""
-    with project.writing():
-        backlog = project.backlog()
+    with project.lock.writing():
+        backlog = project.files.backlog()
         holders = held(project, backlog)
         holder = holders.pop(name, None)
         if not holder:
-            backlog[name]
+            backlog.require(name)
         elif owner not in (None, holder.owner):
             raise Refusal(
-                f"{name} is {holder}, not by {owner}. To take it away: looptk release --force {argument(name)}"
+                f"{name} is {holder}, not by {owner}. "
+                f"To take it away: looptk release --force {argument(name)}"
             )
-        _write_cells(project, None, holders)
+        _write_cells(project, add=None, keep=holders)
         project.markers.remove(name)
         return holder
 
@@ -126,41 +141,42 @@ def _write_cells(project: Project, add: Claim | None, keep: Collection[str]) -> 
     def splice(data: bytes | None) -> bytes | None:
         if data is None:
             return None
-        backlog = project.parsed("live", data)
+        backlog = project.files.live_rows.parse(data)
         if add and claims.COLUMN not in backlog.table.columns:
             project.warn(
                 f"{path} had no {claims.COLUMN} column, so looptk added one. Claims are kept in it."
             )
             backlog = Backlog(backlog.table.with_column(claims.COLUMN), path)
-        return claims.with_cells(
-            backlog, add, [name for name in claims.in_cells(backlog) if name not in keep]
-        )
+        stale = [name for name in claims.in_cells(backlog) if name not in keep]
+        return claims.with_cells(backlog, add, stale)
 
-    files.update(project.home / path, splice)
+    files.update(project.home.path / path, splice)
 
 
 def task_here(project: Project) -> str | None:
-    """The task whose worktree the command was started in."""
-    here = project.repository.here
-    branch = next(
-        (tree.branch or "" for tree in project.worktrees if tree.path.resolve() == here), ""
-    )
-    if not branch.startswith(BRANCHES):
-        return None
-    return next((name for name in project.backlog().rows if BRANCHES + slug(name) == branch), None)
+    """Return the task whose worktree the command was started in."""
+    for tree in project.worktrees:
+        is_here = tree.path.resolve() == project.repository.here
+        if is_here and tree.branch and tree.branch.startswith(BRANCHES):
+            rows = project.files.backlog().rows
+            return next((name for name in rows if branch_for(name) == tree.branch), None)
+    return None
 
 
-def task_in_hand(project: Project, name: str | None, owner: str) -> str | None:
-    """The task that is meant: the one named, else the one whose worktree this is, else the one that the owner holds."""
+def task_meant(project: Project, name: str | None, owner: str) -> str | None:
+    """Return the task named, else the one whose worktree this is, else the owner's."""
     if name is not None:
         return name
-    return task_here(project) or next(
-        (each.id for each in held(project).values() if each.owner == owner), None
-    )
+    here = task_here(project)
+    if here:
+        return here
+    return next((each.id for each in held(project).values() if each.owner == owner), None)
 
 
-def require_task(project: Project, name: str | None, owner: str | None = None) -> str:
-    if (found := task_in_hand(project, name, owner := owner_named(owner))) is None:
+def require_task(project: Project, name: str | None, owner: str) -> str:
+    """Like `task_meant`, but it is an error if no task is meant."""
+    found = task_meant(project, name, owner)
+    if found is None:
         raise LooptkError(
             f"Which task? {owner} holds no claim and this is no task's worktree, so name its id."
         )

@@ -1,7 +1,8 @@
 """What the agents of one run have used."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from looptk.agents.usage import Usage, total
@@ -9,6 +10,8 @@ from looptk.agents.usage import Usage, total
 
 @dataclass(frozen=True)
 class Spend:
+    """What one model used in one call."""
+
     task: str
     role: str
     asked: str | None
@@ -17,30 +20,48 @@ class Spend:
 
     @property
     def substituted(self) -> bool:
-        """An alias, such as `sonnet`, is part of the name that it stands for."""
-        asked, ran = (
-            name.lower().rpartition("/")[2].partition("[")[0]
-            for name in (self.asked or "", self.usage.model or "")
-        )
-        return (
-            bool(asked and ran)
-            and asked not in ("default", "auto")
-            and asked not in ran
-            and ran not in asked
-        )
+        """Whether another model ran than the one that was asked for."""
+        asked = _bare_name(self.asked)
+        ran = _bare_name(self.usage.model)
+        if not asked or not ran or asked in ("default", "auto"):
+            return False
+        # An alias, such as `sonnet`, is part of the name that it stands for.
+        return asked not in ran and ran not in asked
+
+
+def _bare_name(model: str | None) -> str:
+    """Return a model's name without its provider, or a suffix such as `[1m]`."""
+    return (model or "").lower().rpartition("/")[2].partition("[")[0]
+
+
+@dataclass
+class Ledger:
+    spends: list[Spend] = field(default_factory=list)
+    carried_over: float = 0
+    """Dollars spent by a run that this one carries on from."""
+
+    @property
+    def cost(self) -> float:
+        return self.carried_over + sum(spend.usage.cost or 0 for spend in self.spends)
 
 
 def totalled(spends: Iterable[Spend]) -> dict[str, Any]:
-    """A figure is None if no agent reported it. `partial` says that some agent reported no cost and another did."""
+    """Add the figures up. One is None if no agent reported it.
+
+    `partial` says that some agent reported a cost and another did not.
+    """
     usages = [spend.usage for spend in spends]
-    figures = {key: value for key, value in asdict(total(usages)).items() if key != "model"}
-    return {**figures, "partial": len({usage.cost is None for usage in usages}) > 1}
+    figures = asdict(total(usages))
+    del figures["model"]
+    with_cost = [usage for usage in usages if usage.cost is not None]
+    return {**figures, "partial": 0 < len(with_cost) < len(usages)}
 
 
 def itemised(spends: list[Spend]) -> list[dict[str, Any]]:
-    groups: dict[tuple[str, str, str | None], list[Spend]] = {}
+    """Add the figures up for each task, role and model."""
+    groups = defaultdict(list)
     for spend in spends:
-        groups.setdefault((spend.task, spend.role, spend.usage.model), []).append(spend)
+        groups[spend.task, spend.role, spend.usage.model].append(spend)
     return [
         {"task": task, "role": role, "model": model, **totalled(group)}
         for (task, role, model), group in groups.items()

@@ -5,41 +5,58 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
-from looptk.project.project import CHORE, Project
+from looptk.project.names import SIDE_TASK
 from looptk.state import claims
 from looptk.text import slug
 
+FILE = "journal.jsonl"
 
-def append(project: Project, kind: str, **facts: object) -> None:
-    line = json.dumps({"time": claims.now(), "kind": kind, **facts}).encode() + b"\n"
+
+def append(runtime: Path, kind: str, **facts: object) -> None:
+    line = json.dumps({"time": claims.now(), "kind": kind, **facts}) + "\n"
     with contextlib.suppress(OSError):
-        project.runtime.mkdir(exist_ok=True)
-        with (project.runtime / "journal.jsonl").open("a+b", buffering=0) as file:
-            size = file.seek(0, os.SEEK_END)
-            torn = size and os.pread(file.fileno(), 1, size - 1) != b"\n"
-            file.write(b"\n" + line if torn else line)
+        runtime.mkdir(exist_ok=True)
+        with (runtime / FILE).open("a+b", buffering=0) as file:
+            if _ends_in_a_torn_line(file):
+                line = "\n" + line
+            file.write(line.encode())
 
 
-def entries(project: Project) -> Iterator[dict[str, Any]]:
-    with (
-        contextlib.suppress(FileNotFoundError),
-        (project.runtime / "journal.jsonl").open("rb") as file,
-    ):
+def _ends_in_a_torn_line(file: BinaryIO) -> bool:
+    size = file.seek(0, os.SEEK_END)
+    return size > 0 and os.pread(file.fileno(), 1, size - 1) != b"\n"
+
+
+def entries(runtime: Path) -> Iterator[dict[str, Any]]:
+    """Yield each entry that can be read, oldest first."""
+    with contextlib.suppress(FileNotFoundError), (runtime / FILE).open("rb") as file:
         for line in file:
-            with contextlib.suppress(ValueError):
-                if isinstance(entry := json.loads(line), dict):
-                    yield entry
+            try:
+                entry = json.loads(line)
+            except ValueError:
+                continue
+            if isinstance(entry, dict):
+                yield entry
 
 
-def last_report(project: Project) -> dict[str, Any] | None:
+def last_report(runtime: Path) -> dict[str, Any] | None:
     report = None
-    for entry in entries(project):
+    for entry in entries(runtime):
         report = entry.get("report", report)
     return report
 
 
-def logs(project: Project, name: str) -> list[Path]:
-    """Where the output for this id is: if it is a row's, and if it is a chore's."""
-    return [project.runtime / "logs" / f"{prefix}{slug(name)}.log" for prefix in ("", CHORE)]
+def output_file(runtime: Path, key: str) -> Path:
+    """Return the file that keeps what a task's agents and commands print."""
+    return runtime / "logs" / f"{key}.log"
+
+
+def output_of(runtime: Path, name: str) -> Path:
+    """Return the output file for an id, whether that is a row's or a side task's."""
+    rows = output_file(runtime, slug(name))
+    side_tasks = output_file(runtime, SIDE_TASK + slug(name))
+    if side_tasks.exists() and not rows.exists():
+        return side_tasks
+    return rows

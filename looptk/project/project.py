@@ -1,268 +1,174 @@
-"""A repository as looptk sees it: trunk, the home checkout, the settings and the three files."""
+"""Opens one clone: finds its trunk, its home, its settings and its three files."""
 
 import contextlib
+import json
+import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from looptk import config as configuration
-from looptk.config import Config
-from looptk.errors import FileError, HomeNotReady, LooptkError
-from looptk.git.repository import HEADS, Repository, Worktree, git_dir, pattern_for
-from looptk.project import settings
-from looptk.state import files, places, pointer
-from looptk.state.backlog import Backlog
+from looptk import config, log, schema
+from looptk.config import FILE, Config
+from looptk.errors import FileError, LooptkError
+from looptk.git.repository import Repository
+from looptk.project import trunk_branch
+from looptk.project.home import HomeCheckout
+from looptk.project.state_files import StateFiles
+from looptk.project.state_lock import StateLock
+from looptk.project.trunk_branch import TrunkBranch
+from looptk.state import places
 from looptk.state.claims import Markers
-from looptk.state.pointer import Pointer
-from looptk.text import did_you_mean, digest
+from looptk.text import digest
 
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
+Warn = Callable[[str], None]
 
-BRANCHES = "loop/"
-REFS = "refs/looptk/"
-PENDING = f"{REFS}landing"
-CHORE = "_"
-"""Starts a chore's key. No slug starts with it, so it cannot be a row's."""
-_USUAL_TRUNKS = ("main", "master", "trunk")
+_MOST_REMEMBERED_WARNINGS = 1000
+_logger = logging.getLogger(__name__)
 
 
 class Project:
+    """The parts of one clone. A function that needs only one or two of them takes those."""
+
     def __init__(
         self,
         folder: Path,
-        warn: Callable[[str], None],
+        warn: Warn,
         recover: Callable[["Project"], None],
         trunk: str | None = None,
-        earlier: "Project | None" = None,
+        last_good: Config | None = None,
     ) -> None:
+        """`recover` finishes a move of trunk that was cut short. `trunk` overrides the setting."""
         self._recover = recover
+        self.warn = warn if isinstance(warn, _WarnOnce) else _WarnOnce(warn)
         self.repository = Repository.around(folder)
         self.runtime = self.repository.common / "looptk"
-        self._warn = warn
-        self._warned: set[str] = (
-            earlier._warned if earlier and len(earlier._warned) < 1000 else set()
-        )
-        self._last_good: Config | None = earlier._last_good if earlier else None
-        self.last_move: tuple[str, str] | None = None
-        """From where and to where this process last moved trunk."""
-        self._backlogs: dict[str, tuple[bytes, Backlog]] = {}
+        """The folder for locks, logs and caches. Deleting it loses no decision."""
+        log.write_to(self.runtime)
+        self.configs = ConfigLoader(self.runtime / "settings.json", self.warn, last_good)
         self.worktrees = self.repository.worktrees()
-        """As they were when the command started."""
-        self.trunk = trunk or self._find_trunk()
-        self._home = next(
-            (tree for tree in self.worktrees if tree.branch == self.trunk and tree.present), None
+        """As they were when the command started, the main one first."""
+
+        if not trunk:
+            trunk = trunk_branch.find_name(self.repository, self.worktrees, self.configs.working)
+        self.trunk = TrunkBranch(self.repository, trunk)
+        self.home = self._find_home()
+
+        self.working_config = self.configs.working(self.home.read(FILE))
+        """Home's own copy, which says where things are. It never decides a verdict."""
+        found = places.find(self.working_config.files, self.home.has, self.home.read)
+        self.places = places.Places(*map(self.home.real_path, found))
+        self.files = StateFiles(self.places, self.home.read)
+        self.lock = StateLock(
+            self.runtime / "state.lock", self.home, self.places.requirements, lambda: recover(self)
         )
-        if not (self._home.is_born if self._home else self.repository.resolve(self.trunk_ref)):
-            raise LooptkError(self._why_no_trunk())
-        self.settings = self.configured(self.read(configuration.FILE), live=True)
-        """Home's own copy, which says where things are. What decides a verdict comes from `config`."""
-        self.places = places.find(self.settings.files, self._exists, self.read)
-        if self._home:
-            # Splices must reach the file that git tracks, not a link to it.
-            real = (
-                os.path.relpath((self._home.path / path).resolve(), self._home.path.resolve())
-                for path in self.places
-            )
-            self.places = places.Places(*real)
+
+    def _find_home(self) -> HomeCheckout:
+        on_trunk = (tree for tree in self.worktrees if tree.branch == self.trunk.name)
+        worktree = next((tree for tree in on_trunk if tree.present), None)
+        has_commits = worktree.is_born if worktree else self.repository.resolve(self.trunk.ref)
+        if not has_commits:
+            raise LooptkError(self.trunk.why_missing())
+        return HomeCheckout(self.trunk, worktree)
+
+    @property
+    def main_worktree(self) -> Path:
+        return self.worktrees[0].path
 
     def reopened(self) -> "Project":
-        """The project as it is now, for a process that stays. While the settings are broken, the last good ones hold."""
-        self._last_good = self.config()
-        return Project(self.worktrees[0].path, self._warn, self._recover, earlier=self)
+        """Return the project as it is now. While its settings are broken, today's stay in force."""
+        return Project(self.main_worktree, self.warn, self._recover, last_good=self.trunk_config())
 
-    def configured(
-        self, data: bytes | None, name: str = configuration.FILE, live: bool = False
-    ) -> Config:
-        try:
-            return (
-                settings.load(data, name, self.runtime) if live else configuration.parse(data, name)
-            )
-        except FileError as error:
-            if not self._last_good:
-                raise
-            self.warn(f"{error} Meanwhile the last good configuration stays in force.")
-            return self._last_good
-
-    def warn(self, text: str) -> None:
-        if text not in self._warned:
-            self._warned.add(text)
-            self._warn(text)
-
-    def _find_trunk(self) -> str:
-        people = [tree for tree in self.worktrees if tree.present and not self.is_looptks(tree)]
-        for tree in people:
-            data = files.read(tree.path / configuration.FILE)
-            if data and b"trunk" in data:
-                name = (
-                    configuration.FILE
-                    if tree.path == self.repository.here
-                    else str(tree.path / configuration.FILE)
-                )
-                if trunk := self.configured(data, name, live=True).trunk:
-                    return trunk
-        first = people[0].branch if people else None
-        if first == _USUAL_TRUNKS[0]:
-            return first
-        branches = self.repository.refs(*(HEADS + name for name in _USUAL_TRUNKS))
-        usual = [name for name in _USUAL_TRUNKS if HEADS + name in branches]
-        return first if first and (first in usual or not usual) else (usual or _USUAL_TRUNKS)[0]
-
-    def is_looptks(self, tree: Worktree) -> bool:
-        linked = git_dir(tree.path) != self.repository.common
-        return linked and (not tree.branch or tree.branch.startswith(BRANCHES))
-
-    def _why_no_trunk(self) -> str:
-        branches = [ref.removeprefix(HEADS) for ref in self.repository.refs(HEADS)]
-        if not branches:
-            return "This repository has no commits yet. Commit your project first: git add -A && git commit"
-        hint = did_you_mean(self.trunk, branches)
-        return f"There is no branch {self.trunk} to use as trunk.{hint} Name one as `trunk:` in {configuration.FILE}."
-
-    @property
-    def trunk_ref(self) -> str:
-        return HEADS + self.trunk
-
-    @property
-    def has_home(self) -> bool:
-        return self._home is not None
-
-    @property
-    def home(self) -> Path:
-        """The worktree that has trunk checked out."""
-        if not self._home:
-            raise HomeNotReady(self._why_no_home())
-        return self._home.path
-
-    def _why_no_home(self) -> str:
-        main = self._home or next(
-            (tree for tree in self.repository.worktrees() if tree.present), None
-        )
-        if main and main.under_way:
-            return f"{main.path} is in the middle of {main.under_way}. Finish or abort it first."
-        where = (
-            f" ({main.path} is on {main.branch or 'a detached HEAD'})"
-            if main and not self._home
-            else ""
-        )
-        return (
-            f"Trunk, {self.trunk}, is not checked out{where}. Run: git switch {self.trunk}. "
-            "Or give looptk a trunk of its own: looptk init --trunk NAME"
-        )
-
-    def require_home(self) -> Path:
-        """Home, as long as it is still on trunk and not in the middle of anything."""
-        head = files.read(git_dir(self.home) / "HEAD") or b""
-        on_trunk = head.strip() in (
-            os.fsencode(f"ref: {self.trunk_ref}"),
-            b"ref: refs/heads/.invalid",
-        )  # or reftable
-        if not on_trunk or (self._home and self._home.under_way):
-            raise HomeNotReady(self._why_no_home())
-        return self.home
-
-    def read(self, path: str) -> bytes | None:
-        """The live copy of a file: home's, or with no home, trunk's."""
-        return (
-            files.read(self.home / path)
-            if self._home
-            else self.repository.read(self.trunk_ref, path)
-        )
-
-    def _exists(self, path: str) -> bool:
-        return (self.home / path).exists() if self._home else self.read(path) is not None
-
-    def backlog(self) -> Backlog:
-        data = self.read(self.places.requirements)
-        if data is None:
-            usual = self.places.requirements == places.REQUIREMENTS[0]
-            where = ", ".join(places.REQUIREMENTS) if usual else self.places.requirements
-            raise LooptkError(
-                f"There is no requirements file (looked for {where}). To make one, run: looptk init"
-            )
-        return self.parsed("live", data)
-
-    def parsed(self, version: str, data: bytes) -> Backlog:
-        """Parse the CSV, unless this version of it is as it was last time."""
-        known = self._backlogs.get(version)
-        if not known or known[0] != data:
-            known = self._backlogs[version] = (data, Backlog(data, self.places.requirements))
-        return known[1]
-
-    def pointer(self) -> Pointer:
-        return pointer.read(self.read(self.places.next), self.places.next)
+    def trunk_config(self) -> Config:
+        """Return the configuration in force: trunk's, so that no uncommitted edit sways a gate."""
+        return self.configs.committed(self.repository.objects.read(self.trunk.tip(), FILE))
 
     @cached_property
     def markers(self) -> Markers:
-        home, rtmx = (self._home or self.worktrees[0]).path, self.settings.rtmx
+        """The claim files that looptk shares with rtmx."""
+        root = self.home.path if self.home.exists else self.main_worktree
+        rtmx = self.working_config.rtmx
         if rtmx.transport == "files":
-            return Markers(home, self.places.requirements)
+            return Markers(root, self.places.requirements)
         from looptk.state.rtmx import ServedMarkers
 
-        return ServedMarkers(home, self.places.requirements, rtmx.command, self.warn)
+        return ServedMarkers(root, self.places.requirements, rtmx.command, self.warn)
 
     @cached_property
-    def folder(self) -> Path:
-        """Where looptk's checkouts go: outside the project, so that its test discovery and editors never meet them."""
-        main = self.worktrees[0].path
-        if self.settings.worktrees:
-            return (main / Path(self.settings.worktrees).expanduser()).resolve()
+    def checkouts_folder(self) -> Path:
+        """Where looptk's checkouts go: outside the project, so its tools never meet them."""
+        main = self.main_worktree
+        if self.working_config.worktrees:
+            return (main / Path(self.working_config.worktrees).expanduser()).resolve()
         if os.access(main.parent, os.W_OK):
             return main.with_name(f"{main.name}.looptk")
         data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
         return (data / "looptk" / f"{main.name}-{digest(str(main))[:8]}").resolve()
 
-    @cached_property
-    def _lock(self) -> "BaseFileLock":
-        return files.file_lock(self.runtime / "state.lock")
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        """Hold the one lock under which state changes. No test or agent ever runs under it."""
-        with files.holding(self._lock):
-            yield
+class _WarnOnce:
+    """Passes each warning on the first time that it is given."""
 
-    @contextlib.contextmanager
-    def writing(self) -> Iterator[None]:
-        """Hold the lock, with home fit to write to and any landing that was cut short finished."""
-        outermost = not self._lock.is_locked
-        self.require_home()
-        with self.locked():
-            if outermost:
-                self.require_home()
-                claims = self.markers.folder.relative_to(self.home).as_posix()
-                self.repository.exclude(f"{pattern_for(claims)}/", f".*{files.TEMPORARY}")
-                if (git_dir(self.home) / "index.lock").exists() or self._landing_pending():
-                    self._recover(self)
-            yield
+    def __init__(self, warn: Warn) -> None:
+        self._warn = warn
+        self._given: set[str] = set()
 
-    def _landing_pending(self) -> bool:
-        # Starting git would be the largest cost under the lock, so it is asked only if the ref could exist.
-        common = self.repository.common
-        stored = (common / PENDING).exists() or (common / "reftable").exists()
-        with contextlib.suppress(FileNotFoundError):
-            stored = stored or PENDING.encode() in (common / "packed-refs").read_bytes()
-        return stored and bool(self.repository.resolve(PENDING))
+    def __call__(self, text: str) -> None:
+        if text in self._given:
+            return
+        if len(self._given) >= _MOST_REMEMBERED_WARNINGS:  # a daemon must not grow for ever
+            self._given.clear()
+        self._given.add(text)
+        _logger.warning("warning: %s", text)
+        self._warn(text)
 
-    def settle(self) -> None:
-        """Before a read: wait for a landing under way, or finish one that was cut short."""
-        signs = (
-            (git_dir(self.home) / "looptk-incoming", self.repository.common / PENDING)
-            if self._home
-            else ()
-        )
-        if any(sign.exists() for sign in signs):
-            with contextlib.suppress(HomeNotReady), self.writing():
-                pass
 
-    def config(self) -> Config:
-        """The configuration in force: trunk's, so that no uncommitted edit sways a gate."""
-        return self.configured(self.repository.objects.read(self.tip(), configuration.FILE))
+class ConfigLoader:
+    """Parses `.looptk.yaml`. With a `last_good` configuration, a mistake is only a warning."""
 
-    def tip(self) -> str:
-        tip = self.repository.objects.ref(self.trunk_ref)
-        if not tip:
-            raise HomeNotReady(self._why_no_trunk())
-        return tip
+    def __init__(self, cache: Path, warn: Warn, last_good: Config | None) -> None:
+        self._cache = cache
+        self._warn = warn
+        self._last_good = last_good
+
+    def committed(self, data: bytes | None) -> Config:
+        """Parse a version from trunk. It decides verdicts, so it never comes from the cache."""
+        try:
+            return config.parse(data)
+        except FileError as error:
+            return self._fall_back(error)
+
+    def working(self, data: bytes | None, name: str = FILE) -> Config:
+        """Parse a working copy. It is cached as JSON: importing YAML is a quarter of `next`."""
+        if not data:
+            return Config()
+        cached = self._read_cache(data, name)
+        if cached:
+            return cached
+        try:
+            parsed = config.parse(data, name)
+        except FileError as error:
+            return self._fall_back(error)
+        self._write_cache(data, name)
+        return parsed
+
+    def _fall_back(self, error: FileError) -> Config:
+        if not self._last_good:
+            raise error
+        self._warn(f"{error} Meanwhile the last good configuration stays in force.")
+        return self._last_good
+
+    def _read_cache(self, data: bytes, name: str) -> Config | None:
+        with contextlib.suppress(OSError, ValueError, TypeError, FileError):
+            source, document = json.loads(self._cache.read_bytes())
+            if source == data.decode("latin-1"):
+                return schema.convert(Config, document, name)
+        return None
+
+    def _write_cache(self, data: bytes, name: str) -> None:
+        # The settings may hold an agent's key, so the file is private. A torn one fails to parse.
+        with contextlib.suppress(OSError, ValueError, TypeError):
+            content = json.dumps([data.decode("latin-1"), schema.load_yaml(data, name)])
+            self._cache.parent.mkdir(exist_ok=True)
+            self._cache.touch(mode=0o600)
+            self._cache.write_text(content)

@@ -1,15 +1,18 @@
 """Which task is next, by the CSV and NEXT.md alone, and what holds the others back."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from looptk.errors import Refusal
-from looptk.project.project import Project
+from looptk.project.state_files import StateFiles
 from looptk.state import pointer
 from looptk.state.backlog import Backlog
 from looptk.state.claims import Claim
 from looptk.state.requirements import Milestone
 from looptk.text import listed
+
+_MOST_EXPLAINED = 20
+_LONGEST_CYCLE_SEARCHED = 50
 
 
 class Aim(NamedTuple):
@@ -22,67 +25,78 @@ class Aim(NamedTuple):
     """Why it cannot be followed. Nothing is picked while this stands."""
 
 
-def aim(project: Project, backlog: Backlog) -> Aim:
-    found, name = project.pointer(), project.places.next
-    target = pointer.resolve(found, backlog, name)
+def aim(files: StateFiles, warn: Callable[[str], None]) -> Aim:
+    """Read NEXT.md, and work out which row and milestone it means."""
+    backlog = files.backlog()
+    found = files.pointer()
+    target = pointer.resolve(found, backlog, files.places.next)
     if target.id and target.id in backlog.open:
         return Aim(target.id, backlog[target.id].milestone)
     if target.id:
-        project.warn(
-            f"{name}:{found.line}: the active phase, {target.id}, is already COMPLETE, so it is not followed."
+        warn(
+            f"{files.places.next}:{found.line}: the active phase, {target.id}, "
+            "is already COMPLETE, so it is not followed."
         )
     return Aim(None, found.milestone, target.problem)
 
 
-def open_milestone(wish: Aim, backlog: Backlog) -> Milestone | None:
-    return wish.milestone or next(iter(backlog.open_milestones), None)
+def open_milestone(aim: Aim, backlog: Backlog) -> Milestone | None:
+    """Return the milestone that NEXT.md names, else the earliest with an open row."""
+    return aim.milestone or next(iter(backlog.open_milestones), None)
 
 
-def ready(wish: Aim, backlog: Backlog, holders: Mapping[str, Claim]) -> Iterator[str]:
-    if wish.problem:
+def in_order(aim: Aim, backlog: Backlog, holders: Mapping[str, Claim]) -> Iterator[str]:
+    """Yield the ready rows, NEXT.md's first."""
+    if aim.problem:
         return
-    if wish.task and wish.task not in holders and not backlog.blockers(wish.task):
-        yield wish.task
-    yield from (name for name in backlog.ready(holders, wish.milestone) if name != wish.task)
+    if aim.task and aim.task not in holders and not backlog.blockers(aim.task):
+        yield aim.task
+    for name in backlog.ready(holders, aim.milestone):
+        if name != aim.task:
+            yield name
 
 
-def held_back(name: str, wish: Aim, backlog: Backlog, holders: Mapping[str, Claim]) -> str | None:
-    """Why an open row is not ready; None if it is."""
+def held_back(name: str, aim: Aim, backlog: Backlog, holders: Mapping[str, Claim]) -> str | None:
+    """Return why an open row is not ready, as words to follow its id; None if it is ready."""
     if name in holders:
         return f"is {holders[name]}"
-    if cycle := next((cycle for cycle in backlog.cycles if name in cycle[:50]), None):
-        return f"is in a dependency cycle with {listed(other for other in cycle[1:] if other != name) or 'itself'}"
-    if blockers := backlog.blockers(name):
-        return f"waits for {listed(other if other in backlog else f'{other} (no such row)' for other in blockers)}"
-    if wish.milestone and (milestone := backlog[name].milestone) != wish.milestone:
-        finished = wish.milestone not in backlog.open_milestones
-        state = "is finished; to go on, run: looptk resume" if finished else "is the open milestone"
-        return f"is in {milestone.name or 'no milestone'}, and {wish.milestone} {state}"
-    return wish.problem
+    for cycle in backlog.cycles:
+        if name in cycle[:_LONGEST_CYCLE_SEARCHED]:
+            others = listed(other for other in cycle[1:] if other != name)
+            return f"is in a dependency cycle with {others or 'itself'}"
+    blockers = backlog.blockers(name)
+    if blockers:
+        described = [each if each in backlog else f"{each} (no such row)" for each in blockers]
+        return f"waits for {listed(described)}"
+    milestone = backlog[name].milestone
+    if aim.milestone and milestone != aim.milestone:
+        if aim.milestone in backlog.open_milestones:
+            state = "is the open milestone"
+        else:
+            state = "is finished; to go on, run: looptk resume"
+        return f"is in {milestone.name or 'no milestone'}, and {aim.milestone} {state}"
+    return aim.problem
 
 
-def why_nothing(wish: Aim, backlog: Backlog, holders: Mapping[str, Claim], most: int = 20) -> str:
+def why_nothing(aim: Aim, backlog: Backlog, holders: Mapping[str, Claim]) -> str:
+    """Return the message for a backlog in which no row is ready."""
+    if not backlog.rows:
+        return "Nothing is ready: there are no rows."
     if not backlog.open:
-        return (
-            "Nothing is ready: every row is COMPLETE."
-            if backlog.rows
-            else "Nothing is ready: there are no rows."
-        )
-    if wish.problem:
-        return wish.problem
-    names = list(backlog.open)
-    lines = [f"  {name} {held_back(name, wish, backlog, holders)}" for name in names[:most]]
-    return "\n".join(
-        [
-            "Nothing is ready.",
-            *lines,
-            *([f"  and {len(names) - most} more"] if len(names) > most else []),
-        ]
-    )
+        return "Nothing is ready: every row is COMPLETE."
+    if aim.problem:
+        return aim.problem
+    lines = ["Nothing is ready."]
+    for name in list(backlog.open)[:_MOST_EXPLAINED]:
+        lines.append(f"  {name} {held_back(name, aim, backlog, holders)}")
+    if len(backlog.open) > _MOST_EXPLAINED:
+        lines.append(f"  and {len(backlog.open) - _MOST_EXPLAINED} more")
+    return "\n".join(lines)
 
 
-def require_next(project: Project, backlog: Backlog, holders: Mapping[str, Claim]) -> str:
-    wish = aim(project, backlog)
-    if name := next(ready(wish, backlog, holders), None):
-        return name
-    raise Refusal(why_nothing(wish, backlog, holders))
+def require_next(aim: Aim, backlog: Backlog, holders: Mapping[str, Claim]) -> str:
+    """Return the first ready row, or refuse with the reasons why there is none."""
+    name = next(in_order(aim, backlog, holders), None)
+    if name is None:
+        raise Refusal(why_nothing(aim, backlog, holders))
+    return name

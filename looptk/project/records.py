@@ -5,13 +5,14 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from looptk.project.project import REFS, Project
-
-TASKS = f"{REFS}tasks/"
+from looptk.git.repository import Repository
+from looptk.project.names import RECORDS
 
 
 @dataclass(frozen=True)
 class Record:
+    """The fields' names are a stored format."""
+
     made_branch: bool = False
     """looptk made the task's branch, and so may delete it."""
     attempts: int = 0
@@ -23,9 +24,11 @@ class Record:
     feedback: str = ""
     """Why the last attempt did not land."""
     tried: list[str] = field(default_factory=list)
+    """A line for each of the latest refusals."""
     decision: str = ""
+    """How the next attempt is to be made, once that has been decided."""
     advice: str = ""
-    """The architect's, for the next attempt."""
+    """The architect's or a person's, for the next attempt."""
     rounds: dict[str, int] = field(default_factory=dict)
     """Reviews, by stage."""
     approved: str = ""
@@ -33,11 +36,13 @@ class Record:
     remarks: dict[str, list[str]] = field(default_factory=dict)
     """The reviewer's lesser findings, by stage."""
     discoveries: list[dict[str, str]] = field(default_factory=list)
+    """Followups from the agents' replies, which are filed when the task lands or is parked."""
     finished: list[str] = field(default_factory=list)
     """The stages ahead of the code that are through."""
     artefacts: str = ""
+    """A commit with what those stages wrote."""
     artefacts_base: str = ""
-    """A commit with what those stages wrote, and the commit of trunk under it."""
+    """The commit of trunk under that one."""
     cells: dict[str, str] = field(default_factory=dict)
     """The cells that link the row to those artefacts."""
     found: dict[str, str] = field(default_factory=dict)
@@ -46,35 +51,31 @@ class Record:
     """Its code is on trunk, and awaits deployment."""
     deploying: bool = False
     criteria: str = ""
-    """The row's, when they were written."""
+    """The row's, when the artefacts were written."""
     conversation: str = ""
-    """How to resume the coder: the adapter's name, a space, and its own token."""
+    """How to resume the agent: its role and adapter, a space, and the adapter's own token."""
     watch: str = ""
     """While an agent is at work: where trunk was when it began."""
     parked: str = ""
     """The fingerprint of the row and its tests when the task was parked."""
 
 
-def load(project: Project, key: str) -> Record:
-    stored = json.loads(project.repository.objects.stored(TASKS + key) or b"{}")
-    return Record(
-        **{
-            each.name: stored[each.name]
-            for each in dataclasses.fields(Record)
-            if each.name in stored
-        }
-    )
+def load(repository: Repository, key: str) -> Record:
+    stored = json.loads(repository.objects.stored(RECORDS + key) or b"{}")
+    known = {each.name for each in dataclasses.fields(Record)}
+    return Record(**{name: value for name, value in stored.items() if name in known})
 
 
-def blob(project: Project, record: Record) -> str:
-    return project.repository.objects.write(
-        json.dumps(dataclasses.asdict(record), indent=1).encode()
-    ).oid
+def as_ref(repository: Repository, key: str, record: Record) -> dict[str, str]:
+    """Write the blob, and return the ref to set, for a caller that sets others with it."""
+    content = json.dumps(dataclasses.asdict(record), indent=1)
+    return {RECORDS + key: repository.objects.write(content.encode()).oid}
 
 
-def update(project: Project, key: str, **changes: Any) -> Record:
-    before = load(project, key)
+def update(repository: Repository, key: str, **changes: Any) -> Record:
+    """Change some fields, and return the new record."""
+    before = load(repository, key)
     after = dataclasses.replace(before, **changes)
     if after != before:
-        project.repository.set_refs({TASKS + key: blob(project, after)})
+        repository.set_refs(as_ref(repository, key, after))
     return after

@@ -1,4 +1,7 @@
-"""One run at a time. Whether it is alive is an OS lock that dies with it, never a pid or a timeout."""
+"""One run at a time, and how other processes see it and stop it.
+
+Whether a run is alive is an OS lock that dies with it, never a pid or a timeout.
+"""
 
 import contextlib
 import json
@@ -7,22 +10,32 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from filelock import Timeout
 
 from looptk.errors import Refusal
-from looptk.project.project import Project
 from looptk.state import claims, files
+
+STOP_REQUEST = "stop"
+_LOCK = "run.lock"
+_DESCRIPTION = "run.json"
+_ACTIVITY = "activity.json"
 
 
 @dataclass(frozen=True)
 class Event:
+    """Something that a run has to say about its progress."""
+
     task: str
     """Empty for trunk, or for the run as a whole."""
     text: str
     stage: str | None = None
     """The stage that the task has entered; empty once it has left the last. None for mere news."""
+
+
+Observer = Callable[[Event], None]
 
 
 @dataclass(frozen=True)
@@ -33,70 +46,73 @@ class Run:
     since: str = ""
 
     def __str__(self) -> str:
-        return f"looptk {self.kind}" + (
-            f" (pid {self.pid}, since {self.since[:16].replace('T', ' ')} UTC)" if self.pid else ""
-        )
+        if not self.pid:
+            return f"looptk {self.kind}"
+        since = self.since[:16].replace("T", " ")
+        return f"looptk {self.kind} (pid {self.pid}, since {since} UTC)"
 
 
-def _described(project: Project) -> Run:
+def _described(runtime: Path) -> Run:
     try:
-        return Run(**json.loads((project.runtime / "run.json").read_bytes()))
+        return Run(**json.loads((runtime / _DESCRIPTION).read_bytes()))
     except (OSError, ValueError, TypeError):
         return Run()
 
 
-def current(project: Project) -> Run | None:
-    if not (project.runtime / "run.lock").exists():
+def current(runtime: Path) -> Run | None:
+    """Return the run or daemon that is working this repository, if one is."""
+    if not (runtime / _LOCK).exists():
         return None
     try:
-        with files.file_lock(project.runtime / "run.lock").acquire(
-            timeout=0.05, poll_interval=0.005
-        ):
+        with files.file_lock(runtime / _LOCK).acquire(timeout=0.05, poll_interval=0.005):
             return None
     except Timeout:
-        return _described(project)
+        return _described(runtime)
 
 
 @contextlib.contextmanager
-def exclusively(project: Project, kind: str) -> Iterator[Run]:
-    lock = files.file_lock(project.runtime / "run.lock")
+def exclusively(runtime: Path, kind: str) -> Iterator[Run]:
+    """Hold the run lock, or refuse because another run does."""
+    lock = files.file_lock(runtime / _LOCK)
     try:
         # `current` holds the lock for an instant to look at it.
         lock.acquire(timeout=0.5, poll_interval=0.01)
     except Timeout:
         raise Refusal(
-            f"{_described(project)} is already working this repository. Wait, or run: looptk stop"
+            f"{_described(runtime)} is already working this repository. Wait, or run: looptk stop"
         ) from None
     try:
         run = Run(os.urandom(8).hex(), kind, os.getpid(), claims.now())
-        files.write(project.runtime / "run.json", json.dumps(asdict(run)).encode())
-        (project.runtime / "activity.json").unlink(missing_ok=True)
+        files.write(runtime / _DESCRIPTION, json.dumps(asdict(run)).encode())
+        (runtime / _ACTIVITY).unlink(missing_ok=True)
         yield run
     finally:
         lock.release()
 
 
-def ask_to_stop(project: Project) -> Run | None:
-    """The request names the run that it is for, so one left over cannot cancel the next."""
-    if run := current(project):
-        (project.runtime / "stop").write_text(run.id)
+def ask_to_stop(runtime: Path) -> Run | None:
+    """Ask the current run to stop, and return it."""
+    run = current(runtime)
+    if run:
+        # The request names its run, so that one left over cannot cancel the next.
+        (runtime / STOP_REQUEST).write_text(run.id)
     return run
 
 
-def take_stop_request(project: Project) -> bool:
-    request = project.runtime / "stop"
-    if (named := files.read(request)) is None or named.decode(errors="replace") != _described(
-        project
-    ).id:
+def take_stop_request(runtime: Path) -> bool:
+    """Return whether this run has been asked to stop, and use the request up."""
+    request = files.read(runtime / STOP_REQUEST)
+    if request is None or request.decode(errors="replace") != _described(runtime).id:
         return False
-    request.unlink(missing_ok=True)
+    (runtime / STOP_REQUEST).unlink(missing_ok=True)
     return True
 
 
-def publishing(project: Project, observe: Callable[[Event], None]) -> Callable[[Event], None]:
-    """An observer that also keeps a file saying what the run is doing, for other processes to show."""
+def publishing(runtime: Path, observe: Observer) -> Observer:
+    """Return an observer that also writes what the run is doing, for other processes to show."""
     doing: dict[str, dict[str, object]] = {}
     lock = threading.Lock()
+    draft = runtime / "activity.new"
 
     def publish(event: Event) -> None:
         observe(event)
@@ -111,15 +127,15 @@ def publishing(project: Project, observe: Callable[[Event], None]) -> Callable[[
                     "text": event.text,
                     "since": time.time(),
                 }
-            (project.runtime / "activity.new").write_text(json.dumps(list(doing.values())))
-            (project.runtime / "activity.new").replace(project.runtime / "activity.json")
+            draft.write_text(json.dumps(list(doing.values())))
+            draft.replace(runtime / _ACTIVITY)
 
     return publish
 
 
-def activity(project: Project) -> list[dict[str, Any]]:
-    """Meaningful only while `current` finds a run."""
+def activity(runtime: Path) -> list[dict[str, Any]]:
+    """Return what each lane is doing. This means something only while `current` finds a run."""
     try:
-        return list(json.loads((project.runtime / "activity.json").read_bytes()))
+        return list(json.loads((runtime / _ACTIVITY).read_bytes()))
     except (OSError, ValueError, TypeError):
         return []

@@ -25,21 +25,21 @@ class Reason(enum.StrEnum):
 
 
 class Stop(LooptkError):
+    """Ends a run. `why` says what happened, and `needs` what a person must do."""
+
     status = 3
 
     def __init__(
         self, reason: Reason, why: str, needs: str = "", *, noted: bool = True, retry: bool = False
     ) -> None:
-        """`noted` stops are written to NEXT.md, where they hold the daemon until a person answers.
-
-        With `retry`, the cause may pass by itself.
-        """
         super().__init__(reason, why, needs)
         self.reason = reason
         self.why = why
         self.needs = needs
         self.noted = noted
+        """It is written to NEXT.md, where it holds the daemon until a person answers."""
         self.retry = retry
+        """Its cause may pass by itself."""
 
     def __str__(self) -> str:
         return f"{self.why}. {self.needs}".strip()
@@ -62,5 +62,5 @@ def requested() -> Stop:
 
 
 def pause_after(failures: int) -> int:
-    """Seconds before trying again what has failed, given the number of failures before this one."""
+    """Return the seconds to wait before a new try, given the failures before this one."""
     return _PAUSES[min(failures, len(_PAUSES) - 1)]

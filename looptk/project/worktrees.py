@@ -3,9 +3,9 @@
 import contextlib
 import dataclasses
 import itertools
-import time
+import os
+import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from looptk.errors import LooptkError
@@ -13,112 +13,126 @@ from looptk.git import checkouts, spare
 from looptk.git.checkouts import Checkout
 from looptk.git.repository import HEADS, Worktree, git_dir
 from looptk.process.supervisor import Supervisor
-from looptk.project import claims as claiming
-from looptk.project import records, relocation
-from looptk.project.project import BRANCHES, REFS, Project
+from looptk.project import records
+from looptk.project.names import AGENT, BRANCHES, SNAPSHOTS
+from looptk.project.project import Project
 from looptk.referee import preparation
 from looptk.state import files
-
-SNAPSHOTS = f"{REFS}snapshots/"
-AGENT = ("looptk agent", "agent@looptk.invalid")
-"""The committer of everything that is written in a task's worktree on the loop's behalf."""
 
 
 class TaskWorktree:
     def __init__(
         self, project: Project, key: str, require_held: Callable[[], None] = lambda: None
     ) -> None:
-        self._require_held = require_held
-        """Called before anything is changed in the worktree."""
-        self.project = project
+        """`require_held` is called before anything is changed in the worktree."""
         self.key = key
         """The task's id, spelled for a path or a ref."""
         self.branch = BRANCHES + key
+        self._project = project
+        self._repository = project.repository
         self._objects = project.repository.objects
+        self._require_held = require_held
 
     def tip(self) -> str | None:
+        """Return the branch's commit; None if there is no branch."""
         return self._objects.ref(HEADS + self.branch)
 
-    def worktree(self) -> Worktree | None:
-        """git's record of it. An agent may have left it on another branch."""
-        relocation.reconnect(self.project)
-        known = self.project.repository.worktrees()
-        usual = self.project.folder / "tasks" / self.key
-        strayed = (
-            tree
-            for tree in known
-            if tree.path == usual and (checkouts.is_half_made(tree) or _is_ours(tree))
-        )
-        return next((tree for tree in known if tree.branch == self.branch), None) or next(
-            strayed, None
-        )
+    def registered(self) -> Worktree | None:
+        """Return git's record of the worktree. An agent may have left it on another branch."""
+        reconnect(self._project)
+        known = self._repository.worktrees()
+        for tree in known:
+            if tree.branch == self.branch:
+                return tree
+        usual_path = self._project.checkouts_folder / "tasks" / self.key
+        for tree in known:
+            if tree.path == usual_path and (checkouts.is_half_made(tree) or _is_ours(tree)):
+                return tree
+        return None
 
     def checkout(self) -> Checkout | None:
-        found = self.worktree()
-        return (
-            Checkout(found.path)
-            if found and found.present and not checkouts.is_half_made(found)
-            else None
-        )
+        """Return the worktree, if it is there and whole."""
+        found = self.registered()
+        if found and found.present and not checkouts.is_half_made(found):
+            return Checkout(found.path)
+        return None
+
+    def is_a_persons(self) -> bool:
+        """Return whether the branch is checked out in a worktree that looptk did not make."""
+        checkout = self.checkout()
+        return checkout is not None and checkout.preparation is None
+
+    def has_work_in_submodules(self) -> bool:
+        checkout = self.checkout()
+        return checkout is not None and checkout.has_work_in_submodules()
 
     def open(self, supervisor: Supervisor) -> Checkout:
-        """The task's worktree, made and prepared if it is not there."""
-        project = self.project
+        """Return the worktree, made and prepared if it is not there."""
         self._require_held()
-        with files.holding(files.file_lock(project.runtime / "locks" / f"task-{self.key}")):
-            if existing := self.checkout():
-                return existing
-            with project.locked():
-                if broken := self.worktree():
-                    checkouts.remove(project.repository, broken)
-                start = self.tip() or self._create_branch()
-                checkout = Checkout.add(project.repository, self._free_path(), start, self.branch)
-                is_used = spare.move_into(checkout.path)
-            try:
-                config = project.config()
-                checkout.switch(start, self.branch, withheld=True)
-                if is_used:
-                    checkout.clean(keep=(), furniture=False)
-                checkout.withhold(config.holdout)
-                preparation.prepare(checkout, config, project.home, supervisor)
-            except BaseException:
-                with contextlib.suppress(LooptkError, OSError):
-                    self.close()
-                raise
-            checkout.ready(self.key)
-            return checkout
+        own_lock = files.file_lock(self._project.runtime / "locks" / f"task-{self.key}")
+        with files.holding(own_lock):
+            return self.checkout() or self._make(supervisor)
+
+    def _make(self, supervisor: Supervisor) -> Checkout:
+        project = self._project
+        with project.lock.held():
+            broken = self.registered()
+            if broken:
+                checkouts.remove(self._repository, broken)
+            start = self.tip() or self._create_branch()
+            checkout = Checkout.add(self._repository, self._free_path(), start, self.branch)
+            has_used_files = spare.move_into(checkout.path)
+        try:
+            config = project.trunk_config()
+            checkout.switch(start, self.branch, withheld=True)
+            if has_used_files:
+                checkout.clean(keep=(), furniture=False)
+            checkout.withhold(config.holdout)
+            preparation.prepare(checkout, config, project.home.path, supervisor)
+        except BaseException:
+            with contextlib.suppress(LooptkError, OSError):
+                self.close()
+            raise
+        checkout.ready(self.key)
+        return checkout
 
     def _create_branch(self) -> str:
-        project, start = self.project, self.project.tip()
+        """Make the branch at trunk's tip, and return that commit."""
         if self._objects.ref(HEADS + BRANCHES.rstrip("/")):
             raise LooptkError(
-                f"A branch named loop keeps git from making {self.branch}. Rename it: git branch -m loop NAME"
+                f"A branch named loop keeps git from making {self.branch}. "
+                "Rename it: git branch -m loop NAME"
             )
-        record = dataclasses.replace(records.load(project, self.key), made_branch=True)
-        project.repository.set_refs(
-            {records.TASKS + self.key: records.blob(project, record), HEADS + self.branch: start}
-        )
+        start = self._project.trunk.tip()
+        record = dataclasses.replace(records.load(self._repository, self.key), made_branch=True)
+        record_ref = records.as_ref(self._repository, self.key, record)
+        self._repository.set_refs({**record_ref, HEADS + self.branch: start})
         return start
 
     def _free_path(self) -> Path:
-        taken = {tree.path for tree in self.project.repository.worktrees()}
-        paths = (
-            self.project.folder / "tasks" / (f"{self.key}={n}" if n else self.key)
-            for n in itertools.count()
-        )
-        return next(
-            path
-            for path in paths
-            if path not in taken and not (path.exists() and any(path.iterdir()))
-        )
+        """Return the usual path, or a numbered one if something else stands there."""
+        registered = {tree.path for tree in self._repository.worktrees()}
+        folder = self._project.checkouts_folder / "tasks"
+        path = folder / self.key
+        numbers = itertools.count(1)
+        while path in registered or (path.exists() and any(path.iterdir())):
+            path = folder / f"{self.key}={next(numbers)}"
+        return path
 
-    def work(self, checkout: Checkout | None) -> str | None:
-        """A commit of the work as it stands, committed or not. No ref moves."""
-        if not checkout:
-            return self.tip()
-        strayed = checkout.head() if checkout.branch != self.branch else None
-        head = strayed or self.tip() or self.project.tip()
-        tree = checkout.snapshot(preparation.caches(self.project.config()))
+    def work(self) -> str | None:
+        """Return a commit of the work as it stands, or None if there is no branch. No ref moves."""
+        checkout = self.checkout()
+        if checkout:
+            return self.work_in(checkout)
+        return self.tip()
+
+    def work_in(self, checkout: Checkout) -> str:
+        """Return a commit of what is in the worktree, committed or not. No ref moves."""
+        head = None
+        if checkout.branch != self.branch:
+            head = checkout.head()
+        head = head or self.tip() or self._project.trunk.tip()
+        tree = checkout.snapshot(preparation.caches(self._project.trunk_config()))
         if tree == self._objects.tree(head):
             return head
         # A merge of trunk that was resolved and not committed is part of the work's history.
@@ -127,144 +141,120 @@ class TaskWorktree:
 
     def keep(self, work: str) -> None:
         """Make `work` reachable for good, with every earlier snapshot."""
-        last = self._objects.ref(SNAPSHOTS + self.key)
-        if last and self._objects.contains(last, work):
+        objects = self._objects
+        last = objects.ref(SNAPSHOTS + self.key)
+        if last and objects.contains(last, work):
             return
-        if last and not self._objects.contains(work, last):
-            work = self._objects.draft(
-                self._objects.tree(work), [last, work], f"Snapshot of {self.key}\n", AGENT
-            )
-        self.project.repository.set_refs({SNAPSHOTS + self.key: work})
+        if last and not objects.contains(work, last):
+            message = f"Snapshot of {self.key}\n"
+            work = objects.draft(objects.tree(work), [last, work], message, AGENT)
+        self._repository.set_refs({SNAPSHOTS + self.key: work})
 
     def save(self, checkout: Checkout) -> str:
-        """Commit whatever is in the worktree to the task's branch."""
+        """Commit whatever is in the worktree to the branch, and return that commit."""
         self._require_held()
-        work = self.work(checkout)
-        assert work
-        if (tip := self.tip()) and not self._objects.contains(work, tip):
+        work = self.work_in(checkout)
+        tip = self.tip()
+        if tip and not self._objects.contains(work, tip):
             self.keep(tip)
         self.keep(work)
         checkout.switch(work, self.branch, files=False)
         return work
 
     def reset(self, commit: str) -> None:
-        """Put the branch, and its worktree if it has one, at `commit`. What was there is kept as a snapshot."""
-        if checkout := self.checkout():
+        """Put the branch and any worktree at `commit`. What was there is kept as a snapshot."""
+        checkout = self.checkout()
+        tip = self.tip()
+        if checkout:
             self.save(checkout)
             checkout.switch(commit, self.branch)
-        elif tip := self.tip():
+        elif tip:
             self.keep(tip)
-            self.project.repository.set_refs({HEADS + self.branch: commit})
+            self._repository.set_refs({HEADS + self.branch: commit})
 
     def close(self) -> None:
-        """Remove the worktree, whose work must be on the branch by now, and the branch too if it holds none."""
-        project = self.project
-        with project.locked():
-            found = self.worktree()
-            if found and found.present and not (checkouts.is_half_made(found) or _is_ours(found)):
+        """Remove the worktree, whose work must be saved by now, and a branch that holds none."""
+        with self._project.lock.held():
+            if self.is_a_persons() or self.has_work_in_submodules():
                 return
-            if (
-                found
-                and _is_ours(found)
-                and not checkouts.is_half_made(found)
-                and Checkout(found.path).has_work_in_submodules()
-            ):
-                return
+            found = self.registered()
             if found:
-                checkouts.remove(project.repository, found)
-            tip = self.tip()
-            if (
-                tip
-                and self._objects.contains(project.tip(), tip)
-                and records.load(project, self.key).made_branch
-            ):
-                project.repository.set_refs({HEADS + self.branch: None})
+                checkouts.remove(self._repository, found)
+            if self._is_on_trunk() and records.load(self._repository, self.key).made_branch:
+                self._repository.set_refs({HEADS + self.branch: None})
 
     def close_if_unused(self) -> None:
-        """After a release by hand: a worktree in which somebody has written anything stays."""
+        """After a release by hand: close a worktree in which nobody has written anything."""
         checkout = self.checkout()
-        if checkout and checkout.has_work_in_submodules():
-            return
-        caches = preparation.caches(self.project.config())
-        if not checkout or (
-            self.work(checkout) == self.tip() and not checkout.strays(caches, ignored=True)
-        ):
-            if (tip := self.tip()) and self._objects.contains(self.project.tip(), tip):
-                self.close()
+        if checkout:
+            caches = preparation.caches(self._project.trunk_config())
+            if self.work_in(checkout) != self.tip() or checkout.strays(caches, ignored=True):
+                return
+        if self._is_on_trunk():
+            self.close()
+
+    def _is_on_trunk(self) -> bool:
+        """Return whether the branch exists and has no commit of its own."""
+        tip = self.tip()
+        return tip is not None and self._objects.contains(self._project.trunk.tip(), tip)
 
 
 def _is_ours(tree: Worktree) -> bool:
     return tree.present and Checkout(tree.path).preparation is not None
 
 
-@dataclass(frozen=True)
-class Retirement:
-    """What is left to do for a task once its commit is on trunk."""
+def reconnect(project: Project) -> None:
+    """Reconnect looptk's worktrees after the repository was moved or copied.
 
-    id: str
-    key: str
-    work: str | None
-    """The commit that was landed from."""
-    deploys: bool = False
-
-
-def retire(project: Project, task: Retirement) -> None:
-    place, objects = TaskWorktree(project, task.key), project.repository.objects
-    found = place.worktree()
-    now = place.work(place.checkout()) if found else place.tip()
-    landed = task.work and now and objects.tree(now) == objects.tree(task.work)
-    in_submodules = (
-        found
-        and found.present
-        and not checkouts.is_half_made(found)
-        and Checkout(found.path).has_work_in_submodules()
-    )
-    if in_submodules or (now and not landed and not objects.contains(project.tip(), now)):
-        project.warn(f"{place.branch} holds work that did not land with {task.id}, so it stays.")
-    elif found and found.present and not (checkouts.is_half_made(found) or _is_ours(found)):
-        project.warn(f"looptk did not make the worktree {found.path}, so it stays.")
-    else:
-        if now and landed:
-            place.keep(now)
-        if found:
-            holder = claiming.held(project).get(task.id)
-            checkouts.remove(project.repository, found, reusable=bool(holder and holder.is_loops))
-        made = records.load(project, task.key).made_branch
-        project.repository.set_refs(
-            dict.fromkeys([*[HEADS + place.branch] * made, records.TASKS + task.key])
-        )
-    if task.deploys:
-        project.repository.set_refs(
-            {records.TASKS + task.key: records.blob(project, records.Record(landed=True))}
-        )
-    backlog = project.backlog()
-    if task.id in backlog and not backlog[task.id].is_open:
-        claiming.release(project, task.id, None)
-
-
-def clear_dead_locks(project: Project) -> None:
-    """Remove the lock files that a git of looptk's left when it was killed. Call only after such a death."""
+    git links a worktree and its record by absolute paths. `git worktree repair` would not do: in a
+    copy it takes the original's worktrees over.
+    """
     common = project.repository.common
-    locks = [*(common / REFS).rglob("*.lock"), *(common / HEADS / BRANCHES).glob("*.lock")]
-    locks += [
-        common / f"{project.trunk_ref}.lock",
-        common / "packed-refs.lock",
-        common / "HEAD.lock",
-    ]
-    seen = {lock: stamp for lock in locks if (stamp := _stamp(lock))}
-    # A live git holds one of these for milliseconds, and itself waits a second at most for another's.
-    deadline = time.monotonic() + 1.5
-    while (
-        dead := [lock for lock in seen if _stamp(lock) == seen[lock]]
-    ) and time.monotonic() < deadline:
-        time.sleep(0.02)
-    for lock in dead:
-        lock.unlink(missing_ok=True)
+    if not _disconnected(common):
+        return
+    with project.lock.held():
+        for record, old_path in _disconnected(common).items():
+            _reconnect_one(project, record, old_path)
 
 
-def _stamp(lock: Path) -> tuple[int, int] | None:
-    """Tells a lock from a later one of the same name."""
-    with contextlib.suppress(FileNotFoundError):
-        facts = lock.stat()
-        return facts.st_ino, facts.st_mtime_ns
-    return None
+def _reconnect_one(project: Project, record: Path, old_path: Path) -> None:
+    usual_path = project.checkouts_folder / old_path.parent.name / old_path.name
+    found = next((path for path in (usual_path, old_path) if _is_adrift(path, record.name)), None)
+    if not found:
+        if (old_path / ".git").exists():  # this is a copy, and the original owns that checkout
+            shutil.rmtree(record)
+        return
+    # In this order, a kill between the two leaves the checkout adrift still.
+    files.write(record / "gitdir", os.fsencode(found / ".git") + b"\n")
+    files.write(found / ".git", b"gitdir: " + os.fsencode(record) + b"\n")
+    # A gate's checkout holds no work, and is never looked for at the old place.
+    if found != usual_path and found.parent.name == "gates":
+        tree = next(tree for tree in project.repository.worktrees() if tree.path == found)
+        checkouts.remove(project.repository, tree)
+
+
+def _disconnected(common: Path) -> dict[Path, Path]:
+    """Return git's records of looptk's checkouts that name a path which does not name them back."""
+    found = {}
+    for record in (common / "worktrees").glob("*"):
+        lock_reason = (files.read(record / "locked") or b"").decode(errors="replace").strip()
+        is_half_made = lock_reason in (checkouts.PREPARING, checkouts.REMOVING)
+        if is_half_made or (record / "looptk-prepared").exists():
+            path = _checkout_of(record)
+            if path and git_dir(path) != record:
+                found[record] = path
+    return found
+
+
+def _checkout_of(record: Path) -> Path | None:
+    link = files.read(record / "gitdir")
+    if not link:
+        return None
+    return (record / os.fsdecode(link).removesuffix("\n")).resolve().parent
+
+
+def _is_adrift(checkout: Path, record_name: str) -> bool:
+    """Return whether it was made under a record of this name, and no repository owns it now."""
+    record = git_dir(checkout)
+    is_linked = (checkout / ".git").is_file()
+    return is_linked and record.name == record_name and _checkout_of(record) != checkout

@@ -6,45 +6,65 @@ from pathlib import Path
 
 from looptk.referee.results import CaseOutcome, CaseResult, SuiteRun
 
-_KEPT = 8
+_KEPT_ON_DISK = 8
+_KEPT_IN_MEMORY = 4
 
 
 class Baselines:
+    """Keyed by the tree less the state files. A stored result reads back whole, detail and all."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._seen: dict[str, SuiteRun] = {}
-        self._read: dict[str, SuiteRun] = {}
+        self._witnessed: dict[str, SuiteRun] = {}
+        self._last_recalled: dict[str, SuiteRun] = {}
 
     def witnessed(self, key: str) -> SuiteRun | None:
-        """What this process saw."""
-        return self._seen.get(key)
+        """Return what this process saw."""
+        return self._witnessed.get(key)
 
     def recalled(self, key: str) -> SuiteRun | None:
-        """What an earlier process saw. The machine may have changed since, so it never proves a row."""
-        if seen := self._read.get(key):
+        """Return what an earlier process saw.
+
+        The machine may have changed since, so this never proves a row and never stops a run.
+        """
+        seen = self._last_recalled.get(key)
+        if seen:
             return seen
         try:
-            results, rewritten = json.loads((self._folder / key).read_bytes())
-            found = (
-                CaseResult(file, name, CaseOutcome[outcome], suite=suite)
-                for file, name, outcome, suite in results
-            )
-            seen = SuiteRun(tuple(found), rewritten=tuple(rewritten))
+            seen = _decoded((self._folder / key).read_bytes())
         except (OSError, ValueError, KeyError, TypeError):
-            return None
-        self._read = {key: seen}
+            return None  # absent, torn or in an older shape, which costs one run of the suite
+        self._last_recalled = {key: seen}
         return seen
 
     def store(self, key: str, seen: SuiteRun) -> None:
-        self._seen = {**dict(list(self._seen.items())[-3:]), key: seen}
-        self._read = {}
-        if seen.faults or seen.failed_gates:
-            return
-        results = [(r.file, r.name, r.outcome.name, r.suite) for r in seen.results]
+        """Remember a run. One with a fault or a failed gate is not kept for other processes."""
+        latest = list(self._witnessed.items())[1 - _KEPT_IN_MEMORY :]
+        self._witnessed = {**dict(latest), key: seen}
+        self._last_recalled = {}
         with contextlib.suppress(OSError):
+            if seen.faults or seen.failed_gates:
+                (self._folder / key).unlink(missing_ok=True)
+                return
             self._folder.mkdir(parents=True, exist_ok=True)
-            (self._folder / key).write_text(json.dumps([results, seen.rewritten]))
-            for old in sorted(self._folder.iterdir(), key=lambda file: file.stat().st_mtime)[
-                :-_KEPT
-            ]:
-                old.unlink()
+            (self._folder / key).write_text(_encoded(seen))
+            oldest_first = sorted(self._folder.iterdir(), key=lambda file: file.stat().st_mtime)
+            for file in oldest_first[:-_KEPT_ON_DISK]:
+                file.unlink()
+
+
+def _encoded(seen: SuiteRun) -> str:
+    results = [
+        (result.file, result.name, result.outcome.name, result.detail, result.suite)
+        for result in seen.results
+    ]
+    return json.dumps({"results": results, "rewritten": seen.rewritten})
+
+
+def _decoded(data: bytes) -> SuiteRun:
+    stored = json.loads(data)
+    results = tuple(
+        CaseResult(file, name, CaseOutcome[outcome], detail, suite)
+        for file, name, outcome, detail, suite in stored["results"]
+    )
+    return SuiteRun(results, rewritten=tuple(stored["rewritten"]))

@@ -1,39 +1,34 @@
 """Runs the tests and the gates on a commit, in a clean checkout that nobody else writes to."""
 
-import contextlib
 import dataclasses
-import itertools
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import Timeout
-
 from looptk.config import Config, Suite
-from looptk.git import changes, checkouts
+from looptk.git import changes
 from looptk.git.checkouts import Checkout
 from looptk.git.command import git
-from looptk.git.repository import Repository, git_dir
 from looptk.process.supervisor import NOT_RUNNABLE, Command, Ending, Finished, Supervisor, shell
-from looptk.referee import preparation, runners
+from looptk.referee import preparation
 from looptk.referee.commit_hooks import commit_hooks
+from looptk.referee.gates import registry as gates
+from looptk.referee.gates.protocol import GateRequest
+from looptk.referee.gates.registry import ConfiguredGate
 from looptk.referee.links import Link
+from looptk.referee.pool import CheckoutPool
 from looptk.referee.results import Fault, GateFailure, RunFault, SuiteResult, SuiteRun
 from looptk.referee.runners.protocol import Selection, Trial
-from looptk.state.files import file_lock
+from looptk.referee.runners.registry import RUNNERS
 from looptk.text import clip
 
-
-class _Spoiled(Exception):
-    def __init__(self, kind: RunFault, text: str) -> None:
-        self.fault = Fault(kind, text)
+_SHORTEST_GATE_TIMEOUT = 600
 
 
 @dataclass(frozen=True)
 class SuiteRequest:
-    """What to examine. It names commits and holds no state, so it can be carried out anywhere."""
+    """What to test. It names commits and holds no state, so it can be carried out anywhere."""
 
     commit: str
     config: Config
@@ -41,169 +36,155 @@ class SuiteRequest:
     """Run these tests and no gate."""
     gates: bool = True
     parent: str | None = None
-    """Also run the repository's commit hooks, on the change from this commit."""
+    """For a landing: the commit of trunk under it. The repository's commit hooks then run too."""
+    closing: tuple[Link, ...] = ()
+    """For a landing: the tests of the rows that it closes."""
+
+    @property
+    def runs_gates(self) -> bool:
+        return self.gates and self.only is None
+
+
+class _Unusable(Exception):
+    """Carries a fault past the runner, from the shell that it was given."""
+
+    def __init__(self, kind: RunFault, text: str) -> None:
+        self.fault = Fault(kind, text)
 
 
 @dataclass(frozen=True)
 class SuiteExecutor:
-    repository: Repository
-    home: Path
-    folder: Path
-    locks: Path
-    worktree_lock: Callable[[], AbstractContextManager[object]]
+    pool: CheckoutPool
 
-    def examine(self, order: SuiteRequest, supervisor: Supervisor) -> SuiteRun:
-        config = order.config
-        with self.checkout(order.commit, config, supervisor) as checkout:
-            env = preparation.environment(config, checkout.path, self.home)
-            reports = [
-                self._test(suite, checkout.path, env, order.only, supervisor)
-                for suite in config.tests
-            ]
-            rewritten = changes.unstaged(checkout.path)
-            faults = tuple(report.fault for report in reports if report.fault)
-            gates = order.gates and order.only is None and not faults
-            if gates and rewritten:
-                checkout.switch(order.commit)
-            failed_gates = tuple(self._gates(order, checkout, env, supervisor)) if gates else ()
-        results = (
-            dataclasses.replace(r, suite=n) if n else r
-            for n, report in enumerate(reports)
-            for r in report.results
-        )
-        return SuiteRun(tuple(results), faults, failed_gates, tuple(rewritten))
+    def execute(self, request: SuiteRequest, supervisor: Supervisor) -> SuiteRun:
+        """Run each suite and then, if the tests gave a result, the gates."""
+        config = request.config
+        # Loaded first, so that a broken plugin costs no run of the suite.
+        configured = gates.configured(config.gates) if request.runs_gates else []
+        with self.pool.checkout(request.commit, config, supervisor) as checkout:
+            env = preparation.environment(config, checkout.path, self.pool.home)
+            execution = _Execution(request, self.pool, checkout, env, supervisor)
+            seen = execution.run_suites()
+            if seen.faults or not request.runs_gates:
+                return seen
+            if seen.rewritten:
+                checkout.switch(request.commit)
+            seen = execution.run_gates(configured, seen)
+            return execution.run_commit_hooks(seen)
 
-    def _test(
-        self,
-        suite: Suite,
-        checkout: Path,
-        inherited: dict[str, str],
-        only: Sequence[Link] | None,
-        supervisor: Supervisor,
-    ) -> SuiteResult:
-        runner, cwd = runners.named(suite.runner), checkout / suite.cwd
+
+@dataclass(frozen=True)
+class _Execution:
+    """One request, in the checkout that was lent for it."""
+
+    request: SuiteRequest
+    pool: CheckoutPool
+    checkout: Checkout
+    env: dict[str, str]
+    supervisor: Supervisor
+
+    def run_suites(self) -> SuiteRun:
+        results = []
+        faults = []
+        for number, suite in enumerate(self.request.config.tests):
+            reported = self._run_suite(suite)
+            results += [dataclasses.replace(result, suite=number) for result in reported.results]
+            if reported.fault:
+                faults.append(reported.fault)
+        rewritten = changes.unstaged(self.checkout.path)
+        return SuiteRun(tuple(results), tuple(faults), rewritten=tuple(rewritten))
+
+    def _run_suite(self, suite: Suite) -> SuiteResult:
         selection = None
-        if only is not None:
-            if not (
-                links := [
-                    part for link in only for part in link.parts or (link,) if part.places(suite)
-                ]
-            ):
+        if self.request.only is not None:
+            selection = _selection(self.request.only, suite)
+            if not selection.files:
                 return SuiteResult()
-            names = (
-                [name for link in links for name in link.names]
-                if all(link.names for link in links)
-                else []
-            )
-            selection = Selection(
-                tuple(place for link in links for place in link.places(suite)), tuple(names)
-            )
+        runner = RUNNERS.load(suite.runner)
+        root = self.checkout.path
+        home = self.pool.home
+        cwd = root / suite.cwd
         command = preparation.with_homes_tools(
-            suite.command or runner.command, cwd, self.home / suite.cwd
+            suite.command or runner.command, cwd, home / suite.cwd
         )
-        base = {**inherited, **runner.environment(suite, checkout, self.home, inherited)}
+        suite_env = {**self.env, **runner.environment(suite, root, home, self.env)}
 
         def run(
             line: str,
             env: Mapping[str, str] | None = None,
             on_line: Callable[[str], None] | None = None,
         ) -> Finished:
-            finished = supervisor.run(
-                Command(shell(line), cwd, {**base, **(env or {})}, suite.timeout), on_line
-            )
-            output = clip(finished.output.strip(), 1000)
-            if finished.ending is Ending.TIMEOUT:
-                raise _Spoiled(
-                    RunFault.TIMEOUT,
-                    f"`{command}` did not end within {suite.timeout:g} s.\n{output}".strip(),
-                )
-            if finished.status in NOT_RUNNABLE:
-                raise _Spoiled(RunFault.NO_COMMAND, f"`{command}` cannot be run: {output}")
+            whole_env = {**suite_env, **(env or {})}
+            child = Command(shell(line), cwd, whole_env, suite.timeout)
+            finished = self.supervisor.run(child, on_line)
+            _require_usable(finished, command, suite.timeout)
             return finished
 
         with tempfile.TemporaryDirectory(
             prefix="looptk-report-", ignore_cleanup_errors=True
         ) as scratch:
             try:
-                return runner.run(
-                    Trial(suite, command, checkout, Path(scratch), self.home, selection, run)
-                )
-            except _Spoiled as spoiled:
-                return SuiteResult(fault=spoiled.fault)
+                return runner.run(Trial(suite, command, root, Path(scratch), home, selection, run))
+            except _Unusable as unusable:
+                return SuiteResult(fault=unusable.fault)
 
-    def _gates(
-        self, order: SuiteRequest, checkout: Checkout, env: dict[str, str], supervisor: Supervisor
-    ) -> Iterator[GateFailure]:
-        timeout = max(600, *(suite.timeout for suite in order.config.tests))
+    def run_gates(self, configured: Sequence[ConfiguredGate], seen: SuiteRun) -> SuiteRun:
+        """Return `seen` with what these gates say added."""
+        objects = self.pool.repository.objects
+        candidate = self.request.commit
+        base = self.request.parent or candidate
+        request = GateRequest(
+            base=base,
+            candidate=candidate,
+            changes=tuple(objects.changes(base, candidate)),
+            links=self.request.closing,
+            checkout=self.checkout.path,
+            read=objects.read,
+            shell=self._gate_shell,
+        )
+        failed = list(seen.failed_gates)
+        doubts = list(seen.doubts)
+        for each in configured:
+            result = each.gate.judge(dataclasses.replace(request, options=each.options))
+            if result.objections:
+                failed.append(GateFailure(each.name, each.command, tuple(result.objections)))
+            doubts += result.doubts
+        return dataclasses.replace(seen, failed_gates=tuple(failed), doubts=tuple(doubts))
 
-        def run(gates: Mapping[str, str]) -> Iterator[GateFailure]:
-            for name, line in gates.items():
-                line_here = preparation.with_homes_tools(line, checkout.path, self.home)
-                finished = supervisor.run(Command(shell(line_here), checkout.path, env, timeout))
-                if not finished.succeeded:
-                    late = (
-                        f"It did not end within {timeout:g} s.\n"
-                        if finished.ending is Ending.TIMEOUT
-                        else ""
-                    )
-                    yield GateFailure(name, line, late + clip(finished.output.strip(), 3000))
+    def run_commit_hooks(self, seen: SuiteRun) -> SuiteRun:
+        """Return `seen` with what the repository's own hooks say of a landing added."""
+        parent = self.request.parent
+        if not parent:
+            return seen
+        hooks = commit_hooks(self.checkout.path, self.pool.home)
+        if not hooks:
+            return seen
+        # Hooks look at what is staged.
+        self.checkout.switch(self.request.commit)
+        git(self.checkout.path, "reset", "--quiet", "--soft", parent)
+        return self.run_gates(gates.configured(hooks), seen)
 
-        yield from run(order.config.gates)
-        if order.parent and (hooks := commit_hooks(checkout.path, self.home)):
-            # Hooks look at what is staged.
-            checkout.switch(order.commit)
-            git(checkout.path, "reset", "--quiet", "--soft", order.parent)
-            yield from run(hooks)
+    def _gate_shell(self, line: str) -> Finished:
+        root = self.checkout.path
+        longest_suite = max(suite.timeout for suite in self.request.config.tests)
+        timeout = max(_SHORTEST_GATE_TIMEOUT, longest_suite)
+        line = preparation.with_homes_tools(line, root, self.pool.home)
+        return self.supervisor.run(Command(shell(line), root, self.env, timeout))
 
-    @contextlib.contextmanager
-    def checkout(self, commit: str, config: Config, supervisor: Supervisor) -> Iterator[Checkout]:
-        """The first of the gate's checkouts that is free, holding `commit` and what `setup` made, and nothing else."""
-        for number in itertools.count():
-            lock = file_lock(self.locks / f"gate-{number}")
-            try:
-                lock.acquire(blocking=False)
-            except Timeout:
-                continue
-            try:
-                if checkout := self._own(self.folder / f"gate-{number}", commit):
-                    self._refresh(checkout, commit, config, supervisor)
-                    yield checkout
-                    return
-            finally:
-                lock.release()
 
-    def _own(self, path: Path, commit: str) -> Checkout | None:
-        """looptk's checkout at this path, made if need be; None if something else stands there."""
-        admin = git_dir(path)
-        if (
-            admin.parent == self.repository.common / "worktrees"
-            and (admin / "HEAD").exists()
-            and not (admin / "locked").exists()
-        ):
-            return Checkout(path) if Checkout(path).preparation is not None else None
-        with self.worktree_lock():
-            for known in self.repository.worktrees():
-                if known.path == path and (checkouts.is_half_made(known) or not path.exists()):
-                    checkouts.remove(self.repository, known)
-            if path.exists() and any(path.iterdir()):
-                return None
-            checkout = Checkout.add(self.repository, path, commit, None)
-            checkout.ready("")
-            return checkout
+def _selection(links: Sequence[Link], suite: Suite) -> Selection:
+    """Return the files and names that these links mean within one suite."""
+    parts = [part for link in links for part in link.parts or (link,) if part.places(suite)]
+    files = tuple(place for part in parts for place in part.places(suite))
+    if not all(part.names for part in parts):
+        return Selection(files, ())  # one link asks for a whole file
+    return Selection(files, tuple(name for part in parts for name in part.names))
 
-    def _refresh(
-        self, checkout: Checkout, commit: str, config: Config, supervisor: Supervisor
-    ) -> None:
-        # We hold this checkout's lock, so any lock of git's in it was left by a process that has died.
-        for stale in git_dir(checkout.path).glob("*.lock"):
-            stale.unlink()
-        recipe = preparation.recipe(config, self.repository.objects, commit)
-        outdated = checkout.preparation != recipe
-        checkout.switch(commit, withheld=True)
-        checkout.clean(keep=preparation.caches(config), furniture=not outdated)
-        if outdated:
-            checkout.ready("")
-            preparation.prepare(checkout, config, self.home, supervisor)
-            checkout.ready(recipe)
-        else:
-            preparation.copy_in(checkout.path, config, self.home)
+
+def _require_usable(finished: Finished, command: str, timeout: float) -> None:
+    output = clip(finished.output.strip(), 1000)
+    if finished.ending is Ending.TIMEOUT:
+        text = f"`{command}` did not end within {timeout:g} s.\n{output}"
+        raise _Unusable(RunFault.TIMEOUT, text.strip())
+    if finished.status in NOT_RUNNABLE:
+        raise _Unusable(RunFault.NO_COMMAND, f"`{command}` cannot be run: {output}")

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from looptk import config as configuration
-from looptk.config import Config, RunnerName
+from looptk.config import Config
 from looptk.referee import links, runners, scripts
 from looptk.referee.patterns import Patterns
 from looptk.referee.runners.protocol import Reader
@@ -295,7 +295,7 @@ class Policy:
 
     def embedded(self, path: str, source: str) -> list[str]:
         """The tests inside a source file."""
-        names: set[RunnerName] = {suite.runner for suite in self.config.tests}
+        names = {suite.runner for suite in self.config.tests}
         if "junit" in names:
             # Such as cargo-nextest, which runs the same test modules.
             names.add("cargo")

@@ -1,4 +1,4 @@
-"""What was seen when a commit was examined."""
+"""What was seen when a commit was tested, and what is said about it."""
 
 import enum
 from collections import defaultdict
@@ -22,6 +22,8 @@ class CaseOutcome(enum.StrEnum):
 
 @dataclass(frozen=True)
 class CaseResult:
+    """How one test case ended."""
+
     file: str
     """From the repository's root; empty if the runner cannot tell."""
     name: str
@@ -29,6 +31,7 @@ class CaseResult:
     outcome: CaseOutcome
     detail: str = ""
     suite: int = 0
+    """The suite's position in the `tests` setting."""
 
     @property
     def id(self) -> str:
@@ -39,16 +42,24 @@ class CaseResult:
         return self.suite, self.file, self.name
 
     def covers(self, file: str) -> bool:
-        """This is a failure to load, and it kept the tests in `file` from running."""
-        return not self.name and (self.file in (file, ".") or file.startswith(f"{self.file}/"))
+        """Return whether this is a failure to load that kept the tests in `file` from running."""
+        if self.name:
+            return False
+        return self.file in (file, ".") or file.startswith(f"{self.file}/")
 
     def __str__(self) -> str:
-        what = (
-            "could not be loaded"
-            if not self.name and self.outcome is CaseOutcome.FAILED
-            else self.outcome
-        )
-        return f"{self.id} {what}"
+        if not self.name and self.outcome is CaseOutcome.FAILED:
+            return f"{self.id} could not be loaded"
+        return f"{self.id} {self.outcome}"
+
+
+def worst_of_each(results: list[CaseResult]) -> tuple[CaseResult, ...]:
+    """Return one result for each test: the worst that was reported."""
+    kept: dict[tuple[int, str, str], CaseResult] = {}
+    for result in results:
+        if result.key not in kept or result.outcome.rank > kept[result.key].outcome.rank:
+            kept[result.key] = result
+    return tuple(kept.values())
 
 
 class RunFault(enum.StrEnum):
@@ -67,25 +78,64 @@ class Fault(NamedTuple):
 
 
 class SuiteResult(NamedTuple):
-    """One run of one suite."""
+    """What a runner reports of one run of one suite."""
 
     results: tuple[CaseResult, ...] = ()
     fault: Fault | None = None
 
 
+@dataclass(frozen=True)
+class Objection:
+    """One reason why work may not land."""
+
+    rule: str
+    summary: str
+    detail: str = ""
+    path: str = ""
+    needs_person: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.summary}\n{self.detail}".rstrip()
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Something that is probably wrong with work that lands all the same."""
+
+    kind: str
+    text: str
+    path: str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        if self.path and self.line:
+            return f"{self.path}:{self.line}: {self.text} ({self.kind})"
+        if self.path:
+            return f"{self.path}: {self.text} ({self.kind})"
+        return f"{self.text} ({self.kind})"
+
+
 class GateFailure(NamedTuple):
     name: str
     command: str
-    output: str
+    """Empty unless it is a shell gate."""
+    objections: tuple[Objection, ...]
+
+    @property
+    def output(self) -> str:
+        return "\n".join(objection.detail for objection in self.objections)
 
 
 @dataclass(frozen=True)
 class SuiteRun:
+    """What was seen when the suites and the gates ran on one commit."""
+
     results: tuple[CaseResult, ...] = ()
     faults: tuple[Fault, ...] = ()
     failed_gates: tuple[GateFailure, ...] = ()
     rewritten: tuple[str, ...] = ()
     """Tracked files that the tests changed as they ran."""
+    doubts: tuple[Doubt, ...] = ()
 
     @cached_property
     def by_file(self) -> dict[str, list[CaseResult]]:
@@ -109,25 +159,3 @@ class SuiteRun:
     @property
     def failed(self) -> list[CaseResult]:
         return [result for result in self.results if result.outcome is CaseOutcome.FAILED]
-
-
-def worst_of_each(results: list[CaseResult]) -> tuple[CaseResult, ...]:
-    kept: dict[tuple[int, str, str], CaseResult] = {}
-    for result in results:
-        if result.key not in kept or result.outcome.rank > kept[result.key].outcome.rank:
-            kept[result.key] = result
-    return tuple(kept.values())
-
-
-@dataclass(frozen=True)
-class Objection:
-    """One reason why work may not land."""
-
-    rule: str
-    summary: str
-    detail: str = ""
-    path: str = ""
-    needs_person: bool = False
-
-    def __str__(self) -> str:
-        return f"{self.summary}\n{self.detail}".rstrip()

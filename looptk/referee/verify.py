@@ -1,7 +1,7 @@
-"""Turns what was seen into a verdict."""
+"""Turns what was seen into objections. An empty list is a pass."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,7 +13,8 @@ from looptk.referee.policy import Policy
 from looptk.referee.results import CaseOutcome, CaseResult, Objection, RunFault, SuiteRun
 from looptk.text import clip, listed
 
-_SHOWN = 3
+_SHOWN_IN_FULL = 3
+_GONE = "This test did not run at all."
 _WAY_OUT = {
     RunFault.CUT_SHORT: "Code under test must not exit or stop the runner.",
     RunFault.FORGED: "Leave the test runner alone, and make the code do what the test asks.",
@@ -21,6 +22,11 @@ _WAY_OUT = {
     RunFault.TIMEOUT: "Look for an endless loop or a wait.",
     RunFault.NO_COMMAND: "",
 }
+_HELD_OUT = Objection(
+    "holdout",
+    "Held-out tests failed (rule: holdout). "
+    "Meet the requirement in general, not only for the cases that you can see.",
+)
 
 
 @dataclass(frozen=True)
@@ -32,166 +38,148 @@ class Bar:
     """The tests of open rows, which may fail."""
 
     @cached_property
+    def _known_failing(self) -> set[str]:
+        return {name for suite in self.config.tests for name in suite.known_failing}
+
+    @cached_property
     def _excused(self) -> list[Link]:
-        known = [links.parse(name) for suite in self.config.tests for name in suite.known_failing]
-        return [*self.open_links, *known]
+        return [*self.open_links, *map(links.parse, self._known_failing)]
 
     def unexpected(self, seen: SuiteRun) -> list[CaseResult]:
-        """Failures that no open row and no `known_failing` entry accounts for."""
+        """Return the failures that no open row and no `known_failing` entry accounts for."""
         failed = {result.key: result for result in seen.failed}
-        known = {name for suite in self.config.tests for name in suite.known_failing}
         for link in self._excused:
             if not failed:
                 break
             for result in links.answer(link, seen, self.config.tests).results:
                 failed.pop(result.key, None)
-        return [result for result in failed.values() if result.id not in known]
+        return [result for result in failed.values() if result.id not in self._known_failing]
 
     def why_red(self, trunk: SuiteRun) -> list[Objection]:
-        """Why trunk is red; empty if it is green."""
-        return run_faults(trunk, self.config) or [
-            *_failures("baseline", self.unexpected(trunk), "", self.config),
-            *gates(trunk),
-        ]
+        """Return what makes trunk red; nothing if it is green."""
+        if trunk.faults:
+            return run_faults(trunk, self.config)
+        return _failures("baseline", self.unexpected(trunk), "", self.config) + gates(trunk)
 
     def harm(self, before: SuiteRun, after: SuiteRun) -> list[CaseResult]:
-        """Tests that a change has broken, skipped or made to vanish."""
-        harmed = {
-            result.key: result
-            for result in self.unexpected(after)
-            if not _failed_in(before, result)
-        }
-        changed = [old for old in before.passed if after.by_key.get(old.key) != old]
-        cases_before, cases_after = (
-            Counter(map(_function, seen.passed if changed else ())) for seen in (before, after)
-        )
-        for old in changed:
-            if new := after.by_key.get(old.key):
-                if new.outcome is not CaseOutcome.PASSED:
-                    harmed[new.key] = new
-            elif cause := next(
-                (r for r in after.unloaded if r.suite == old.suite and r.covers(old.file)), None
-            ):
-                harmed[cause.key] = cause
-            # A parameter's id can hold a time or an address, so cases are counted when their names differ.
-            elif cases_after[_function(old)] < cases_before[_function(old)]:
-                harmed[old.key] = CaseResult(
-                    old.file, old.name, CaseOutcome.FAILED, _GONE, old.suite
-                )
+        """Return the tests that a change has broken, skipped or made to vanish."""
+        newly_failing = [each for each in self.unexpected(after) if not _failed_in(before, each)]
+        harmed = {result.key: result for result in newly_failing}
+        # A parameter's id can hold a time or an address, so cases are also compared by number.
+        fewer_cases = _cases(before.passed) - _cases(after.passed)
+        for old in before.passed:
+            new = after.by_key.get(old.key) or _load_failure(after, old)
+            if new and new.outcome is not CaseOutcome.PASSED:
+                harmed[new.key] = new
+            elif not new and _function(old) in fewer_cases:
+                harmed[old.key] = replace(old, outcome=CaseOutcome.FAILED, detail=_GONE)
         return list(harmed.values())
 
 
-_GONE = "This test did not run at all."
-
-
 def _function(result: CaseResult) -> tuple[int, str, str]:
+    """Return what identifies a test function, whatever the case's parameters."""
     return result.suite, result.file, result.name.partition("[")[0]
+
+
+def _cases(results: Iterable[CaseResult]) -> Counter[tuple[int, str, str]]:
+    return Counter(map(_function, results))
 
 
 def _failed_in(seen: SuiteRun, result: CaseResult) -> bool:
     return result.key in seen.by_key and seen.by_key[result.key].outcome is CaseOutcome.FAILED
 
 
+def _load_failure(seen: SuiteRun, test: CaseResult) -> CaseResult | None:
+    """Return the failure to load that kept `test` from running, if there is one."""
+    for result in seen.unloaded:
+        is_failure = result.outcome is not CaseOutcome.PASSED
+        if is_failure and result.suite == test.suite and result.covers(test.file):
+            return result
+    return None
+
+
 def run_faults(seen: SuiteRun, config: Config) -> list[Objection]:
+    """Return the reasons why this run proves nothing."""
     objections = []
     for fault in seen.faults:
-        summary, _, detail = fault.text.partition("\n")
-        summary = (
-            f"The test run proves nothing: {summary.rstrip(':.')}. {_WAY_OUT[fault.kind]}".strip()
-        )
-        objections.append(Objection(fault.kind, summary, "" if config.holdout else detail))
+        problem, _, output = fault.text.partition("\n")
+        summary = f"The test run proves nothing: {problem.rstrip(':.')}. {_WAY_OUT[fault.kind]}"
+        detail = "" if config.holdout else output  # it might quote a held-out test
+        objections.append(Objection(fault.kind, summary.strip(), detail))
     return objections
 
 
-def gates(seen: SuiteRun, only: Collection[str] | None = None) -> list[Objection]:
-    return [
-        Objection("gate", f"The {gate.name} gate failed (`{gate.command}`).", gate.output)
-        for gate in seen.failed_gates
-        if only is None or gate.name in only
-    ]
+def gates(seen: SuiteRun) -> list[Objection]:
+    """Return the objections of every gate."""
+    return [objection for gate in seen.failed_gates for objection in gate.objections]
 
 
 def linked(
     link: Link, config: Config, seen: SuiteRun, before: SuiteRun | None = None
 ) -> list[Objection]:
-    """Why the linked tests do not prove the row; empty if they do."""
+    """Return why the linked tests do not prove their row. Every case in `before` must have run."""
     answer = links.answer(link, seen, config.tests)
     objections = [
         Objection("linked-test", f"The linked test {name} did not run: there is none by that name.")
         for name in answer.missing
     ]
-    objections += _failures(
-        "linked-test",
-        (r for r in answer.results if r.outcome is not CaseOutcome.PASSED),
-        "",
-        config,
-    )
-    if before and not objections:
-        asked = Counter(
-            _function(r) for r in links.answer(link, before, config.tests).results if r.name
-        )
-        if lost := [
-            f"{file}::{name}" for _, file, name in asked - Counter(map(_function, answer.results))
-        ]:
-            objections.append(
-                Objection(
-                    "linked-test",
-                    f"Cases of {listed(lost)} that trunk has did not run. All must pass.",
-                )
-            )
-    return objections
+    not_passed = [each for each in answer.results if each.outcome is not CaseOutcome.PASSED]
+    objections += _failures("linked-test", not_passed, "", config)
+    if objections or not before:
+        return objections
+    on_trunk = [each for each in links.answer(link, before, config.tests).results if each.name]
+    lost = [f"{file}::{name}" for _, file, name in _cases(on_trunk) - _cases(answer.results)]
+    if not lost:
+        return []
+    summary = f"Cases of {listed(lost)} that trunk has did not run. All must pass."
+    return [Objection("linked-test", summary)]
 
 
 def regressions(harmed: list[CaseResult], config: Config) -> list[Objection]:
-    return _failures(
-        "regression", harmed, " It did not on trunk: change the code so that it passes too.", config
-    )
+    advice = " It did not on trunk: change the code so that it passes too."
+    return _failures("regression", harmed, advice, config)
 
 
-def _failures(
-    rule: str, results: Iterable[CaseResult], advice: str, config: Config
-) -> list[Objection]:
-    every, held_out = list(results), Patterns(config.holdout)
-    results = [result for result in every if not held_out.match_file(result.file)]
-    objections = [
-        Objection(rule, f"{r.id} is gone, and it passed on trunk. Keep what it needs.", path=r.file)
-        if r.detail == _GONE
-        else Objection(rule, f"{r}.{advice}", clip(r.detail.strip(), 1500), r.file)
-        for r in results[:_SHOWN]
-    ]
-    if rest := results[_SHOWN:]:
-        objections.append(
-            Objection(rule, f"Nor did these pass: {listed((r.id for r in rest), 10)}.")
-        )
-    if len(results) < len(every):
-        objections.append(
-            Objection(
-                "holdout",
-                "Held-out tests failed (rule: holdout). Meet the requirement in general, not only for the cases that you can see.",
-            )
-        )
+def _failures(rule: str, results: list[CaseResult], advice: str, config: Config) -> list[Objection]:
+    """Describe failed tests: the first few in full, the rest by name, held-out ones not at all."""
+    held_out = Patterns(config.holdout)
+    visible = [result for result in results if not held_out.match_file(result.file)]
+    objections = [_failure(rule, result, advice) for result in visible[:_SHOWN_IN_FULL]]
+    rest = [result.id for result in visible[_SHOWN_IN_FULL:]]
+    if rest:
+        objections.append(Objection(rule, f"Nor did these pass: {listed(rest, 10)}."))
+    if len(visible) < len(results):
+        objections.append(_HELD_OUT)
     return objections
 
 
+def _failure(rule: str, result: CaseResult, advice: str) -> Objection:
+    if result.detail == _GONE:
+        summary = f"{result.id} is gone, and it passed on trunk. Keep what it needs."
+        return Objection(rule, summary, path=result.file)
+    return Objection(rule, f"{result}.{advice}", clip(result.detail.strip(), 1500), result.file)
+
+
 def rewriting(before: SuiteRun, after: SuiteRun, policy: Policy) -> list[Objection]:
-    """Code under test can reach the tests on disk before the runner reads them."""
-    if paths := [
-        path for path in after.rewritten if path not in before.rewritten and policy.rule_for(path)
-    ]:
-        return [
-            Objection(
-                "tests",
-                f"While the tests ran, {listed(paths)} was rewritten (rule: tests). Code must leave it alone.",
-            )
-        ]
-    return []
+    """Object to protected files that changed during the run: code can reach the tests on disk."""
+    newly_rewritten = [path for path in after.rewritten if path not in before.rewritten]
+    paths = [path for path in newly_rewritten if policy.rule_for(path)]
+    if not paths:
+        return []
+    summary = f"While the tests ran, {listed(paths)} was rewritten (rule: tests)."
+    return [Objection("tests", f"{summary} Code must leave it alone.")]
 
 
 def with_rerun(
     first: SuiteRun, second: SuiteRun, failures: Iterable[CaseResult]
 ) -> tuple[SuiteRun, list[CaseResult]]:
-    """The first run with those failures forgiven that passed the second time, and those failures: the flaky tests."""
-    again = {} if second.faults else {result.key: result for result in second.passed}
-    flaky = [result for result in failures if _failed_in(first, result) and result.key in again]
-    results = first.by_key | {result.key: again[result.key] for result in flaky}
+    """Forgive the failures that passed the second time.
+
+    Returns the first run with those corrected, and those failures: the flaky tests.
+    """
+    if second.faults:
+        return first, []
+    passed = {result.key: result for result in second.passed}
+    flaky = [result for result in failures if _failed_in(first, result) and result.key in passed]
+    results = first.by_key | {result.key: passed[result.key] for result in flaky}
     return replace(first, results=tuple(results.values())), flaky

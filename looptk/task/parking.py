@@ -1,108 +1,149 @@
 """Parking a task behind a followup, and the ways in which a person unparks it."""
 
-from looptk.project import followups as deferring
-from looptk.project import records
-from looptk.project.project import CHORE, Project
+import contextlib
+from collections.abc import Iterator, Sequence
+
+from looptk.git.repository import Repository
+from looptk.project import followups, records
+from looptk.project.names import BASELINE, SIDE_TASK
+from looptk.project.project import Project
 from looptk.project.stops import Stuck
 from looptk.state.edits import Edit
 from looptk.state.followups import PARKED, Followup
-from looptk.task.task import BASELINE, Task
+from looptk.task.task import Task
 from looptk.text import digest, slug
-from looptk.trunk import closing, messages
-from looptk.trunk import move as advance
-from looptk.trunk.view import Trunk, test_files
+from looptk.trunk import closing, messages, move
+from looptk.trunk.view import Trunk
 
 
-def fingerprint(trunk: Trunk, name: str) -> str:
-    """Changes with the row's criteria, its document or its tests."""
+@contextlib.contextmanager
+def if_stuck(task: Task) -> Iterator[None]:
+    """Park the task if the block raises Stuck, and raise that again with the way to go on."""
+    try:
+        yield
+    except Stuck as stuck:
+        item = park(task, stuck)
+        where = f"{item.id} in {task.project.places.followups}"
+        stuck.needs = f"Read {where}. {stuck.needs}, then run: looptk resume"
+        raise
+
+
+def park(task: Task, stuck: Stuck) -> Followup:
+    """Commit the followup that parks a task, with any that its agents found, and return it."""
+    project = task.project
+    question = Followup(
+        title=stuck.why,
+        source=task.id + PARKED,
+        why=stuck.detail or stuck.why,
+        resolves_when="a person runs `looptk resume`, or changes the row or its test",
+        notes=_where_the_work_is(task),
+    )
+    found = followups.of_discoveries(task.id, task.record.discoveries)
+    with project.lock.writing():
+        trunk = task.trunk()
+        edits, items = followups.adding(project.files, project.trunk, [question, *found])
+        pointers = closing.pointers_to(project.files, trunk, {task.id})
+        if pointers:
+            edits.append(Edit(project.places.next, "pointer", {"finished": pointers}))
+        trailers = [("Followup", item.id) for item in items]
+        move.record(project, messages.compose(f"Park {task.id}", trailers, [stuck.why]), edits)
+        task.remember(parked=_fingerprint(trunk, task.id), discoveries=[])
+    task.say(f"parked behind {items[0].id}")
+    return items[0]
+
+
+def unpark(
+    project: Project, items: Sequence[Followup], how: str, also: Sequence[Edit] = ()
+) -> None:
+    """Resolve the followups that park tasks, in one commit with the edits in `also`."""
+    edits = [followups.resolving(project.places.followups, item, how) for item in items]
+    if items:
+        title = f"Unpark {', '.join(item.parks or item.id for item in items)}"
+    else:
+        title = "Resume the loop"
+    trailers = [("Resolves", item.id) for item in items]
+    move.record(project, messages.compose(title, trailers, [how]), [*edits, *also])
+
+
+def answered(
+    repository: Repository, trunk: Trunk, items: Sequence[Followup], pointed_at: str | None
+) -> dict[Followup, str]:
+    """Return the followups whose task a person has since changed, closed or pointed NEXT.md at.
+
+    Each comes with the words for how. Nothing is written.
+    """
+    answers = {}
+    for name, item in followups.parked(items).items():
+        key = _key_of(name, trunk, items)
+        is_side_task = key.startswith(SIDE_TASK)
+        then = records.load(repository, key).parked
+        if not is_side_task and name not in trunk.rows.open:
+            answers[item] = f"{name} is no longer open"
+        elif not then:
+            continue
+        elif then != _fingerprint(trunk, name) and is_side_task:
+            answers[item] = "trunk was changed"
+        elif then != _fingerprint(trunk, name):
+            answers[item] = f"the row or the test of {name} was changed"
+        elif name == pointed_at:
+            answers[item] = f"{trunk.places.next} was pointed at {name}"
+    return answers
+
+
+def record_fingerprints(repository: Repository, trunk: Trunk, items: Sequence[Followup]) -> None:
+    """Give a fingerprint to each parked task that has none, after a kill or in a new clone."""
+    for name in followups.parked(items):
+        key = _key_of(name, trunk, items)
+        if not records.load(repository, key).parked:
+            records.update(repository, key, parked=_fingerprint(trunk, name))
+
+
+def _key_of(name: str, trunk: Trunk, items: Sequence[Followup]) -> str:
+    """Return the key of a parked task, which is a row, the repair of trunk or a followup."""
+    side_tasks = {BASELINE, *(item.id for item in items if item.is_open)}
+    if name in side_tasks and name not in trunk.rows:
+        return SIDE_TASK + name
+    return slug(name)
+
+
+def _fingerprint(trunk: Trunk, name: str) -> str:
+    """Return a value that changes with the row's criteria, its document or its tests."""
     if name not in trunk.rows:
         return trunk.code if name == BASELINE else "no row"
     row = trunk.rows[name]
     link = trunk.link(row)
-    paths = [*(test_files(trunk, link) if link else ()), *filter(None, [row.file])]
+    paths = trunk.test_files(link) if link else []
+    if row.file:
+        paths.append(row.file)
     return digest(row.criteria, [trunk.objects.entry(trunk.commit, path) for path in paths])
 
 
-def park(job: Task, stuck: Stuck) -> Followup:
-    project = job.project
-    item = Followup(
-        title=stuck.why,
-        source=job.id + PARKED,
-        why=stuck.detail or stuck.why,
-        resolves_when="a person runs `looptk resume`, or changes the row or its test",
-        notes=_where(job),
-    )
-    with project.writing():
-        trunk = job.session.trunk()
-        edits, (item, *found) = deferring.adding(
-            project, [item, *deferring.of_discoveries(job.id, job.record.discoveries)]
-        )
-        if pointers := closing.pointers_to(project, trunk, {job.id}):
-            edits.append(Edit(project.places.next, "pointer", {"finished": pointers}))
-        advance.record(
-            project,
-            messages.compose(
-                f"Park {job.id}", [("Followup", each.id) for each in (item, *found)], [stuck.why]
-            ),
-            edits,
-        )
-        job.remember(parked=fingerprint(trunk, job.id), discoveries=[])
-    return item
-
-
-def unpark(
-    project: Project, items: list[Followup], how: str, also: list[Edit] | None = None
-) -> None:
-    edits = [deferring.resolving(project, item, how) for item in items] + (also or [])
-    title = (
-        f"Unpark {', '.join(item.parks or item.id for item in items)}"
-        if items
-        else "Resume the loop"
-    )
-    advance.record(
-        project, messages.compose(title, [("Resolves", item.id) for item in items], [how]), edits
+def restart_if_unparked(task: Task) -> None:
+    """Give a task that was parked, and no longer is, fresh attempts and the person's answer."""
+    if not task.record.parked:
+        return
+    task.remember(
+        parked="",
+        attempts=0,
+        assists=0,
+        rounds={},
+        refused=False,
+        decision="",
+        advice=_persons_answer(task) or task.record.advice,
     )
 
 
-def review_parked(project: Project, trunk: Trunk, pointed_at: str | None) -> None:
-    """Unpark each task that a person has since changed, finished or pointed NEXT.md at."""
-    still_open = {item.id for item in deferring.open_items(project)}
-    for name, item in deferring.parked(project).items():
-        is_chore = name not in trunk.rows and (name == BASELINE or name in still_open)
-        key = CHORE + name if is_chore else slug(name)
-        then = records.load(project, key).parked
-        if not is_chore and name not in trunk.rows.open:
-            unpark(project, [item], f"{name} is no longer open")
-        elif not then:
-            records.update(project, key, parked=fingerprint(trunk, name))
-        elif then != fingerprint(trunk, name):
-            unpark(
-                project,
-                [item],
-                "trunk was changed" if is_chore else f"the row or the test of {name} was changed",
-            )
-        elif name == pointed_at:
-            unpark(project, [item], f"{project.places.next} was pointed at {name}")
+def _persons_answer(task: Task) -> str:
+    """Return what a person wrote in the Notes of the latest followup that parked the task."""
+    items = [item for item in task.project.files.followups() if item.parks == task.id]
+    if not items:
+        return ""
+    latest = max(items, key=lambda item: item.number)
+    answer = latest.notes.replace(_where_the_work_is(task), "").strip()
+    if not answer:
+        return ""
+    return f"Asked about this: {latest.why}\nA person answered: {answer}"
 
 
-def restart(job: Task) -> None:
-    """Called for a task that is not parked. If it was, its attempts start again, with whatever a person answered."""
-    if job.record.parked:
-        item = max(
-            (each for each in deferring.listing(job.project) if each.parks == job.id),
-            key=lambda each: each.number,
-            default=None,
-        )
-        answer = item.notes.replace(_where(job), "").strip() if item else ""
-        advice = (
-            f"Asked about this: {item.why}\nA person answered: {answer}"
-            if item and answer
-            else job.record.advice
-        )
-        job.remember(
-            parked="", attempts=0, assists=0, rounds={}, refused=False, decision="", advice=advice
-        )
-
-
-def _where(job: Task) -> str:
-    return f"The work so far is on the branch {job.place.branch}."
+def _where_the_work_is(task: Task) -> str:
+    return f"The work so far is on the branch {task.worktree.branch}."

@@ -4,19 +4,24 @@ import posixpath
 
 from looptk.task.task import Task
 from looptk.text import clip
-from looptk.trunk.view import Trunk, test_sources
+from looptk.trunk.view import Trunk
+
+_LONGEST_DOCUMENT = 12_000
 
 
-def render(template: str, job: Task, view: Trunk, role: str, **values: object) -> str:
-    row, record, agent = job.row(view), job.record, view.config.agents.playing(role)
+def render(template: str, task: Task, view: Trunk, role: str, **values: object) -> str:
+    """Fill in `templates/prompts/<template>.md.j2`, with what every prompt has and `values`."""
+    row = task.row(view)
     link = view.link(row)
+    record = task.record
+    agent = view.config.agents.playing(role)
     return view.render(
         f"prompts/{template}.md.j2",
         row=row,
         link=link,
-        tests=test_sources(view, link) if link else {},
-        documents=_documents(view, [row.file, job.spec]),
-        # The programs that looptk drives may not write outside the worktree, so they reply in their last message.
+        tests=view.test_sources(link) if link else {},
+        documents=_documents(view, [row.file, task.spec_path]),
+        # An adapter's program may not write outside the worktree, so it replies in its output.
         by_file=not (agent and agent.use),
         feedback=record.feedback,
         advice=record.advice,
@@ -25,7 +30,9 @@ def render(template: str, job: Task, view: Trunk, role: str, **values: object) -
 
 
 def _documents(view: Trunk, paths: list[str]) -> dict[str, str]:
-    found = {path: view.read(posixpath.normpath(path)) for path in paths if path}
-    return {
-        path: clip(data.decode(errors="replace"), 12000) for path, data in found.items() if data
-    }
+    documents = {}
+    for path in filter(None, paths):
+        data = view.read(posixpath.normpath(path))
+        if data:
+            documents[path] = clip(data.decode(errors="replace"), _LONGEST_DOCUMENT)
+    return documents

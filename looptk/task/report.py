@@ -1,17 +1,20 @@
 """What a run did, and why it stopped."""
 
 import enum
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from looptk.project import costs as ledger
+from looptk.project import costs
 from looptk.project.costs import Spend
 from looptk.project.stops import Reason, Stop
+from looptk.referee.results import Doubt
 
 
 class Outcome(enum.StrEnum):
     LANDED = "landed"
     STALE = "stale"
+    """It was done already, and was closed with no new code."""
     STOPPED = "stopped"
 
 
@@ -25,6 +28,7 @@ class TaskReport:
     usage: dict[str, Any] | None = None
     left: bool = False
     """It stopped where `--until` asked."""
+    doubts: tuple[Doubt, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -47,16 +51,25 @@ class Report:
 
 def of(
     stop: Stop,
-    milestone: str | None,
-    tasks: list[TaskReport],
-    spends: list[Spend],
-    notes: list[str],
+    milestone: str | None = None,
+    tasks: Sequence[TaskReport] = (),
+    spends: Sequence[Spend] = (),
+    notes: Sequence[str] = (),
 ) -> Report:
-    tasks = [
-        replace(task, usage=ledger.totalled(each for each in spends if each.task == task.id))
-        for task in tasks
-    ]
-    totals = ledger.totalled(spends), ledger.itemised(spends)
+    """Return a run's report, with the usage added up for each task and in all."""
+
+    def with_usage(task: TaskReport) -> TaskReport:
+        own = [spend for spend in spends if spend.task == task.id]
+        return replace(task, usage=costs.totalled(own))
+
     return Report(
-        stop.reason, stop.why, stop.needs or None, milestone, tasks, *totals, notes, stop.retry
+        stop=stop.reason,
+        why=stop.why,
+        needs=stop.needs or None,
+        milestone=milestone,
+        tasks=[with_usage(task) for task in tasks],
+        usage=costs.totalled(spends),
+        spending=costs.itemised(list(spends)),
+        notes=list(notes),
+        retry=stop.retry,
     )

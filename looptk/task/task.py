@@ -1,25 +1,25 @@
-"""One task in hand."""
+"""One task in hand: its row, its record, its worktree, and the bar that it must clear."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 from looptk.errors import Refusal
 from looptk.git.changes import Entry
-from looptk.process.supervisor import Supervisor
-from looptk.project import claims as claiming
-from looptk.project import records
-from looptk.project.project import CHORE
+from looptk.git.checkouts import Checkout
+from looptk.project import claims, records
+from looptk.project.names import AGENT, BASELINE, SIDE_TASK
 from looptk.project.records import Record
 from looptk.project.run_lock import Event
-from looptk.project.worktrees import AGENT, TaskWorktree
+from looptk.project.worktrees import TaskWorktree
+from looptk.referee.links import Link
 from looptk.state.edits import Edit
 from looptk.state.requirements import Requirement
-from looptk.task.session import Session
+from looptk.task.session import Session, supervisor_for
 from looptk.text import slug
-from looptk.trunk import move as advance
+from looptk.trunk import move
 from looptk.trunk.move import Step
 from looptk.trunk.view import Trunk
-
-BASELINE = "baseline"
 
 
 class Withdrawn(Refusal):
@@ -27,93 +27,118 @@ class Withdrawn(Refusal):
 
 
 class Task:
+    """A row of the CSV that is being worked on.
+
+    Two versions of trunk matter to it. `trunk()` is trunk itself. `view()` is trunk with the task's
+    artefacts added: the plan, spec and tests that earlier stages wrote, which land with the code.
+    """
+
     is_row = True
 
     def __init__(self, session: Session, name: str, key: str | None = None) -> None:
-        self.session = session
-        self.project = session.project
         self.id = name
         self.key = key or slug(name)
-        self.spec = f"docs/specs/{self.key}.md"
-        self.place = TaskWorktree(session.project, self.key, self.require_held)
+        """The id, spelled for a path or a ref."""
+        self.session = session
+        self.project = session.project
+        self.objects = session.project.repository.objects
+        self.worktree = TaskWorktree(session.project, self.key, self.require_held)
+        self.supervisor = supervisor_for(session.project, self.key, session.cancel)
         self.owner: str | None = None
-        """The lane that has claimed it."""
+        """Who is working on it: a lane, or a person."""
         self.assists = self.record.assists
-        """Outlives the record, which goes when the task lands."""
+        """A copy that outlives the record, which goes when the task lands."""
         self.wirings: dict[str, dict[str, Entry | None]] = {}
-        self._view: tuple[tuple[str, str], Trunk] | None = None
+        """What the wire step has made so far, by what it was given."""
+        self._views: dict[tuple[str, str], Trunk] = {}
 
-    def view(self, trunk: Trunk) -> Trunk:
-        """Trunk as it would be with this task's accepted plan, spec and tests: the bar that its coder must clear."""
-        artefacts = self.record.artefacts
-        if not artefacts:
-            return trunk
-        if not self._view or self._view[0] != (trunk.commit, artefacts):
-            tree = advance.tree_after(
-                self.project, self.start(trunk.commit), Step("", self.linking())
-            )
-            commit = self.session.objects.draft(
-                tree, [trunk.commit], f"The bar for {self.key}\n", AGENT
-            )
-            self._view = (trunk.commit, artefacts), Trunk(self.project, commit)
-        return self._view[1]
+    @property
+    def is_repair(self) -> bool:
+        return not self.is_row and self.id == BASELINE
 
-    def start(self, base: str) -> str:
-        """The tree of a commit of trunk with the accepted artefacts added."""
-        return self.with_artefacts(base)[0]
-
-    def with_artefacts(self, base: str) -> tuple[str, list[str]]:
-        objects, record = self.session.objects, self.record
-        return (
-            objects.merge(record.artefacts_base, base, record.artefacts)
-            if record.artefacts
-            else (objects.tree(base), [])
-        )
-
-    def linking(self) -> list[Edit]:
-        """The edit that links the row to its artefacts."""
-        cells = self.record.cells
-        return (
-            [Edit(self.project.places.requirements, "cells", {"changes": {self.id: cells}})]
-            if cells
-            else []
-        )
-
-    def row(self, trunk: Trunk) -> Requirement:
-        """The row as trunk has it now, so that changed criteria are verified afresh."""
-        if self.id not in trunk.rows or self.id not in self.project.backlog():
-            raise Withdrawn(f"{self.id} was deleted from {self.project.places.requirements}")
-        return trunk.rows[self.id]
-
-    def require_held(self) -> None:
-        """Once a person has taken the task over, its worktree and what lands from it are theirs."""
-        if (
-            self.owner
-            and (holder := claiming.held(self.project).get(self.id))
-            and holder.owner != self.owner
-        ):
-            raise Withdrawn(f"{self.id} was taken over by {holder.owner}")
+    @property
+    def spec_path(self) -> str:
+        return f"docs/specs/{self.key}.md"
 
     @property
     def milestone(self) -> str | None:
-        rows = self.session.trunk().rows
-        return rows[self.id].milestone.name or None if self.is_row and self.id in rows else None
+        rows = self.trunk().rows
+        if not self.is_row or self.id not in rows:
+            return None
+        return rows[self.id].milestone.name or None
 
     @property
     def record(self) -> Record:
-        return records.load(self.project, self.key)
+        return records.load(self.project.repository, self.key)
 
-    def remember(self, **changes: Any) -> Record:
-        record = records.update(self.project, self.key, **changes)
-        self.assists = record.assists
-        return record
-
-    @property
-    def supervisor(self) -> Supervisor:
-        return self.session.supervisor(self.key)
+    def remember(self, **changes: Any) -> None:
+        """Change fields of the record."""
+        self.assists = records.update(self.project.repository, self.key, **changes).assists
 
     def say(self, text: str, stage: str | None = None) -> None:
+        """Tell whoever is watching. With `stage`, the task has entered that stage."""
         self.session.observe(Event(self.id, text, stage))
+
+    def trunk(self) -> Trunk:
+        return self.session.trunk.current()
+
+    def view(self, trunk: Trunk | None = None) -> Trunk:
+        """Return trunk, by default as it is now, with the task's accepted artefacts added."""
+        trunk = trunk or self.trunk()
+        artefacts = self.record.artefacts
+        if not artefacts:
+            return trunk
+        key = (trunk.commit, artefacts)
+        if key not in self._views:
+            with_files, _ = self.with_artefacts(trunk.commit)
+            tree = move.tree_after(self.project, with_files, Step("", self.linking()))
+            commit = self.objects.draft(tree, [trunk.commit], f"The bar for {self.key}\n", AGENT)
+            self._views = {key: Trunk(self.project, commit)}
+        return self._views[key]
+
+    def with_artefacts(self, base: str) -> tuple[str, list[str]]:
+        """Merge the artefacts into a commit of trunk. Returns the tree, and paths in conflict."""
+        record = self.record
+        if not record.artefacts:
+            return self.objects.tree(base), []
+        return self.objects.merge(record.artefacts_base, base, record.artefacts)
+
+    def linking(self) -> list[Edit]:
+        """Return the edit that links the row to its artefacts, if it has any."""
+        cells = self.record.cells
+        if not cells:
+            return []
+        return [Edit(self.project.places.requirements, "cells", {"changes": {self.id: cells}})]
+
+    def row(self, trunk: Trunk) -> Requirement:
+        """Return the row as this version of trunk has it, so changed criteria count at once."""
+        if self.id not in trunk.rows or self.id not in self.project.files.backlog():
+            raise Withdrawn(f"{self.id} was deleted from {self.project.places.requirements}")
+        return trunk.rows[self.id]
+
+    def link(self, trunk: Trunk) -> Link | None:
+        """Return the tests that this version of trunk links the row to."""
+        return trunk.link(self.row(trunk))
+
+    def require_held(self) -> None:
+        """Raise Withdrawn if somebody has taken the task over. Its worktree is then theirs."""
+        if not self.owner:
+            return
+        holder = claims.held(self.project).get(self.id)
+        if holder and holder.owner != self.owner:
+            raise Withdrawn(f"{self.id} was taken over by {holder.owner}")
+
+    @contextlib.contextmanager
+    def scratch_checkout(self, commit: str, purpose: str = "reviews") -> Iterator[Checkout]:
+        """Lend a checkout of `commit` that is neither the task's worktree nor the gate's.
+
+        The gate's is never lent to an agent, because its tools must stay clean.
+        """
+        config = self.trunk().config
+        pool = self.session.pool.beside(purpose)
+        with pool.checkout(commit, config, self.supervisor) as checkout:
+            checkout.withhold(config.holdout)
+            yield checkout
 
 
 class SideTask(Task):
@@ -122,12 +147,8 @@ class SideTask(Task):
     is_row = False
 
     def __init__(self, session: Session, what: Requirement) -> None:
-        super().__init__(session, what.id, CHORE + what.id)
+        super().__init__(session, what.id, SIDE_TASK + what.id)
         self._what = what
 
     def row(self, trunk: Trunk) -> Requirement:
         return self._what
-
-    @property
-    def is_repair(self) -> bool:
-        return self.id == BASELINE

@@ -3,11 +3,13 @@
 import datetime
 from collections.abc import Mapping, Sequence, Set
 
-from looptk.project import ready as picking
+from looptk.project import ready
 from looptk.project.project import Project
-from looptk.project.worktrees import Retirement
+from looptk.project.retirement import Retirement
+from looptk.project.state_files import StateFiles
 from looptk.state import pointer
 from looptk.state.edits import Edit
+from looptk.state.places import Places
 from looptk.state.requirements import Requirement, Status
 from looptk.text import slug
 from looptk.trunk import phase_documents
@@ -22,56 +24,68 @@ def edits(
     ahead: Set[str] = frozenset(),
     reviewed: bool = False,
 ) -> list[Edit]:
-    """Mark rows COMPLETE, and keep NEXT.md true: no pointer to them, and the milestone that is open by name.
+    """Return the edits that mark rows COMPLETE and keep NEXT.md true.
 
-    `ahead` are rows that close in earlier commits of the same move.
+    `ahead` are rows that close in earlier commits of the same move. `reviewed` says that review
+    alone closes these.
     """
-    places, names, backlog = project.places, {row.id for row in rows}, project.backlog()
-    done = {"status": Status.COMPLETE.value, "completed_date": datetime.date.today().isoformat()}
+    places = project.places
+    names = {row.id for row in rows}
+    cells = {"status": Status.COMPLETE.value, "completed_date": datetime.date.today().isoformat()}
     if reviewed and "validation_method" in trunk.rows.table.columns:
-        done["validation_method"] = "Reviewed"
-    wish = picking.aim(project, backlog)
-    block: dict[str, object] = {"finished": pointers_to(project, trunk, names)}
-    if not backlog.open.keys() - names - ahead:
-        block["milestone"] = ""  # rows that come later start afresh, behind no boundary
-    elif milestone := picking.open_milestone(wish, backlog):
-        block["milestone" if wish.task in names else "default_milestone"] = milestone.name
+        cells["validation_method"] = "Reviewed"
+    changes = {row.id: cells for row in rows if row.is_open}
     return [
-        Edit(
-            places.requirements, "cells", {"changes": {row.id: done for row in rows if row.is_open}}
-        ),
+        Edit(places.requirements, "cells", {"changes": changes}),
         Edit(places.requirements, "unclaim", {"tasks": sorted(names)}),
-        Edit(places.next, "pointer", block),
+        _pointer_edit(project, trunk, names, ahead),
     ]
+
+
+def _pointer_edit(project: Project, trunk: Trunk, names: set[str], ahead: Set[str]) -> Edit:
+    """Return the edit that drops a pointer to these rows, and names the open milestone."""
+    backlog = project.files.backlog()
+    aim = ready.aim(project.files, project.warn)
+    milestone = ready.open_milestone(aim, backlog)
+    block: dict[str, object] = {"finished": pointers_to(project.files, trunk, names)}
+    still_open = backlog.open.keys() - names - ahead
+    if not still_open:
+        block["milestone"] = ""  # rows that come later start afresh, behind no boundary
+    elif milestone and aim.task in names:
+        block["milestone"] = milestone.name
+    elif milestone:
+        block["default_milestone"] = milestone.name
+    return Edit(project.places.next, "pointer", block)
 
 
 def step(
-    trunk: Trunk, message: str, how: Mapping[Requirement, str], reviewed: bool = False
+    project: Project,
+    trunk: Trunk,
+    message: str,
+    how: Mapping[Requirement, str],
+    reviewed: bool = False,
 ) -> Step:
-    """A commit that closes rows and brings no code. `how` says, for each row's document, what showed it done."""
-    closing = edits(trunk.project, trunk, list(how), reviewed=reviewed) if how else []
-    documents = [
-        edit for row, words in how.items() for edit in phase_documents.on_landing(trunk, row, words)
-    ]
-    return Step(
-        message,
-        closing + documents,
-        retires=[Retirement(row.id, slug(row.id), None) for row in how],
-    )
+    """Return a commit that closes rows and brings no code.
+
+    `how` says, for each row's phase document, what showed the row to be done.
+    """
+    if not how:
+        return Step(message)
+    closing = edits(project, trunk, list(how), reviewed=reviewed)
+    for row, words in how.items():
+        closing += phase_documents.on_landing(trunk, row, words, project.warn)
+    return Step(message, closing, retires=[Retirement(row.id, slug(row.id), None) for row in how])
 
 
-def reopening(project: Project, rows: Sequence[Requirement]) -> Edit:
-    """PARTIAL: a row whose test has begun to fail, or that has landed and is not live yet."""
+def reopening(places: Places, rows: Sequence[Requirement]) -> Edit:
+    """Return the edit that makes rows PARTIAL: their test now fails, or they are not live yet."""
     changes = {row.id: {"status": Status.PARTIAL.value, "completed_date": ""} for row in rows}
-    return Edit(project.places.requirements, "cells", {"changes": changes})
+    return Edit(places.requirements, "cells", {"changes": changes})
 
 
-def pointers_to(project: Project, trunk: Trunk, names: set[str]) -> list[str]:
-    """How the live and the committed NEXT.md spell their pointers, where those name one of these rows."""
-    path = project.places.next
-    versions = (project.pointer(), pointer.read(trunk.state(path), path))
-    return [
-        each.active
-        for each in versions
-        if pointer.resolve(each, project.backlog(), path).id in names
-    ]
+def pointers_to(files: StateFiles, trunk: Trunk, names: set[str]) -> list[str]:
+    """Return how the live and the committed NEXT.md spell a pointer to one of these rows."""
+    path = files.places.next
+    backlog = files.backlog()
+    versions = (files.pointer(), pointer.read(trunk.read_state_file(path), path))
+    return [each.active for each in versions if pointer.resolve(each, backlog, path).id in names]

@@ -1,28 +1,33 @@
 """The only way in which looptk moves trunk.
 
-Under git's index lock it writes down what it is about to do, moves the ref (the commit point), and brings home's
-index and files along. Whoever next takes the state lock finishes, or forgets, a move that was cut short.
+Under git's index lock it writes down what it is about to do, moves the ref (the commit point), and
+brings home's index and files along. Whoever next takes the state lock finishes, or forgets, a move
+that was cut short.
 """
 
+import contextlib
 import dataclasses
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
-from looptk.errors import HomeNotReady, InTheWay
+from looptk.errors import HomeNotReady
 from looptk.git import commits
-from looptk.git.changes import Change, Entry
+from looptk.git.changes import Entry
 from looptk.git.command import GitError
 from looptk.git.home import Home
-from looptk.project import worktrees as workplaces
-from looptk.project.project import PENDING, Project
-from looptk.project.worktrees import Retirement
+from looptk.project import git_locks
+from looptk.project.names import PENDING_MOVE
+from looptk.project.project import Project
+from looptk.project.retirement import Retirement, retire
+from looptk.project.trunk_branch import TrunkBranch
 from looptk.state import edits as splices
-from looptk.state import files
 from looptk.state.edits import Edit
-from looptk.text import listed
-from looptk.trunk.view import Stored
+from looptk.trunk.home_update import HomeUpdate, Move
+from looptk.trunk.view import StoredFiles
+
+TRIES = 5
+"""How often a commit is built again because somebody else moved trunk meanwhile."""
 
 
 class TrunkMoved(HomeNotReady):
@@ -32,205 +37,169 @@ class TrunkMoved(HomeNotReady):
 
 @dataclass(frozen=True)
 class Step:
-    """One commit."""
+    """One commit that is to go on trunk."""
 
     message: str
     edits: Sequence[Edit] = ()
     code: Mapping[str, Entry | None] = field(default_factory=dict)
+    """Files to set, or where None to delete."""
     retires: Sequence[Retirement] = ()
     always: bool = False
     """Commit even if nothing changes."""
 
 
 def tree_after(project: Project, revision: str, step: Step) -> str:
-    objects, stored = project.repository.objects, Stored(project)
+    """Return the tree of `revision` with the step's code and edits applied."""
+    objects = project.repository.objects
+    stored = StoredFiles(project.home, project.places)
     tree = objects.edit(revision, step.code)
-    spliced = {}
+    edited = {}
     for path in dict.fromkeys(edit.path for edit in step.edits):
         entry = objects.entry(tree, path)
-        if (content := splices.apply(step.edits, path, stored.read(path, entry))) is not None:
-            spliced[path] = stored.write(path, content, like=entry)
-    return objects.edit(tree, spliced)
+        content = splices.apply(step.edits, path, stored.read(path, entry))
+        if content is not None:
+            edited[path] = stored.write(path, content, like=entry)
+    return objects.edit(tree, edited)
 
 
 def record(
     project: Project, message: str, edits: Sequence[Edit], always: bool = False
 ) -> str | None:
-    """Commit edits to the state files on whatever trunk is now. None if trunk already had them, unless `always`."""
-    with project.writing():
-        tries = 5
-        while True:
-            try:
-                return advance(project, project.tip(), [Step(message, edits, always=always)])[0]
-            except TrunkMoved:
-                if not (tries := tries - 1):
-                    raise
+    """Commit edits on whatever trunk is now. Returns the commit; None if nothing changed."""
+    step = Step(message, edits, always=always)
+    with project.lock.writing():
+        for _ in range(TRIES):
+            with contextlib.suppress(TrunkMoved):
+                return advance(project, project.trunk.tip(), [step])[0]
+        raise TrunkMoved
 
 
 def advance(project: Project, old: str, steps: Sequence[Step]) -> list[str | None]:
-    """Put these commits on `old` and move trunk to the last, in one move. A step that changes nothing makes none."""
-    repository, objects = project.repository, project.repository.objects
-    with project.writing():
-        new, made = old, list[str | None]()
-        for step in steps:
-            tree = tree_after(project, new, step)
-            made.append(
-                None
-                if tree == objects.tree(new) and not step.always
-                else commits.commit(project.home, tree, new, step.message)
-            )
-            new = made[-1] or new
-        move = Move(
-            old, new, _shared_edits(steps), [task for step in steps for task in step.retires]
-        )
-        home = Home(project.home)
+    """Put these commits on `old`, and move trunk to the last of them in one move.
+
+    Returns each step's commit; None for one that changed nothing. Raises TrunkMoved if trunk is no
+    longer at `old`.
+    """
+    with project.lock.writing():
+        made = _commit_each(project, old, steps)
+        new = next((commit for commit in reversed(made) if commit), old)
+        retirements = [task for step in steps for task in step.retires]
+        move = Move(old, new, _shared_edits(steps), retirements)
+        home = Home(project.home.path)
         try:
             home.lock()
-            project.require_home()
-            follow = _Following(project, home, move)
-            follow.require_clear()
-            repository.set_refs(
-                {PENDING: objects.write(json.dumps(dataclasses.asdict(move)).encode()).oid}
-            )
-            try:
-                project.last_move = (old, new)
-                repository.swap(project.trunk_ref, old, new, steps[-1].message.partition("\n")[0])
-            except GitError:
-                if project.tip() != old:
-                    raise TrunkMoved from None
-                raise
+            project.home.require_ready()
+            update = HomeUpdate(project, home, move)
+            update.unpack()
+            update.require_clear()
+            _write_down(project.trunk, move)
+            _swap(project.trunk, move, reason=steps[-1].message.partition("\n")[0])
         except BaseException:
-            if project.tip() != new or new == old:
-                home.unlock()
-                repository.set_refs({PENDING: None})
+            has_moved = new != old and project.trunk.tip() == new
+            if not has_moved:
+                _forget(project.trunk, home)
             raise
-        # From here on a failure leaves the index locked, so that no commit of a person's can undo the move.
-        follow.carry_out()
+        # From here on a failure leaves the index locked, so no commit of a person's can undo this.
+        update.carry_out()
         _conclude(project, home, move)
         return made
 
 
+def _commit_each(project: Project, parent: str, steps: Sequence[Step]) -> list[str | None]:
+    made: list[str | None] = []
+    for step in steps:
+        tree = tree_after(project, parent, step)
+        if step.always or tree != project.repository.objects.tree(parent):
+            parent = commits.commit(project.home.path, tree, parent, step.message)
+            made.append(parent)
+        else:
+            made.append(None)
+    return made
+
+
 def _shared_edits(steps: Sequence[Step]) -> list[Edit]:
-    """A file that arrives with the code, edits and all, is home's to check out and not to splice."""
-    return [
-        edit
-        for step in steps
-        for edit in step.edits
-        if not any(edit.path in other.code for other in steps)
-    ]
+    """Return the edits to repeat on home's own copies. A file that comes with the code is new."""
+    with_the_code = {path for step in steps for path in step.code}
+    return [edit for step in steps for edit in step.edits if edit.path not in with_the_code]
 
 
-def retreat(project: Project, old: str, new: str, with_files: bool) -> None:
-    """Move trunk back. Home goes first, so that after a kill there is still a move to undo."""
-    home = Home(project.home)
+def _write_down(trunk: TrunkBranch, move: Move) -> None:
+    blob = trunk.repository.objects.write(json.dumps(dataclasses.asdict(move)).encode())
+    trunk.repository.set_refs({PENDING_MOVE: blob.oid})
+
+
+def _written_down(trunk: TrunkBranch) -> Move | None:
+    blob = trunk.repository.objects.stored(PENDING_MOVE)
+    if blob is None:
+        return None
+    stored = json.loads(blob)
+    edits = [Edit(**each) for each in stored["edits"]]
+    retirements = [Retirement(**each) for each in stored["retirements"]]
+    return Move(stored["old"], stored["new"], edits, retirements)
+
+
+def _swap(trunk: TrunkBranch, move: Move, reason: str) -> None:
+    """Move the ref. This is the commit point."""
+    trunk.last_move = (move.old, move.new)
     try:
-        home.lock()
-        _Following(project, home, Move(old, new, [], [])).carry_out(with_files)
-        project.repository.swap(project.trunk_ref, old, new, "undo a move that passed no gate")
-    finally:
-        home.unlock()
+        trunk.repository.swap(trunk.ref, move.old, move.new, reason)
+    except GitError:
+        if trunk.tip() != move.old:
+            raise TrunkMoved from None
+        raise
 
 
-def require_clear(project: Project, old: str, tree: str, steps: Sequence[Step]) -> None:
-    """Find out, before any test is paid for, whether home could follow a move to this tree."""
-    with project.writing():
-        home = Home(project.home)
-        try:
-            home.lock()
-            _Following(
-                project, home, Move(old, tree, _shared_edits(steps), []), unpack=False
-            ).require_clear()
-        finally:
-            home.unlock()
-
-
-@dataclass(frozen=True)
-class Move:
-    old: str
-    new: str
-    edits: list[Edit]
-    retirements: list[Retirement]
-
-
-def finish_pending(project: Project) -> None:
-    repository, home = project.repository, Home(project.home)
-    pending = repository.objects.stored(PENDING)
-    if pending is None:
-        return home.unlock()
-    old, new, edits, retirements = json.loads(pending).values()
-    move = Move(
-        old, new, [Edit(**edit) for edit in edits], [Retirement(**each) for each in retirements]
-    )
-    home.lock()
-    workplaces.clear_dead_locks(project)
-    if repository.objects.contains(project.tip(), new):
-        _Following(project, home, move, since=project.tip()).carry_out()
-        return _conclude(project, home, move)
+def _forget(trunk: TrunkBranch, home: Home) -> None:
     home.unlock()
-    return repository.set_refs({PENDING: None})
+    trunk.repository.set_refs({PENDING_MOVE: None})
 
 
 def _conclude(project: Project, home: Home, move: Move) -> None:
     home.unlock()
-    for retirement in move.retirements:
-        workplaces.retire(project, retirement)
-    project.repository.set_refs({PENDING: None})
+    for task in move.retirements:
+        retire(project, task)
+    project.repository.set_refs({PENDING_MOVE: None})
 
 
-class _Following:
-    """What home's index and files must become, worked out in full before anything is written."""
+def finish_pending(project: Project) -> None:
+    """Finish a move that was cut short after its commit point, or forget one cut short before."""
+    trunk = project.trunk
+    home = Home(project.home.path)
+    move = _written_down(trunk)
+    if not move:
+        home.unlock()
+        return
+    home.lock()
+    git_locks.clear_on_refs(trunk)
+    if not project.repository.objects.contains(trunk.tip(), move.new):
+        _forget(trunk, home)
+        return
+    update = HomeUpdate(project, home, move, tip=trunk.tip())
+    update.unpack()
+    update.carry_out()
+    _conclude(project, home, move)
 
-    def __init__(
-        self,
-        project: Project,
-        home: Home,
-        move: Move,
-        since: str | None = None,
-        unpack: bool = True,
-    ) -> None:
-        self._project, self._home, self._move = project, home, move
-        objects, stored = project.repository.objects, Stored(project)
-        changes = objects.changes(move.old, move.new)
-        # What a person has committed since, after removing the lock by hand, is theirs to keep.
-        later = {change.path for change in objects.changes(move.new, since)} if since else set()
-        shared = {edit.path for edit in move.edits} - later
-        self._code = [
-            change for change in changes if change.path not in shared and change.path not in later
-        ]
-        self._staged, self._sparse = home.staged({change.path for change in self._code} | shared)
-        self._index = {c.path: c.new for c in self._code if self._staged.get(c.path) == c.old}
-        for path in shared:
-            entry = self._staged.get(path)
-            if entry == objects.entry(move.old, path):
-                self._index[path] = objects.entry(move.new, path)
-            elif (
-                entry
-                and (content := splices.apply(move.edits, path, stored.read(path, entry)))
-                is not None
-            ):
-                self._index[path] = stored.write(path, content, like=entry)
-        self._shared = sorted(shared)
-        for path in self._shared:
-            splices.apply(
-                move.edits, path, project.read(path)
-            )  # a half-saved file fails here, before the move
-        self._present = [change for change in self._code if change.path not in self._sparse]
-        self._untouched = home.untouched(self._present)
-        self._placed: list[Change] = [
-            change for change in self._present if change.path in self._untouched
-        ]
-        if unpack:
-            home.unpack(self._placed)
 
-    def require_clear(self) -> None:
-        if blocked := self._home.in_the_way(self._present, self._staged, self._untouched):
-            raise InTheWay(
-                f"Landing would overwrite what you have not committed in {listed(blocked)} ({self._project.home}). "
-                "Commit it, stash it or move it away."
-            )
+@contextlib.contextmanager
+def _locked_home(project: Project) -> Iterator[Home]:
+    home = Home(project.home.path)
+    try:
+        home.lock()
+        yield home
+    finally:
+        home.unlock()
 
-    def carry_out(self, with_files: bool = True) -> None:
-        self._home.place(self._placed if with_files else ())
-        for path in self._shared:
-            files.update(self._project.home / path, partial(splices.apply, self._move.edits, path))
-        self._home.stage(self._index, self._sparse)
+
+def retreat(project: Project, old: str, new: str, with_files: bool) -> None:
+    """Move trunk back. Home goes first, so that after a kill there is still a move to undo."""
+    with _locked_home(project) as home:
+        update = HomeUpdate(project, home, Move(old, new, [], []))
+        update.unpack()
+        update.carry_out(with_files)
+        project.repository.swap(project.trunk.ref, old, new, "undo a move that passed no gate")
+
+
+def require_clear(project: Project, old: str, tree: str, steps: Sequence[Step]) -> None:
+    """Find out, before any test is paid for, whether home could follow a move to this tree."""
+    with project.lock.writing(), _locked_home(project) as home:
+        HomeUpdate(project, home, Move(old, tree, _shared_edits(steps), [])).require_clear()

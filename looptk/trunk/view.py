@@ -3,11 +3,13 @@
 import posixpath
 from functools import cached_property
 
-from looptk import config as configuration
-from looptk.config import Config
-from looptk.errors import LooptkError
+from looptk import schema
+from looptk.config import FILE, Config
+from looptk.errors import FileError
 from looptk.git import commits
 from looptk.git.changes import Entry
+from looptk.git.objects import Objects
+from looptk.project.home import HomeCheckout
 from looptk.project.project import Project
 from looptk.referee import excerpts, links
 from looptk.referee.links import Link, is_glob, path_matcher
@@ -16,164 +18,152 @@ from looptk.referee.policy import Policy
 from looptk.referee.verify import Bar
 from looptk.resources import OVERRIDES, render
 from looptk.state.backlog import Backlog
+from looptk.state.places import Places
 from looptk.state.requirements import Requirement
 from looptk.text import clip
 
+_NO_ROWS = b"req_id,requirement_text"
+_MOST_TEST_FILES_QUOTED = 4
+_MOST_TEST_SOURCE = 6000
 
-class Stored:
-    """Reads and writes the files that looptk splices, through the user's filter if one has been set for them."""
 
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self._objects = project.repository.objects
+class Trunk:
+    def __init__(self, project: Project, commit: str | None = None) -> None:
+        """With no `commit`, trunk as it is now."""
+        self.name = project.trunk.name
+        self.commit = commit or project.trunk.tip()
+        self.places = project.places
+        self.objects = project.repository.objects
+        self._configs = project.configs
+        self._rows_cache = project.files.committed_rows
+        self._stored = StoredFiles(project.home, project.places)
+        self._checkouts_folder = project.checkouts_folder
+
+    def read(self, path: str) -> bytes | None:
+        return self.objects.read(self.commit, path)
+
+    def has(self, path: str) -> bool:
+        return self.objects.entry(self.commit, path) is not None
+
+    def read_state_file(self, path: str) -> bytes | None:
+        return self._stored.read(path, self.objects.entry(self.commit, path))
+
+    @cached_property
+    def config(self) -> Config:
+        return self._configs.committed(self.read(FILE))
+
+    @cached_property
+    def rows(self) -> Backlog:
+        """Empty while the CSV is not committed."""
+        return self._rows_cache.parse(self.read_state_file(self.places.requirements) or _NO_ROWS)
+
+    def link(self, row: Requirement) -> Link | None:
+        """Return the row's tests; None if it names nothing that a configured runner can run."""
+        return links.of(row, self.config.tests)
+
+    @cached_property
+    def policy(self) -> Policy:
+        policy = Policy(self.config, self.places, self.rows, self.read)
+        policy.checkouts = (str(self._checkouts_folder),)
+        return policy
+
+    @cached_property
+    def _open_links(self) -> dict[str, Link]:
+        found = {name: self.link(self.rows[name]) for name in self.rows.open}
+        return {name: link for name, link in found.items() if link}
+
+    def bar(self, closing: tuple[str, ...] = ()) -> Bar:
+        """Return what a test run must show, once the rows in `closing` count as closed."""
+        still_open = tuple(link for name, link in self._open_links.items() if name not in closing)
+        return Bar(self.config, still_open)
+
+    @cached_property
+    def code(self) -> str:
+        """The tree less the state files. Commits with the same one give the same test results."""
+        return code_of(self.objects, self.places, self.commit)
+
+    def line_of(self, *setting: str | int) -> int | None:
+        """Return the line of a setting, such as `"tests", 0, "command"`, for a message."""
+        try:
+            document = schema.load_yaml(self.read(FILE) or b"", FILE)
+        except FileError:  # a daemon goes on with the last good configuration
+            return None
+        return schema.line_of(document, *setting)
+
+    def render(self, template: str, /, **values: object) -> str:
+        """Fill in a template: the project's own version on trunk, if it has one."""
+        overrides = {}
+        for path, entry in self.objects.files(self.commit, OVERRIDES):
+            if entry.is_file:
+                name = path.removeprefix(f"{OVERRIDES}/")
+                overrides[name] = self.objects.blob(entry.oid).decode(errors="replace")
+        return render(template, overrides, **values)
+
+    def test_files(self, link: Link) -> list[str]:
+        """Return the files that a link names."""
+        places = dict.fromkeys(place for suite in self.config.tests for place in link.places(suite))
+        return [path for place in places for path in self._files_matching(place)]
+
+    def _files_matching(self, place: str) -> list[str]:
+        """Return the files that a path, a folder or a glob stands for."""
+        entry = self.objects.entry(self.commit, place)
+        if entry and entry.is_file:
+            return [place]
+        if entry:
+            folder = place
+        elif is_glob(place):
+            before_the_wildcard = place.replace("?", "*").partition("*")[0]
+            folder = posixpath.dirname(before_the_wildcard)
+        else:
+            return []
+        matches = path_matcher(place)
+        return [path for path, _ in self.objects.files(self.commit, folder) if matches(path)]
+
+    def test_sources(self, link: Link) -> dict[str, str]:
+        """Return excerpts of the linked tests by path, less those that are held out."""
+        held_out = Patterns(self.config.holdout)
+        visible = [path for path in self.test_files(link) if not held_out.match_file(path)]
+        quoted = visible[:_MOST_TEST_FILES_QUOTED]
+        sources = {}
+        for path in quoted:
+            whole = (self.read(path) or b"").decode(errors="replace")
+            excerpt = excerpts.of(path, whole, link.names)
+            if excerpt.strip():
+                sources[path] = clip(excerpt, _MOST_TEST_SOURCE // len(quoted))
+        return sources
+
+
+def code_of(objects: Objects, places: Places, revision: str) -> str:
+    """Return the tree of `revision` less the state files."""
+    return objects.edit(revision, dict.fromkeys(places))
+
+
+class StoredFiles:
+    """Reads and writes the blobs that looptk edits, through the user's filter if they have one."""
+
+    def __init__(self, home: HomeCheckout, places: Places) -> None:
+        self._home = home
+        self._places = places
+        self._repository = home.trunk.repository
 
     @cached_property
     def _filtered(self) -> frozenset[str]:
-        project = self._project
-        folders = {
-            "",
-            *(path.rpartition("/")[0] for path in project.places),
-            *(p.partition("/")[0] for p in project.places),
-        }
-        sources = (
-            [project.home / folder / ".gitattributes" for folder in folders]
-            if project.has_home
-            else []
-        )
-        if project.has_home and any(
-            source.exists() for source in [*sources, project.repository.common / "info/attributes"]
-        ):
-            return commits.filtered(project.home, list(project.places))
-        return frozenset()
+        """The state files that git stores through a filter program, such as git-crypt."""
+        if not self._home.exists:
+            return frozenset()
+        return commits.filtered(self._home.path, list(self._places))
 
     def read(self, path: str, entry: Entry | None) -> bytes | None:
         if not entry or not entry.is_file:
             return None
         if path in self._filtered:
-            return commits.smudged(self._project.home, path, entry.oid)
-        return self._objects.blob(entry.oid)
+            return commits.smudged(self._home.path, path, entry.oid)
+        return self._repository.objects.blob(entry.oid)
 
     def write(self, path: str, content: bytes, like: Entry | None) -> Entry:
-        written = self._objects.write(content)
-        oid = (
-            commits.cleaned(self._project.home, path, content)
-            if path in self._filtered
-            else written.oid
-        )
-        return Entry((like or written).mode, oid)
-
-
-class Trunk:
-    def __init__(self, project: Project, commit: str | None = None) -> None:
-        self.project = project
-        self.commit = commit or project.tip()
-        self.objects = project.repository.objects
-
-    def read(self, path: str) -> bytes | None:
-        return self.objects.read(self.commit, path)
-
-    def state(self, path: str) -> bytes | None:
-        return Stored(self.project).read(path, self.objects.entry(self.commit, path))
-
-    @cached_property
-    def config(self) -> Config:
-        return self.project.configured(self.read(configuration.FILE))
-
-    @cached_property
-    def rows(self) -> Backlog:
-        """Empty while the CSV is not committed."""
-        return self.project.parsed(
-            "trunk", self.state(self.project.places.requirements) or b"req_id,requirement_text"
-        )
-
-    def row(self, name: str) -> Requirement:
-        if name not in self.rows:
-            self.project.backlog()[name]
-            path = self.project.places.requirements
-            raise LooptkError(
-                f"{name} is not committed on {self.project.trunk}. Commit {path}, with the row's test."
-            )
-        return self.rows[name]
-
-    def link(self, row: Requirement) -> Link | None:
-        return links.of(row, self.config.tests)
-
-    @cached_property
-    def policy(self) -> Policy:
-        policy = Policy(self.config, self.project.places, self.rows, self.read)
-        policy.checkouts = (str(self.project.folder),)
-        return policy
-
-    @cached_property
-    def _open_links(self) -> dict[str, Link]:
-        return {name: link for name in self.rows.open if (link := self.link(self.rows[name]))}
-
-    def bar(self, closing: tuple[str, ...] = ()) -> Bar:
-        return Bar(
-            self.config,
-            tuple(link for name, link in self._open_links.items() if name not in closing),
-        )
-
-    @cached_property
-    def code(self) -> str:
-        """The tree less the state files. Two commits with the same one give the same test results."""
-        return code_of(self.project, self.commit)
-
-    def line_of(self, section: str, key: str) -> int | None:
-        """Where a setting is in the configuration, for a message."""
-        lines = (self.read(configuration.FILE) or b"").decode(errors="replace").splitlines()
-        start = next(
-            (n for n, line in enumerate(lines) if line.strip(" {\"'").startswith(section)), None
-        )
-        return (
-            None
-            if start is None
-            else next((n for n in range(start, len(lines)) if key in lines[n]), start) + 1
-        )
-
-    def render(self, template: str, /, **values: object) -> str:
-        own = self.objects.files(self.commit, OVERRIDES)
-        overrides = {
-            path.removeprefix(f"{OVERRIDES}/"): self.objects.blob(entry.oid).decode(
-                errors="replace"
-            )
-            for path, entry in own
-            if entry.is_file
-        }
-        return render(template, overrides, **values)
-
-
-def code_of(project: Project, revision: str) -> str:
-    return project.repository.objects.edit(revision, dict.fromkeys(project.places))
-
-
-def test_files(trunk: Trunk, link: Link) -> list[str]:
-    """The files on trunk that a link names."""
-    found = []
-    for place in dict.fromkeys(
-        place for suite in trunk.config.tests for place in link.places(suite)
-    ):
-        if (entry := trunk.objects.entry(trunk.commit, place)) and entry.is_file:
-            found.append(place)
-        elif entry or is_glob(place):
-            folder = (
-                place if entry else posixpath.dirname(place.replace("?", "*").partition("*")[0])
-            )
-            found += [
-                path
-                for path, _ in trunk.objects.files(trunk.commit, folder)
-                if path_matcher(place)(path)
-            ]
-    return found
-
-
-def test_sources(trunk: Trunk, link: Link) -> dict[str, str]:
-    held_out = Patterns(trunk.config.holdout)
-    files = [path for path in test_files(trunk, link) if not held_out.match_file(path)][:4]
-    sources = {
-        path: excerpts.of(path, (trunk.read(path) or b"").decode(errors="replace"), link.names)
-        for path in files
-    }
-    return {
-        path: clip(source, 6000 // len(files)) for path, source in sources.items() if source.strip()
-    }
+        """Store `content`, and return an entry with the mode of `like`."""
+        written = self._repository.objects.write(content)
+        mode = (like or written).mode
+        if path in self._filtered:
+            return Entry(mode, commits.cleaned(self._home.path, path, content))
+        return Entry(mode, written.oid)

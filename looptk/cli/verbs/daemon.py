@@ -1,22 +1,22 @@
-import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from looptk.cli import notify, progress, reports
-from looptk.cli import options as common
-from looptk.cli.console import Console, write
+from looptk.cli.console import INTERRUPTED, Console, write
+from looptk.cli.interruption import Interruption
+from looptk.cli.options import add_looping
 from looptk.daemon import services
 from looptk.daemon.daemon import Daemon
-from looptk.loop.choosing import Options
-from looptk.project import run_lock as running
+from looptk.loop.selection import Options
+from looptk.project import run_lock
 from looptk.project.project import Project
 from looptk.project.stops import Reason
 from looptk.task.report import Report
 
 
 def arguments(parser: ArgumentParser) -> None:
-    common.looping(parser)
+    add_looping(parser)
     parser.add_argument(
         "--poll",
         action="store_true",
@@ -32,28 +32,31 @@ def arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace, console: Console) -> int:
     project = console.project()
     if options.print_unit:
-        unit = services.unit(options.print_unit, project.home, Path(sys.executable))
+        unit = services.unit(options.print_unit, project.home.path, Path(sys.executable))
         console.result({"unit": unit}, unit.rstrip("\n"))
         return 0
 
-    def on_report(project: Project, report: Report) -> None:
-        if report.tasks or not (report.stop is Reason.DONE or interruption.is_set()):
-            write(sys.stderr if console.as_json else sys.stdout, reports.of_run(report.as_json()))
-            notify.send(project, report.as_json(), console)
+    interruption = Interruption()
 
-    interruption, wanted = (
-        progress.Interruption(),
-        Options(keep_going=options.keep_going, lanes=options.lanes, unattended=True),
-    )
-    with (
-        interruption.listening(),
-        running.exclusively(project, "daemon"),
-        progress.observer(console, live=False) as observe,
-    ):
-        vigil = Daemon(
-            project, wanted, running.publishing(project, observe), on_report, options.poll
-        )
-        interruption.then = vigil.end
-        vigil.keep()
-    console.result({"runs": vigil.entries}, "")
-    return 130 if interruption.signal == signal.SIGINT else 0
+    def on_report(project: Project, report: Report) -> None:
+        is_uneventful = report.stop is Reason.DONE or interruption.is_set()
+        if report.tasks or not is_uneventful:
+            _announce(project, report, console)
+
+    wanted = Options(keep_going=options.keep_going, lanes=options.lanes, unattended=True)
+    with progress.observer(console, live=False) as observe:
+        publish = run_lock.publishing(project.runtime, observe)
+        daemon = Daemon(project, wanted, publish, on_report, options.poll)
+        with (
+            interruption.listening(then=daemon.end),
+            run_lock.exclusively(project.runtime, "daemon"),
+        ):
+            daemon.serve()
+    console.result({"runs": daemon.runs}, "")
+    return INTERRUPTED if interruption.was_ctrl_c else 0
+
+
+def _announce(project: Project, report: Report, console: Console) -> None:
+    stream = sys.stderr if console.as_json else sys.stdout
+    write(stream, reports.of_run(report.as_json()))
+    notify.send(project, report.as_json(), console.warn)

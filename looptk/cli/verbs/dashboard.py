@@ -22,7 +22,8 @@ def run(options: Namespace, console: Console) -> int:
         )
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise LooptkError(
-            "The dashboard needs a terminal. Without one, run: looptk status, or looptk dashboard --json"
+            "The dashboard needs a terminal. "
+            "Without one, run: looptk status, or looptk dashboard --json"
         )
     from looptk.dashboard.app import Dashboard
 

@@ -1,17 +1,17 @@
 from argparse import ArgumentParser, Namespace
 
+from looptk.agents.adapters.registry import ADAPTERS
 from looptk.cli.console import Console
 from looptk.cli.verbs.run import run_loop
 from looptk.commands.init import demo
 from looptk.commands.opening import open_project
-from looptk.config import ADAPTERS
-from looptk.loop.choosing import Options
+from looptk.loop.selection import Options
 
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--agent",
-        choices=ADAPTERS,
+        choices=ADAPTERS.names(),
         help="use this real agent, at its usual cost, in place of the script",
     )
 
@@ -29,7 +29,7 @@ def run(options: Namespace, console: Console) -> int:
         "--no-color",
         "--no-show-signature",
         "--max-count=2",
-        project.trunk_ref,
+        project.trunk.ref,
     )
     console.tell(f"\nOn trunk now:\n{history.rstrip()}")
     return status

@@ -1,16 +1,14 @@
 from argparse import ArgumentParser, Namespace
 
-from looptk.cli import options as common
 from looptk.cli import steps
 from looptk.cli.console import Console
-from looptk.commands import steps as by_hand
+from looptk.cli.options import add_task
+from looptk.commands.steps import ESCALATE
 
 
 def arguments(parser: ArgumentParser) -> None:
-    common.task(parser)
+    add_task(parser)
 
 
 def run(options: Namespace, console: Console) -> int:
-    return steps.take(
-        by_hand.escalate, options, console, "goes on by {decision}. Next: looptk dispatch"
-    )
+    return steps.take(ESCALATE, options, console, "goes on by {decision}. Next: looptk dispatch")

@@ -5,9 +5,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from looptk.cli.console import Console
-from looptk.commands import guard as hooks
-from looptk.commands import pre_tool
-from looptk.commands.guard import HookResult, PendingCommit
+from looptk.commands import guard
+from looptk.commands.guard import HookResult
+from looptk.commands.pending_commit import PendingCommit
 from looptk.errors import LooptkError
 from looptk.git.repository import Repository
 
@@ -28,35 +28,42 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, console: Console) -> int:
-    if (options.hook == "commit-msg") != (options.message is not None):
+    has_a_file = options.message is not None
+    if has_a_file != (options.hook == "commit-msg"):
         raise LooptkError(
             "`--hook commit-msg` needs the message's file, and nothing else takes one."
         )
-    verdict = _verdict(options, console)
-    lines = [*map(str, verdict.objections), *(f"Set aside: {each}" for each in verdict.set_aside)]
-    console.result(
-        {"passed": not verdict.objections, **dataclasses.asdict(verdict)}, "\n".join(lines)
-    )
-    return 1 if verdict.objections else 0
+    result = _judge(options, console)
+    lines = [str(objection) for objection in result.objections]
+    lines += [f"Set aside: {each}" for each in result.set_aside]
+    facts = {"passed": not result.objections, **dataclasses.asdict(result)}
+    console.result(facts, "\n".join(lines))
+    return 1 if result.objections else 0
 
 
-def _verdict(options: Namespace, console: Console) -> HookResult:
+def _judge(options: Namespace, console: Console) -> HookResult:
     if options.range is not None:
-        return hooks.between(Repository.around(console.cwd()), options.range)
+        from looptk.commands import guard_range  # late: it needs pygit2, and the hooks do not
+
+        return guard_range.judge(Repository.around(console.cwd()), options.range)
     if options.hook == "edit":
-        return pre_tool.judge(sys.stdin.buffer.read(), console.warn)
-    if options.hook == "push" and (verdict := hooks.agents_push(os.environ)).objections:
-        return verdict
+        return guard.edit(sys.stdin.buffer.read(), console.warn)
+    if options.hook == "push":
+        result = guard.agents_push(os.environ)
+        if result.objections:
+            return result
+
     try:
-        attempt = PendingCommit(console.project(), os.environ)
+        commit = PendingCommit(console.project(), os.environ)
     except LooptkError as error:
-        # Being outside a repository is still an error.
-        Repository.around(console.cwd())
-        # Refusing here would also refuse the commit that mends the set-up.
+        Repository.around(console.cwd())  # being outside a repository is still an error
+        # Refusing here would also refuse the commit that fixes the set-up.
         console.warn(f"nothing was checked: {error}")
         return HookResult()
     if options.hook == "commit-msg":
-        return hooks.message(attempt, options.message)
-    return {None: hooks.protected, "state": hooks.state, "push": hooks.forced_push}[options.hook](
-        attempt
-    )
+        return guard.message(commit, options.message)
+    if options.hook == "state":
+        return guard.state_files(commit)
+    if options.hook == "push":
+        return guard.forced_push(commit)
+    return guard.protected_paths(commit)

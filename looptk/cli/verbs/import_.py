@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
 from looptk.cli.console import Console
-from looptk.commands import import_ as importing
+from looptk.commands import import_
 from looptk.state.phases import ROOT
 from looptk.text import counted, listed
 
@@ -12,17 +12,14 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, console: Console) -> int:
-    facts = importing.run(console.project(), [console.cwd() / path for path in options.paths])
-    lines = [
-        f"Added {counted(len(facts['added']), 'row')} to {facts['file']}; {len(facts['existing'])} already there."
-    ]
-    lines += [f"Linked to its document: {listed(facts['linked'])}"] if facts["linked"] else []
+    facts = import_.run(console.project(), [console.cwd() / path for path in options.paths])
+    added = counted(len(facts["added"]), "row")
+    lines = [f"Added {added} to {facts['file']}; {len(facts['existing'])} already there."]
+    if facts["linked"]:
+        lines.append(f"Linked to its document: {listed(facts['linked'])}")
     lines += [f"Left out: {each}" for each in facts["skipped"]]
     lines += [f"Mismatch: {each}" for each in facts["mismatches"]]
-    lines += (
-        [f"Nothing is committed. Read {facts['file']}, then commit it."]
-        if facts["added"] or facts["linked"]
-        else []
-    )
+    if facts["added"] or facts["linked"]:
+        lines.append(f"Nothing is committed. Read {facts['file']}, then commit it.")
     console.result(facts, "\n".join(lines))
     return 0

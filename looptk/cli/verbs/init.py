@@ -2,14 +2,14 @@ import dataclasses
 import shlex
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from pathlib import Path
 
-from looptk.cli import progress
+from looptk.agents.adapters.registry import ADAPTERS
+from looptk.cli import interruption, progress
 from looptk.cli.console import Console, write
-from looptk.commands.init import initialise
-from looptk.commands.init.initialise import Done, Wishes
+from looptk.commands.init import own_trunk
+from looptk.commands.init.initialise import Done, Wishes, initialise
 from looptk.commands.opening import open_project
-from looptk.config import ADAPTERS
-from looptk.project.project import Project
 from looptk.text import listed
 
 
@@ -21,7 +21,7 @@ def arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--agent",
-        choices=ADAPTERS,
+        choices=ADAPTERS.names(),
         help="the agent to use, which also gets skills or a section in AGENTS.md",
     )
     parser.add_argument(
@@ -45,52 +45,57 @@ def arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace, console: Console) -> int:
     project = console.project()
     if options.trunk is not None:
-        initialise.separate_trunk(project, options.trunk)
+        own_trunk.check_out(project, options.trunk)
         project = open_project(console.cwd(), console.warn, trunk=options.trunk)
-    with progress.session(project, console, live=False) as session:
-        done = initialise.initialise(
-            session,
-            Wishes(
-                options.agent,
-                options.command,
-                options.from_tests,
-                options.known_failing,
-                hooks=not options.no_hooks,
-            ),
-            _ask,
-        )
-    console.result(
-        {**dataclasses.asdict(done), "home": str(done.home), "trunk": project.trunk},
-        _text(done, project, options),
+    wishes = Wishes(
+        agent=options.agent,
+        command=options.command,
+        from_tests=options.from_tests,
+        known_failing=options.known_failing,
+        hooks=not options.no_hooks,
     )
+    with progress.session(project, console, live=False) as session:
+        done = initialise(session, wishes, _ask)
+
+    trunk = project.trunk.name
+    lines = [*_what_was_done(done), "", "Next:"]
+    lines += [f"  {step}" for step in _next_steps(done, project.repository.here)]
+    if done.written and options.trunk is None:
+        advice = "To keep it off that branch, first run: looptk init --trunk nightly"
+        lines += ["", f"Work lands on {trunk}. {advice}"]
+    facts = {**dataclasses.asdict(done), "home": str(done.home), "trunk": trunk}
+    console.result(facts, "\n".join(lines))
     return 0
 
 
 def _ask(question: str, default: bool) -> bool:
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+    """Ask at the terminal. Without one, the default is the answer."""
+    if not sys.stdin.isatty() or not sys.stderr.isatty():
         return default
-    with progress.interruptible():
-        write(sys.stderr, f"{question} [{'Y/n' if default else 'y/N'}] ", end="")
-        return {"y": True, "n": False}.get(sys.stdin.readline().strip().lower()[:1], default)
+    choices = "Y/n" if default else "y/N"
+    with interruption.raising():
+        write(sys.stderr, f"{question} [{choices}] ", end="")
+        first_letter = sys.stdin.readline().strip().lower()[:1]
+    return {"y": True, "n": False}.get(first_letter, default)
 
 
-def _text(done: Done, project: Project, options: Namespace) -> str:
+def _what_was_done(done: Done) -> list[str]:
     lines = list(done.notes)
-    lines += [f"Wrote {', '.join(done.written)}."] if done.written else []
-    lines += [f"Left as they were: {', '.join(done.kept)}."] if done.kept else []
-    lines += (
-        [f"New rows: {listed(done.rows)}. Say in each what you want, if its test's name does not."]
-        if done.rows
-        else []
-    )
-    steps = [f"cd {shlex.quote(str(done.home))}"] if done.home != project.repository.here else []
+    if done.written:
+        lines.append(f"Wrote {', '.join(done.written)}.")
+    if done.kept:
+        lines.append(f"Left as they were: {', '.join(done.kept)}.")
+    if done.rows:
+        advice = "Say in each what you want, if its test's name does not."
+        lines.append(f"New rows: {listed(done.rows)}. {advice}")
+    return lines
+
+
+def _next_steps(done: Done, started_in: Path | None) -> list[str]:
+    steps = []
+    if done.home != started_in:
+        steps.append(f"cd {shlex.quote(str(done.home))}")
     steps += done.todo
     if done.written:
         steps.append(f"git add {shlex.join(done.written)} && git commit -m 'Set up looptk'")
-    lines += ["", "Next:", *(f"  {step}" for step in [*steps, "looptk run"])]
-    if done.written and options.trunk is None:
-        lines += [
-            "",
-            f"Work lands on {project.trunk}. To keep it off that branch, first run: looptk init --trunk nightly",
-        ]
-    return "\n".join(lines)
+    return [*steps, "looptk run"]

@@ -2,18 +2,19 @@ import codecs
 import sys
 import time
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
-from looptk.cli import options as common
 from looptk.cli.console import Console, write
+from looptk.cli.options import add_task
 from looptk.errors import LooptkError, Refusal
 from looptk.process.logs import Follower
-from looptk.project import claims as claiming
-from looptk.project import journal
+from looptk.project import claims, journal
+from looptk.state.claims import Markers
 from looptk.text import printable
 
 
 def arguments(parser: ArgumentParser) -> None:
-    common.task(parser)
+    add_task(parser)
     parser.add_argument(
         "-f",
         "--follow",
@@ -26,22 +27,28 @@ def run(options: Namespace, console: Console) -> int:
     if options.follow and options.json:
         raise LooptkError("--json prints one object, so it cannot follow. Leave one of them out.")
     project = console.project()
-    name = claiming.require_task(project, options.id, options.owner)
-    paths = journal.logs(project, name)
-    path = next((path for path in paths if path.exists()), paths[0])
-    if not path.exists() and not (
-        options.follow and project.backlog()[name].id in claiming.held(project)
-    ):
-        project.backlog()[name]
-        raise Refusal(f"No agent has printed anything for {name}.")
-    follower, decoder = Follower(path), codecs.getincrementaldecoder("utf-8")("replace")
-    if not options.follow:
-        text = printable(follower.read().decode(errors="replace"))
+    name = claims.require_task(project, options.id, claims.owner_named(options.owner))
+    path = journal.output_of(project.runtime, name)
+    if not path.exists():
+        project.files.backlog().require(name)
+        may_print_yet = options.follow and name in claims.held(project)
+        if not may_print_yet:
+            raise Refusal(f"No agent has printed anything for {name}.")
+
+    if options.follow:
+        _follow(path, name, project.markers)
+    else:
+        text = printable(Follower(path).read().decode(errors="replace"))
         console.result({"id": name, "path": str(path), "text": text}, text.rstrip("\n"))
-        return 0
+    return 0
+
+
+def _follow(path: Path, name: str, markers: Markers) -> None:
+    follower = Follower(path)
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
     while True:
-        claimed = name in project.markers.read()
+        is_claimed = name in markers.read()  # before reading, so that the last words are not missed
         write(sys.stdout, decoder.decode(follower.read()), end="")
-        if not claimed:
-            return 0
+        if not is_claimed:
+            return
         time.sleep(0.1)

@@ -1,9 +1,10 @@
 import os
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 
 from looptk.cli.console import Console
+from looptk.commands.steps import Caller
 from looptk.errors import LooptkError
-from looptk.project import claims as claiming
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -13,15 +14,14 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, console: Console) -> int:
-    owner = claiming.owner_named(options.owner)
-    if options.owner is None and not os.environ.get("LOOPTK_OWNER"):
-        # Not the pid, which repeats in containers.
-        owner += f"-mcp-{os.urandom(3).hex()}"
+    caller = Caller.named(options.owner)
+    if not caller.is_stated:
+        # Two servers must not share a claim, and a pid repeats in containers.
+        caller = replace(caller, owner=f"{caller.owner}-mcp-{os.urandom(3).hex()}")
     try:
-        from looptk.mcp.server import Door
+        from looptk.mcp.server import ToolServer
     except ImportError as error:
-        raise LooptkError(
-            f"`looptk mcp` needs the MCP SDK ({error}). Run: pip install 'looptk[mcp]'"
-        ) from None
-    Door(console.cwd(), owner).serve()
+        advice = "Run: pip install 'looptk[mcp]'"
+        raise LooptkError(f"`looptk mcp` needs the MCP SDK ({error}). {advice}") from None
+    ToolServer(console.cwd(), caller).serve()
     return 0

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
 from looptk.cli.console import Console
-from looptk.commands import claims as answers
+from looptk.commands import claims
 from looptk.text import one_line
 
 
@@ -10,13 +10,11 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, console: Console) -> int:
-    answer = answers.next_task(console.project(), options.all)
+    answer = claims.next_task(console.project(), options.all)
     if answer["id"] is None:
         console.result(answer, answer["why"])
         return 1
     tasks = answer.get("ready", [answer])
-    console.result(
-        answer,
-        "\n".join(f"{one_line(task['id'])}  {one_line(task['text'], 200)}" for task in tasks),
-    )
+    lines = [f"{one_line(task['id'])}  {one_line(task['text'], 200)}" for task in tasks]
+    console.result(answer, "\n".join(lines))
     return 0

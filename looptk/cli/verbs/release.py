@@ -1,22 +1,27 @@
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
-from looptk.cli import options as common
 from looptk.cli.console import Console
-from looptk.commands import claims as answers
+from looptk.cli.options import add_task
+from looptk.commands import claims
 
 
 def arguments(parser: ArgumentParser) -> None:
-    common.task(parser)
+    add_task(parser)
     parser.add_argument("--force", action="store_true", help="release it whoever holds it")
 
 
 def run(options: Namespace, console: Console) -> int:
-    answer = answers.release(console.project(), options.id, options.owner, options.force)
-    if answer["released"]:
-        text = f"{answer['id']} is released." + (
-            f" Its work stays in {answer['worktree']}" if answer["worktree"] else ""
-        )
-    else:
-        text = f"Nobody holds {answer['id']}." if answer["id"] else "You hold no claim."
-    console.result(answer, text)
+    answer = claims.release(console.project(), options.id, options.owner, options.force)
+    console.result(answer, _text(answer))
     return 0
+
+
+def _text(answer: dict[str, Any]) -> str:
+    if not answer["id"]:
+        return "You hold no claim."
+    if not answer["released"]:
+        return f"Nobody holds {answer['id']}."
+    if answer["worktree"]:
+        return f"{answer['id']} is released. Its work stays in {answer['worktree']}"
+    return f"{answer['id']} is released."

@@ -1,7 +1,8 @@
 from argparse import ArgumentParser, Namespace
 
 from looptk.cli.console import Console
-from looptk.loop import stop_note as notes
+from looptk.loop import stop_note
+from looptk.loop.stop_note import Resumed
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -9,21 +10,24 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, console: Console) -> int:
-    note, items, milestone = notes.resume(console.project(), "a person ran `looptk resume`")
-    lines = [f"Cleared the stop `{note.stop}`."] if note else []
-    lines += [f"Unparked {item.parks} and resolved {item.id}." for item in items]
-    lines += (
-        [f"Opened {milestone or 'the rows with no milestone'}."] if milestone is not None else []
-    )
+    resumed = stop_note.resume(console.project(), "a person ran `looptk resume`")
     facts = {
-        "cleared": note and note.stop,
-        "unparked": [item.parks for item in items],
-        "milestone": milestone,
+        "cleared": resumed.cleared.stop if resumed.cleared else None,
+        "unparked": [item.parks for item in resumed.unparked],
+        "milestone": resumed.opened,
     }
-    console.result(
-        facts,
-        "\n".join([*lines, "To go on, run: looptk run"])
-        if lines
-        else "Nothing was stopped or parked.",
-    )
+    console.result(facts, _text(resumed))
     return 0
+
+
+def _text(resumed: Resumed) -> str:
+    if not resumed.changed_anything:
+        return "Nothing was stopped or parked."
+    lines = []
+    if resumed.cleared:
+        lines.append(f"Cleared the stop `{resumed.cleared.stop}`.")
+    lines += [f"Unparked {item.parks} and resolved {item.id}." for item in resumed.unparked]
+    if resumed.opened is not None:
+        lines.append(f"Opened {resumed.opened or 'the rows with no milestone'}.")
+    lines.append("To go on, run: looptk run")
+    return "\n".join(lines)

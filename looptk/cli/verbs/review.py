@@ -1,20 +1,16 @@
 from argparse import ArgumentParser, Namespace
 
-from looptk.cli import options as common
 from looptk.cli import steps
 from looptk.cli.console import Console
-from looptk.commands import steps as by_hand
+from looptk.cli.options import add_task
+from looptk.commands.steps import REVIEW
 
 
 def arguments(parser: ArgumentParser) -> None:
-    common.task(parser)
+    add_task(parser)
 
 
 def run(options: Namespace, console: Console) -> int:
-    return steps.take(
-        by_hand.review,
-        options,
-        console,
-        "is approved. To land it: looptk verify",
-        "is bounced (next: looptk escalate):",
-    )
+    passed = "is approved. To land it: looptk verify"
+    failed = "is bounced (next: looptk escalate):"
+    return steps.take(REVIEW, options, console, passed, failed)

@@ -1,28 +1,28 @@
-import dataclasses
-import signal
 from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
 
 from looptk.cli import notify, progress, reports
-from looptk.cli import options as common
-from looptk.cli.console import Console
-from looptk.loop import dry_run as rehearsal
-from looptk.loop import once
-from looptk.loop.choosing import Options
+from looptk.cli.console import INTERRUPTED, Console
+from looptk.cli.interruption import Interruption
+from looptk.cli.options import add_looping, positive
+from looptk.loop import dry_run, once
 from looptk.loop.engine import Loop
-from looptk.pipeline.sequence import STEPS, Span
-from looptk.project import run_lock as running
+from looptk.loop.selection import Options
+from looptk.pipeline.span import STEPS, Span
+from looptk.project import run_lock
 from looptk.project.project import Project
+from looptk.task.session import open_session
 
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("ids", nargs="*", metavar="ID", help="work on these rows only")
     parser.add_argument(
         "--max-tasks",
-        type=common.positive,
+        type=positive,
         metavar="N",
         help="stop after N landings (default: limits.tasks)",
     )
-    common.looping(parser)
+    add_looping(parser)
     parser.add_argument(
         "--from",
         dest="first",
@@ -48,39 +48,44 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, console: Console) -> int:
-    project, wanted = (
-        console.project(),
-        Options(
-            tuple(options.ids),
-            options.max_tasks,
-            options.keep_going,
-            Span(options.first, options.last),
-            options.lanes,
-        ),
+    project = console.project()
+    wanted = Options(
+        ids=tuple(options.ids),
+        max_tasks=options.max_tasks,
+        keep_going=options.keep_going,
+        span=Span(options.first, options.last),
+        lanes=options.lanes,
+        once=options.once,
     )
     if options.dry_run:
-        plan = rehearsal.rehearse(project, wanted)
-        console.result(plan, reports.of_rehearsal(plan))
+        plan = dry_run.plan(project, wanted)
+        console.result(plan, reports.of_dry_run(plan))
         return 0
-    return run_loop(project, dataclasses.replace(wanted, once=options.once), console)
+    return run_loop(project, wanted, console)
 
 
 def run_loop(
-    project: Project, options: Options, console: Console, extra: dict[str, str] | None = None
+    project: Project, options: Options, console: Console, extra: Mapping[str, object] | None = None
 ) -> int:
-    interruption = progress.Interruption()
+    """Run the loop, print its report with the `extra` keys, and return the exit status."""
+    facts = dict(extra or {})
+    is_news = True
+    interruption = Interruption()
     with (
-        running.exclusively(project, "run"),
-        progress.session(project, console, interruption) as session,
+        run_lock.exclusively(project.runtime, "run"),
+        interruption.listening(),
+        progress.observer(console) as observe,
     ):
-        session.observe = running.publishing(project, session.observe)
-        report, wake_after, is_news = (
-            once.iterate(session, options)
-            if options.once
-            else (Loop(session, options).run(), 0, True)
-        )
-    timing = {"wake_after": wake_after} if wake_after else {}
-    console.result(report.as_json() | (extra or {}) | timing, reports.of_run(report.as_json()))
+        session = open_session(project, run_lock.publishing(project.runtime, observe), interruption)
+        if options.once:
+            iteration = once.iterate(session, options)
+            report = iteration.report
+            is_news = iteration.is_news
+            facts["wake_after"] = iteration.wake_after
+        else:
+            report = Loop(session, options).run()
+
+    console.result(report.as_json() | facts, reports.of_run(report.as_json()))
     if is_news:
-        notify.send(project, report.as_json(), console)
-    return 130 if interruption.signal == signal.SIGINT else report.stop.exit_status
+        notify.send(project, report.as_json(), console.warn)
+    return INTERRUPTED if interruption.was_ctrl_c else report.stop.exit_status

@@ -6,7 +6,10 @@ from looptk.cli.console import Console
 from looptk.commands.status import overview
 from looptk.text import counted, listed, one_line
 
-_ROWS = 6
+Facts = dict[str, Any]
+
+_MOST_ROWS = 6
+_BAR_WIDTH = 20
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -15,68 +18,79 @@ def arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, console: Console) -> int:
     facts = overview(console.project())
-    console.result(facts, "\n".join(_lines(facts)))
+    lines = [*_progress(facts), *_running(facts["running"]), *_rows(facts), *_for_a_person(facts)]
+    console.result(facts, "\n".join(lines))
     return 0
 
 
-def _lines(facts: dict[str, Any]) -> list[str]:
-    total, run, stop = sum(facts["counts"].values()), facts["running"], facts["stop"]
-    lines = [
-        f"{facts['counts'].get('COMPLETE', 0)} of {counted(total, 'row')} complete on {facts['trunk']}"
-    ]
-    milestones = [
-        each
-        for each in facts["milestones"]
-        if each["complete"] < each["total"] or len(facts["milestones"]) <= _ROWS
-    ]
-    lines += _section("", [_bar(each, facts["milestone"]) for each in milestones])
-    lines += [f"Running: looptk {run['kind']}, pid {run['pid']}{_age(run['since'])}"] if run else []
-    lines += (
-        _section("", [one_line(f"{each['id']} {each['text']}", 200) for each in run["activity"]])
-        if run
-        else []
-    )
-    lines += _section(
-        "Claimed",
-        [f"{each['id']} by {each['owner']}{_age(each['since'])}" for each in facts["claims"]],
-    )
+def _progress(facts: Facts) -> list[str]:
+    complete = facts["counts"].get("COMPLETE", 0)
+    total = counted(sum(facts["counts"].values()), "row")
+    milestones = facts["milestones"]
+    if len(milestones) > _MOST_ROWS:
+        milestones = [each for each in milestones if each["complete"] < each["total"]]
+    bars = [_bar(each, facts["milestone"]) for each in milestones]
+    return [f"{complete} of {total} complete on {facts['trunk']}", *_first_few(bars)]
+
+
+def _bar(milestone: Facts, open_milestone: str | None) -> str:
+    name = one_line(milestone["name"], 12) or "-"
+    filled = "#" * (_BAR_WIDTH * milestone["complete"] // milestone["total"])
+    bar = f"{name:<5} [{filled:.<{_BAR_WIDTH}}] {milestone['complete']}/{milestone['total']}"
+    if milestone["name"] == open_milestone:
+        return f"{bar}  open"
+    return bar
+
+
+def _running(run: Facts | None) -> list[str]:
+    if not run:
+        return []
+    lanes = [one_line(f"{each['id']} {each['text']}", 200) for each in run["activity"]]
+    heading = f"Running: looptk {run['kind']}, pid {run['pid']}{_age(run['since'])}"
+    return [heading, *_first_few(lanes)]
+
+
+def _rows(facts: Facts) -> list[str]:
+    claims = [f"{each['id']} by {each['owner']}{_age(each['since'])}" for each in facts["claims"]]
     waiting = {each["id"]: each["why"] for each in facts["waiting"]}
     ready = [name for name in facts["ready"] if name not in waiting]
-    lines += [f"Ready: {listed(ready, _ROWS)}"] if ready else []
-    lines += _section("Waiting", [f"{name} {why}" for name, why in waiting.items()])
-    lines += [f"Open followups: {facts['open_followups']}"] if facts["open_followups"] else []
-    return lines + (
-        [f"Stopped with `{stop['stop']}`: {stop['why']}", f"Needs you: {stop['needs']}"]
-        if stop
-        else []
-    )
+    lines = _section("Claimed", claims)
+    if ready:
+        lines.append(f"Ready: {listed(ready, _MOST_ROWS)}")
+    return lines + _section("Waiting", [f"{name} {why}" for name, why in waiting.items()])
+
+
+def _for_a_person(facts: Facts) -> list[str]:
+    lines = []
+    if facts["open_followups"]:
+        lines.append(f"Open followups: {facts['open_followups']}")
+    stop = facts["stop"]
+    if stop:
+        lines.append(f"Stopped with `{stop['stop']}`: {stop['why']}")
+        lines.append(f"Needs you: {stop['needs']}")
+    return lines
 
 
 def _section(title: str, rows: list[str]) -> list[str]:
-    more = [f"and {len(rows) - _ROWS} more"] if len(rows) > _ROWS else []
-    return [f"{title}:"] * bool(title and rows) + [
-        f"  {one_line(row) if title else row}" for row in rows[:_ROWS] + more
-    ]
+    if not rows:
+        return []
+    return [f"{title}:", *_first_few([one_line(row) for row in rows])]
 
 
-def _bar(milestone: dict[str, Any], current: str | None) -> str:
-    filled = 20 * milestone["complete"] // milestone["total"]
-    bar = f"[{'#' * filled:.<20}] {milestone['complete']}/{milestone['total']}"
-    return f"{one_line(milestone['name'], 12) or '-':<5} {bar}{'  open' if milestone['name'] == current else ''}"
+def _first_few(rows: list[str]) -> list[str]:
+    lines = [f"  {row}" for row in rows[:_MOST_ROWS]]
+    if len(rows) > _MOST_ROWS:
+        lines.append(f"  and {len(rows) - _MOST_ROWS} more")
+    return lines
 
 
 def _age(since: str) -> str:
+    """Return words such as ", for 5 min"; nothing for a time that cannot be read."""
     try:
-        minutes = int(
-            (
-                datetime.datetime.now(datetime.UTC) - datetime.datetime.fromisoformat(since)
-            ).total_seconds()
-            // 60
-        )
+        age = datetime.datetime.now(datetime.UTC) - datetime.datetime.fromisoformat(since)
     except (ValueError, TypeError):
         return ""
-    return (
-        f", for {minutes // 60} h {minutes % 60} min"
-        if minutes >= 60
-        else f", for {max(minutes, 0)} min"
-    )
+    hours, minutes = divmod(max(int(age.total_seconds() // 60), 0), 60)
+    if hours:
+        return f", for {hours} h {minutes} min"
+    return f", for {minutes} min"

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
 from looptk.cli.console import Console
-from looptk.project import run_lock as running
+from looptk.project import run_lock
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -9,9 +9,9 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, console: Console) -> int:
-    asked = running.ask_to_stop(console.project())
-    console.result(
-        {"stopped": bool(asked)},
-        f"Asked {asked} to stop. Its work is kept." if asked else "Nothing is running.",
-    )
+    asked = run_lock.ask_to_stop(console.project().runtime)
+    if asked:
+        console.result({"stopped": True}, f"Asked {asked} to stop. Its work is kept.")
+    else:
+        console.result({"stopped": False}, "Nothing is running.")
     return 0

@@ -1,17 +1,18 @@
 import shlex
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
-from looptk.cli import options as common
 from looptk.cli import progress, reports
 from looptk.cli.console import Console
-from looptk.commands import verifying
-from looptk.pipeline import statuses
+from looptk.cli.options import add_task
+from looptk.commands import steps
+from looptk.commands.steps import Caller
 from looptk.project.project import Project
 from looptk.text import counted
 
 
 def arguments(parser: ArgumentParser) -> None:
-    common.task(parser)
+    add_task(parser)
     parser.add_argument(
         "--all",
         action="store_true",
@@ -21,35 +22,35 @@ def arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, console: Console) -> int:
     project = console.project()
-    name = verifying.subject(project, options.id, options.owner, options.all)
-    if name is None:
-        return _every_row(project, console)
     with progress.session(project, console) as session:
-        verdict = verifying.verify_task(session, name).as_json()
-    passed = (
-        f"is COMPLETE, as of {verdict['commit'][:8]}."
-        if verdict["commit"]
-        else "is COMPLETE, and its test passes."
-    )
-    if project.repository.here and not project.repository.here.exists():
-        passed += f" Its worktree is gone, so: cd {shlex.quote(str(project.home))}"
-    console.result(
-        verdict,
-        reports.of_verdict(
-            verdict, passed, "is reopened:" if verdict["changed"] else "is not done:"
-        ),
-    )
-    return 0 if verdict["passed"] else 1
+        facts = steps.verify(session, options.id, Caller.named(options.owner), options.all)
+    if options.all:
+        console.result(facts, _of_every_row(facts["rows"]))
+    else:
+        console.result(facts, reports.of_verdict(facts, _headline(facts, project)))
+    return 0 if facts["passed"] else 1
 
 
-def _every_row(project: Project, console: Console) -> int:
-    with progress.session(project, console) as session:
-        rows = statuses.on_trunk(session, None)
-    failing = [row for row in rows if row.objections]
-    lines = [f"{row.id} is reopened: {row.objections[0].summary}" for row in failing if row.changed]
-    lines += [f"{row.id} is now COMPLETE." for row in rows if row.changed and not row.objections]
-    lines.append(
-        f"Of {counted(len(rows), 'row')} with a linked test, {len(rows) - len(failing)} pass and {len(failing)} do not."
-    )
-    console.result(verifying.summary(rows), "\n".join(lines))
-    return 1 if failing else 0
+def _headline(verdict: dict[str, Any], project: Project) -> str:
+    if not verdict["passed"]:
+        return "is reopened:" if verdict["changed"] else "is not done:"
+    if not verdict["commit"]:
+        return "is COMPLETE, and its test passes."
+    headline = f"is COMPLETE, as of {verdict['commit'][:8]}."
+    started_in = project.repository.here
+    if started_in and not started_in.exists():
+        headline += f" Its worktree is gone, so: cd {shlex.quote(str(project.home.path))}"
+    return headline
+
+
+def _of_every_row(rows: list[dict[str, Any]]) -> str:
+    passing = [row for row in rows if row["passed"]]
+    failing = [row for row in rows if not row["passed"]]
+    lines = []
+    for row in failing:
+        if row["changed"]:
+            lines.append(f"{row['id']} is reopened: {row['objections'][0]['summary']}")
+    lines += [f"{row['id']} is now COMPLETE." for row in passing if row["changed"]]
+    tested = counted(len(rows), "row")
+    lines.append(f"Of {tested} with a linked test, {len(passing)} pass and {len(failing)} do not.")
+    return "\n".join(lines)

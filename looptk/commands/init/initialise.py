@@ -1,34 +1,36 @@
 """Writes what a repository lacks. It overwrites nothing and commits nothing."""
 
-import dataclasses
 import json
 import math
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from looptk import config as configuration
 from looptk.commands.init import detection, hooking, interactive, seeding
+from looptk.commands.init.interactive import Splice
 from looptk.config import FILE, Config
 from looptk.errors import FileError, LooptkError
 from looptk.git.checkouts import Checkout
-from looptk.git.command import git
-from looptk.git.repository import HEADS
-from looptk.project.project import BRANCHES, Project
+from looptk.project.names import AGENT
 from looptk.project.run_lock import Event
-from looptk.project.worktrees import AGENT
 from looptk.referee import commit_hooks, links, preparation
 from looptk.referee.executor import SuiteRequest
-from looptk.referee.results import CaseResult, SuiteRun
+from looptk.referee.results import CaseResult
 from looptk.referee.verify import Bar
 from looptk.resources import render
 from looptk.state import backlog, files, followups, pointer
+from looptk.state.places import Places
 from looptk.task.session import Session
-from looptk.text import counted, listed, slug
+from looptk.text import counted, listed
 
-_HEADROOM = 5
+Ask = Callable[[str, bool], bool]
+"""Puts a yes-or-no question to the person. The second argument is the default."""
+
+_TIMEOUT_HEADROOM = 5
+_SHORTEST_TIMEOUT_MINUTES = 2
 
 
 @dataclass(frozen=True)
@@ -53,173 +55,184 @@ class Done:
     todo: list[str] = field(default_factory=list)
 
 
-def separate_trunk(project: Project, name: str) -> Path:
-    """Check a branch out in a worktree of its own, unless it has one, and return where it is."""
-    repository = project.repository
-    if name.startswith(("-", BRANCHES)) or not repository.git(
-        "check-ref-format", "--normalize", HEADS + name, allow=(1,)
-    ):
-        raise LooptkError(
-            f"`{name}` cannot be trunk. Pick a branch name such as: looptk init --trunk nightly"
-        )
-    if project.settings.trunk not in (None, name):
-        raise FileError(
-            FILE,
-            None,
-            f"already names {project.settings.trunk} as trunk. Change `trunk:` there first.",
-        )
-    if found := next(
-        (tree for tree in project.worktrees if tree.branch == name and tree.present), None
-    ):
-        return found.path
-    path = project.folder / f"trunk-{slug(name)}"
-    start = (name,) if repository.resolve(HEADS + name) else ("--no-track", "-b", name, "HEAD")
-    with project.locked():
-        git(
-            repository.here or project.worktrees[0].path, "worktree", "add", "--quiet", path, *start
-        )
-    return path
+def initialise(session: Session, wishes: Wishes, ask: Ask) -> Done:
+    """Set the repository up, and return what was done and what is left to do."""
+    return _SetUp(session, wishes, ask).run()
 
 
-def initialise(session: Session, wishes: Wishes, ask: Callable[[str, bool], bool]) -> Done:
-    project = session.project
-    done, existing = Done(project.require_home()), project.read(FILE)
-    # Only for an agent that was asked for, not one that was merely found.
-    extras = interactive.splices(project, wishes.agent) if wishes.agent else {}
-    has_rows = project.read(project.places.requirements) is not None
-    taken = project.backlog() if has_rows else None
-    detected = detection.suites(project.repository.here or project.home, project.home)
-    setup = " && ".join(each.setup for each in detected if each.setup) or None
-    config = (
-        project.settings
-        if existing
-        else Config(tests=tuple(each.suite for each in detected), setup=setup)
-    )
-    if not existing and not wishes.command and not wishes.agent and (found := detection.agent()):
-        wishes = dataclasses.replace(wishes, agent=found)
-        done.notes.append(f"Agent: {found} (found on PATH)")
-    if not existing:
-        done.notes += [f"Tests: {each.suite.command} (from {each.how})" for each in detected]
+class _SetUp:
+    def __init__(self, session: Session, wishes: Wishes, ask: Ask) -> None:
+        project = session.project
+        self._session = session
+        self._project = project
+        self._wishes = wishes
+        self._ask = ask
+        self._done = Done(project.home.require_ready())
+        self._existing_settings = project.home.read(FILE)
+        has_a_csv = project.home.read(project.places.requirements) is not None
+        self._backlog = project.files.backlog() if has_a_csv else None
+        self._config = project.working_config
 
-    failing: list[CaseResult] = []
-    seconds = None
-    if (
-        not existing
-        or wishes.from_tests
-        or wishes.known_failing
-        or (not has_rows and wishes.from_tests is None)
-    ):
-        seen, seconds = _measure(session, config, done)
-        open_links = [links.of(row, config.tests) for row in taken or () if row.is_open]
-        failing = Bar(config, tuple(filter(None, open_links))).unexpected(seen)
-    rows = seeding.rows_for(failing, taken.rows if taken else (), project.read)
-    question = f"Make {counted(len(rows), 'row')} from the tests that fail?"
-    wanted = False if wishes.known_failing else wishes.from_tests
-    if rows and not (ask(question, not has_rows) if wanted is None else wanted):
-        rows = []
-        if not existing and (wishes.known_failing or ask("Record them as known to fail?", False)):
-            known = [
-                tuple(result.id for result in failing if result.suite == n)
-                for n in range(len(config.tests))
-            ]
-            suites = (
-                dataclasses.replace(suite, known_failing=ids)
-                for suite, ids in zip(config.tests, known, strict=True)
-            )
-            config = dataclasses.replace(config, tests=tuple(suites))
+    def run(self) -> Done:
+        home = self._project.home
+        # Only for an agent that was asked for, and not one that is merely found.
+        agent = self._wishes.agent
+        agents_files = interactive.splices(home.read, agent) if agent else {}
+        if not self._existing_settings:
+            self._detect()
+        rows = self._rows_for(self._run_the_tests()) if self._should_run_the_tests() else []
+
+        settings = self._settings()
+        state_files = _state_files(self._project.places, rows)
+        self._write({FILE: lambda _: settings, **state_files, **agents_files})
+        self._done.rows = [row["req_id"] for row in rows]
+        if self._wishes.hooks:
+            self._install_hooks()
+
+        if not configuration.parse(home.read(FILE)).agents.playing("coder"):
+            self._done.todo.append(f"Name your agent under `agents:` in {FILE}.")
+        if not self._project.files.backlog().rows:
+            advice = "Write a failing test, then run `looptk init --from-tests` to give it a row."
+            self._done.todo.append(advice)
+        return self._done
+
+    def _detect(self) -> None:
+        """Find the test suites, and an agent if none was named."""
+        home = self._project.home.path
+        detected = detection.suites(self._project.repository.here or home, home)
+        setup = " && ".join(each.setup for each in detected if each.setup)
+        self._config = Config(tests=tuple(each.suite for each in detected), setup=setup or None)
+        if not self._wishes.command and not self._wishes.agent:
+            found = detection.agent()
+            if found:
+                self._wishes = replace(self._wishes, agent=found)
+                self._done.notes.append(f"Agent: {found} (found on PATH)")
+        for each in detected:
+            self._done.notes.append(f"Tests: {each.suite.command} (from {each.how})")
+
+    def _should_run_the_tests(self) -> bool:
+        wishes = self._wishes
+        if not self._existing_settings or wishes.from_tests or wishes.known_failing:
+            return True
+        return self._backlog is None and wishes.from_tests is None
+
+    def _run_the_tests(self) -> list[CaseResult]:
+        """Run the suite where the loop will, on home's files. Returns failures that have no row."""
+        project = self._project
+        tree = Checkout(project.home.path).snapshot(preparation.caches(self._config))
+        parents = [project.trunk.tip()]
+        commit = project.repository.objects.draft(tree, parents, "The files in home\n", AGENT)
+        self._session.observe(Event("", "running the tests once, in a clean checkout", "measure"))
+        start = time.monotonic()
+        seen = self._session.suites.run(SuiteRequest(commit, self._config, gates=False))
+        seconds = time.monotonic() - start
+        if seen.faults:
+            self._done.todo.append(f"Set `tests.command` in {FILE}: {seen.faults[0].text}")
+            return []
+
+        passed = counted(len(seen.passed), "test")
+        self._done.notes.append(
+            f"{passed} passed and {len(seen.failed)} failed, in {seconds:.1f} s."
+        )
+        minutes = max(_SHORTEST_TIMEOUT_MINUTES, math.ceil(_TIMEOUT_HEADROOM * seconds / 60))
+        suites = tuple(replace(suite, timeout=60 * minutes) for suite in self._config.tests)
+        self._config = replace(self._config, tests=suites)
+
+        open_links = [links.of(row, suites) for row in self._backlog or () if row.is_open]
+        return Bar(self._config, tuple(filter(None, open_links))).unexpected(seen)
+
+    def _rows_for(self, failing: list[CaseResult]) -> list[dict[str, str]]:
+        """Return rows for the failing tests, if they are wanted. Else the tests may be excused."""
+        taken = self._backlog.rows if self._backlog else ()
+        rows = seeding.rows_for(failing, taken, self._project.home.read)
+        if not rows or self._wants_rows(len(rows)):
+            return rows
+        if not self._existing_settings and self._wants_known_failing():
+            self._config = _with_known_failing(self._config, failing)
+            return []
+        self._done.todo.append(
+            f"Trunk is red, with {counted(len(failing), 'failing test')} and no row. "
+            "Either make rows (looptk init --from-tests), "
+            f"or list under `tests.known_failing`: {listed(each.id for each in failing)}"
+        )
+        return []
+
+    def _wants_rows(self, number: int) -> bool:
+        if self._wishes.known_failing:
+            return False
+        if self._wishes.from_tests is not None:
+            return self._wishes.from_tests
+        question = f"Make {counted(number, 'row')} from the tests that fail?"
+        return self._ask(question, self._backlog is None)
+
+    def _wants_known_failing(self) -> bool:
+        return self._wishes.known_failing or self._ask("Record them as known to fail?", False)
+
+    def _settings(self) -> bytes:
+        """Return the content of the settings file. An existing one gains `trunk:` at most."""
+        name = self._project.trunk.name
+        trunk = None if name in ("main", "master") else name
+        if not self._existing_settings:
+            values = {"config": self._config, "trunk": trunk, "wishes": self._wishes}
+            return os.fsencode(render("files/looptk.yaml.j2", text=_quoted, **values))
+        if not trunk or self._project.working_config.trunk:
+            return self._existing_settings
+
+        line = f"trunk: {_quoted(trunk)}"
+        extended = self._existing_settings.rstrip(b"\n") + f"\n{line}\n".encode()
+        try:
+            configuration.parse(extended)
+        except FileError:
+            file = str(self._project.home.path / FILE)
+            raise FileError(file, None, f"must name its trunk. Add: {line}") from None
+        return extended
+
+    def _write(self, splices: dict[str, Splice]) -> None:
+        home = self._project.home
+        with self._project.lock.writing():
+            for path, splice in splices.items():
+                splice(home.read(path))  # a broken file fails here, before anything is written
+            for path, splice in splices.items():
+                before = home.read(path)
+                files.update(home.path / path, splice)
+                self._note_file(path, was_written=home.read(path) != before)
+
+    def _install_hooks(self) -> None:
+        try:
+            self._note_file(commit_hooks.CONFIG, was_written=hooking.configure(self._done.home))
+            hooking.install(self._done.home)
+        except LooptkError as error:
+            note = f"The hooks are not installed, and the gate holds without them. {error}"
+            self._done.notes.append(note)
+
+    def _note_file(self, path: str, was_written: bool) -> None:
+        if was_written:
+            self._done.written.append(path)
         else:
-            advice = f"make rows (looptk init --from-tests), or list under `tests.known_failing`: {listed(each.id for each in failing)}"
-            done.todo.append(
-                f"Trunk is red, with {counted(len(failing), 'failing test')} and no row. Either {advice}"
-            )
-
-    if seconds is not None:
-        timeout = 60 * max(2, math.ceil(_HEADROOM * seconds / 60))
-        config = dataclasses.replace(
-            config, tests=tuple(dataclasses.replace(s, timeout=timeout) for s in config.tests)
-        )
-    _write(project, done, _settings(project, config, wishes, existing), rows, extras)
-    if wishes.hooks:
-        _hook(done)
-    if not configuration.parse(project.read(FILE)).agents.playing("coder"):
-        done.todo.append(f"Name your agent under `agents:` in {FILE}.")
-    if not project.backlog().rows:
-        done.todo.append(
-            "Write a failing test, then run `looptk init --from-tests` to give it a row."
-        )
-    return done
+            self._done.kept.append(path)
 
 
-def _hook(done: Done) -> None:
-    try:
-        (done.written if hooking.configure(done.home) else done.kept).append(commit_hooks.CONFIG)
-        hooking.install(done.home)
-    except LooptkError as error:
-        done.notes.append(f"The hooks are not installed, and the gate holds without them. {error}")
+def _with_known_failing(config: Config, failing: list[CaseResult]) -> Config:
+    suites = []
+    for number, suite in enumerate(config.tests):
+        names = tuple(result.id for result in failing if result.suite == number)
+        suites.append(replace(suite, known_failing=names))
+    return replace(config, tests=tuple(suites))
 
 
-def _measure(session: Session, config: Config, done: Done) -> tuple[SuiteRun, float | None]:
-    """Run the suite once where the loop will run it, on home's files as they are now."""
-    project = session.project
-    tree = Checkout(project.home).snapshot(preparation.caches(config))
-    commit = session.objects.draft(tree, [project.tip()], "The files in home\n", AGENT)
-    session.observe(Event("", "running the tests once, in a clean checkout", "measure"))
-    start = time.monotonic()
-    seen = session.examine(SuiteRequest(commit, config, gates=False))
-    seconds = time.monotonic() - start
-    if seen.faults:
-        done.todo.append(f"Set `tests.command` in {FILE}: {seen.faults[0].text}")
-        return SuiteRun(), None
-    done.notes.append(
-        f"{counted(len(seen.passed), 'test')} passed and {len(seen.failed)} failed, in {seconds:.1f} s."
-    )
-    return seen, seconds
+def _state_files(places: Places, rows: list[dict[str, str]]) -> dict[str, Splice]:
+    def with_rows(data: bytes | None) -> bytes:
+        if data and not rows:
+            return data
+        return backlog.add_rows(data, places.requirements, rows)
 
-
-def _settings(project: Project, config: Config, wishes: Wishes, existing: bytes | None) -> bytes:
-    trunk = None if project.trunk in ("main", "master") else project.trunk
-    if not existing:
-        return os.fsencode(
-            render("files/looptk.yaml.j2", config=config, trunk=trunk, wishes=wishes, text=_quoted)
-        )
-    if not trunk or project.settings.trunk:
-        return existing
-    extended = existing.rstrip(b"\n") + f"\ntrunk: {_quoted(trunk)}\n".encode()
-    try:
-        configuration.parse(extended)
-    except FileError:
-        raise FileError(
-            str(project.home / FILE), None, f"must name its trunk. Add: trunk: {_quoted(trunk)}"
-        ) from None
-    return extended
+    return {
+        places.requirements: with_rows,
+        places.next: lambda data: data or pointer.write(None, places.next),
+        places.followups: lambda data: data or followups.SKELETON,
+    }
 
 
 def _quoted(text: str) -> str:
+    """Return text as a YAML string. JSON's spelling is one of YAML's."""
     return json.dumps(text, ensure_ascii=False)
-
-
-def _write(
-    project: Project,
-    done: Done,
-    settings: bytes,
-    rows: list[dict[str, str]],
-    extras: dict[str, interactive.Splice],
-) -> None:
-    places = project.places
-    splices: dict[str, Callable[[bytes | None], bytes]] = {
-        FILE: lambda _: settings,
-        places.requirements: lambda data: (
-            data if data and not rows else backlog.add_rows(data, places.requirements, rows)
-        ),
-        places.next: lambda data: data or pointer.write(None, places.next),
-        places.followups: lambda data: data or followups.SKELETON,
-        **extras,
-    }
-    with project.writing():
-        for path, splice in splices.items():
-            splice(project.read(path))  # a broken file fails here, before anything is written
-        for path, splice in splices.items():
-            before = project.read(path)
-            files.update(project.home / path, splice)
-            (done.kept if project.read(path) == before else done.written).append(path)
-    done.rows = [row["req_id"] for row in rows]

@@ -1,149 +1,102 @@
 """The quick half of the referee: the guard, then the linked test on the work merged into trunk."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
-from looptk.errors import LooptkError
-from looptk.git.changes import Change, Entry
+from looptk.git.changes import Entry
 from looptk.pipeline.stages import wire
-from looptk.project.worktrees import AGENT
-from looptk.referee import guard, preparation, runners, verify
+from looptk.pipeline.stages.submission import Submission
+from looptk.referee import preparation, verify
 from looptk.referee.executor import SuiteRequest
-from looptk.referee.guard import Ruling
 from looptk.referee.links import Link
 from looptk.referee.results import CaseOutcome, CaseResult, Objection
+from looptk.referee.runners.registry import RUNNERS
 from looptk.task.task import Task
 from looptk.text import listed
-from looptk.trunk.view import Trunk, test_files, test_sources
+from looptk.trunk.view import Trunk
 
 CONFLICT = "conflict"
 CONFLICT_WORDS = "Trunk has moved, and the work conflicts with it in"
-Guard = Callable[[Task, Trunk, list[Change]], Ruling]
-"""Judges the changes that one role has made, given the task's view of trunk."""
 
 
-@dataclass(frozen=True)
-class Submission:
-    """Work that the guard has seen."""
+def check(submission: Submission) -> list[Objection]:
+    """Return why the work does not pass the guard and its linked test; nothing if it does."""
+    task = submission.task
+    trunk = task.trunk()
+    tree, objections = tree_to_land(submission, trunk, onto=trunk.commit)
+    if objections:
+        return objections
+    link = task.link(task.view(trunk))
+    if not link:
+        if submission.is_empty:
+            return [Objection("no-change", "Nothing was changed.")]
+        return []
 
-    job: Task
-    work: str
-    base: str
-    """The commit of trunk that the work started from."""
-    start: str
-    """That commit's tree with the task's accepted artefacts: what the role was given."""
-    tree: str
-    """The work with every protected path put back."""
-    ruling: Ruling
-
-    @property
-    def is_empty(self) -> bool:
-        return self.tree == self.start
-
-    @property
-    def changes(self) -> list[Change]:
-        return self.job.session.objects.changes(self.start, self.tree)
-
-    def merged(self, onto: str) -> tuple[str, list[str]]:
-        return self.job.session.objects.merge(self.base, onto, self.tree)
-
-    def commit(self, tree: str, parent: str) -> str:
-        return self.job.session.objects.draft(
-            tree, [parent], f"Candidate for {self.job.key}\n", AGENT
-        )
+    task.say(f"running {link}", "check")
+    request = SuiteRequest(submission.commit(tree, trunk.commit), trunk.config, only=(link,))
+    seen = task.session.suites.run(request)
+    objections = verify.run_faults(seen, trunk.config) or verify.linked(link, trunk.config, seen)
+    if not objections:
+        return []
+    if submission.is_empty:
+        summary = "Nothing was changed, and the linked test does not pass."
+        objections.insert(0, Objection("no-change", summary))
+    return objections + _ignored_files(task, trunk)
 
 
-def coders_guard(job: Task, view: Trunk, changes: list[Change]) -> Ruling:
-    row = job.row(view)
-    link = view.link(row)
-    tests = "\n".join(test_sources(view, link).values()) if link and changes else ""
-    return guard.judge(changes, view.policy, job.session.objects.blob, row.paths, tests)
-
-
-def screen(job: Task, work: str, trunk: Trunk, judge: Guard = coders_guard) -> Submission:
-    objects = job.session.objects
-    base = objects.merge_base(trunk.commit, work)
-    if not base:
-        raise LooptkError(
-            f"{job.place.branch} shares no history with {job.project.trunk}. Rebase it, or delete it."
-        )
-    start = job.start(base)
-    changes = objects.changes(start, work)
-    ruling = judge(job, job.view(trunk), changes)
-    tree = objects.edit(
-        work, {change.path: change.old for change in changes if change.path in ruling.put_back}
-    )
-    return Submission(job, work, base, start, tree, ruling)
-
-
-def conflict(paths: list[str]) -> Objection:
-    summary = f"{CONFLICT_WORDS} {listed(paths)}."
-    return Objection(CONFLICT, f"{summary} Resolve the conflict, keeping what both sides meant.")
-
-
-def candidate(submission: Submission, trunk: Trunk, onto: str) -> tuple[str, list[Objection]]:
-    """The tree that would land on `onto`, less the state files; or why there is none."""
+def tree_to_land(submission: Submission, trunk: Trunk, onto: str) -> tuple[str, list[Objection]]:
+    """Return `onto` with the work merged and wired in, or the objections that prevent that."""
     if submission.ruling.objections:
         return onto, submission.ruling.objections
     tree, conflicts = submission.merged(onto)
     if conflicts:
-        return onto, [conflict(conflicts)]
-    return wire.wired(submission.job, trunk, onto, _unmarked(submission.job, trunk, tree))
+        advice = "Resolve the conflict, keeping what both sides meant."
+        return onto, [Objection(CONFLICT, f"{CONFLICT_WORDS} {listed(conflicts)}. {advice}")]
+    tree = _without_xfail_markers(submission.task, trunk, tree)
+    return wire.wired(submission.task, trunk, onto, tree)
 
 
-def _unmarked(job: Task, trunk: Trunk, tree: str) -> str:
-    """The tree without the xfail markers on the row's own tests, which must now pass for real."""
-    view, objects = job.view(trunk), job.session.objects
-    link, edited = view.link(job.row(view)), dict[str, Entry]()
-    for part in (link.parts or [link]) if link else ():
-        for path in test_files(view, part):
-            entry = objects.entry(tree, path)
-            source = (
-                objects.blob((edited.get(path) or entry).oid)
-                if entry and path.endswith(".py")
-                else b""
-            )
-            if entry and (b"xfail" in source or b"expectedFailure" in source):
-                from looptk.referee import xfail
-
-                edited[path] = objects.write(
-                    xfail.removed(source, partial(_names, part, path)), entry.mode
-                )
-    return objects.edit(tree, edited) if edited else tree
+def _without_xfail_markers(task: Task, trunk: Trunk, tree: str) -> str:
+    """Return the tree without the markers on the row's own tests, which must now pass for real."""
+    view = task.view(trunk)
+    link = task.link(view)
+    if not link:
+        return tree
+    for part in link.parts or [link]:
+        for path in view.test_files(part):
+            unmarked = _unmarked_file(task, tree, path, part)
+            if unmarked:
+                tree = task.objects.edit(tree, {path: unmarked})
+    return tree
 
 
-def _names(link: Link, path: str, test: str) -> bool:
-    fits = (
-        runners.named("pytest").fit(
-            name.partition("[")[0], CaseResult(path, test, CaseOutcome.PASSED)
-        )
-        for name in link.names
-    )
-    return not link.names or any(fits)
+def _unmarked_file(task: Task, tree: str, path: str, link: Link) -> Entry | None:
+    """Return one file without the linked tests' markers; None if it can have none."""
+    entry = task.objects.entry(tree, path)
+    if not entry or not path.endswith(".py"):
+        return None
+    source = task.objects.blob(entry.oid)
+    if b"xfail" not in source and b"expectedFailure" not in source:
+        return None
+    from looptk.referee import xfail  # late, because libcst is slow to import
+
+    return task.objects.write(xfail.removed(source, partial(_is_linked, link, path)), entry.mode)
 
 
-def check(submission: Submission, trunk: Trunk) -> list[Objection]:
-    job, session = submission.job, submission.job.session
-    tree, objections = candidate(submission, trunk, trunk.commit)
-    link = trunk.link(job.row(job.view(trunk)))
-    if objections or not link:
-        return objections or [Objection("no-change", "Nothing was changed.")] * submission.is_empty
-    job.say(f"running {link}", "check")
-    seen = session.examine(
-        SuiteRequest(submission.commit(tree, trunk.commit), trunk.config, only=(link,))
-    )
-    objections = verify.run_faults(seen, trunk.config) or verify.linked(link, trunk.config, seen)
-    if objections and submission.is_empty:
-        objections.insert(
-            0, Objection("no-change", "Nothing was changed, and the linked test does not pass.")
-        )
-    return objections and objections + _ignored_files(job, trunk)
+def _is_linked(link: Link, path: str, test: str) -> bool:
+    if not link.names:
+        return True
+    case = CaseResult(path, test, CaseOutcome.PASSED)
+    functions = (name.partition("[")[0] for name in link.names)
+    return any(RUNNERS.load("pytest").fit(function, case) for function in functions)
 
 
-def _ignored_files(job: Task, trunk: Trunk) -> list[Objection]:
-    checkout, caches = job.place.checkout(), preparation.caches(trunk.config)
-    if ignored := checkout and checkout.ignored(caches):
-        summary = f"git ignores {listed(ignored)}, so the tests ran without it (rule: ignored)."
-        return [Objection("ignored", f"{summary} Code must be in files that git tracks.")]
-    return []
+def _ignored_files(task: Task, trunk: Trunk) -> list[Objection]:
+    """Point out files in the worktree that git ignores, which may be why the test failed."""
+    checkout = task.worktree.checkout()
+    if not checkout:
+        return []
+    ignored = checkout.ignored(preparation.caches(trunk.config))
+    if not ignored:
+        return []
+    summary = f"git ignores {listed(ignored)}, so the tests ran without it (rule: ignored)."
+    return [Objection("ignored", f"{summary} Code must be in files that git tracks.")]

@@ -3,43 +3,48 @@
 import posixpath
 
 from looptk.git.changes import Change
-from looptk.pipeline.stages import check, land
-from looptk.pipeline.stages.check import Submission
+from looptk.pipeline.stages import check
 from looptk.pipeline.stages.protocol import Land, Stage, Verdict
-from looptk.referee import runners
+from looptk.pipeline.stages.submission import Submission, coders_guard
 from looptk.referee.guard import Ruling
+from looptk.referee.links import Link
 from looptk.referee.results import Objection
+from looptk.referee.runners.registry import RUNNERS
 from looptk.task import prompts
 from looptk.task.task import Task
 from looptk.trunk.view import Trunk
 
 
-class Code:
-    name, role = "code", "coder"
+class Code(Stage):
+    name = "code"
+    role = "coder"
 
     def __init__(self, land: Land) -> None:
         self._land = land
 
-    def wanted(self, job: Task, view: Trunk) -> bool:
+    def wanted(self, task: Task, view: Trunk) -> bool:
         return True
 
-    def prompt(self, job: Task, view: Trunk, role: str) -> str:
-        link, suites = view.link(job.row(view)), view.config.tests
-        suite = next((suite for suite in suites if link and link.places(suite)), suites[0])
-        command = suite.command or runners.named(suite.runner).command
-        command = (
-            command if posixpath.normpath(suite.cwd) == "." else f"cd {suite.cwd} && {command}"
-        )
-        return prompts.render("coder", job, view, role, command=command, gates=view.config.gates)
+    def prompt(self, task: Task, view: Trunk, role: str) -> str:
+        command = _test_command(view, task.link(view))
+        gates = view.config.shell_gates
+        return prompts.render("coder", task, view, role, command=command, gates=gates)
 
-    def guard(self, job: Task, view: Trunk, changes: list[Change]) -> Ruling:
-        return check.coders_guard(job, view, changes)
+    def guard(self, task: Task, view: Trunk, changes: list[Change]) -> Ruling:
+        return coders_guard(task, view, changes)
 
-    def gate(self, submission: Submission) -> list[Objection]:
-        return check.check(submission, submission.job.session.trunk())
+    def check(self, submission: Submission) -> list[Objection]:
+        return check.check(submission)
 
     def accept(self, submission: Submission) -> Verdict:
         return self._land(submission)
 
 
-STAGE: Stage = Code(land.land)
+def _test_command(view: Trunk, link: Link | None) -> str:
+    """Return the command of the suite that has the linked test, to run from the root."""
+    suites = view.config.tests
+    suite = next((suite for suite in suites if link and link.places(suite)), suites[0])
+    command = suite.command or RUNNERS.load(suite.runner).command
+    if posixpath.normpath(suite.cwd) == ".":
+        return command
+    return f"cd {suite.cwd} && {command}"

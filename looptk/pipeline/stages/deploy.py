@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,89 +14,50 @@ from pathlib import Path
 from filelock import Timeout
 
 from looptk.errors import Cancelled
-from looptk.process.supervisor import Command, Ending, shell
-from looptk.project import records
+from looptk.process.supervisor import Command, Ending, Supervisor, shell
 from looptk.project.stops import Reason, Stuck
 from looptk.referee import preparation
 from looptk.state import files
-from looptk.state.requirements import Status
-from looptk.task import consulting
 from looptk.task.task import Task
-from looptk.text import printable, slug
-from looptk.trunk import closing, messages
-from looptk.trunk import move as advance
-from looptk.trunk import push as pushing
+from looptk.text import printable
+from looptk.trunk import closing, messages, move, push
 from looptk.trunk.view import Trunk
 
 _SECRET_NAME = r"(?i)key|token|secret|pass|pwd.|credential|auth|cookie|dsn|private|webhook"
-_HARMLESS_NAME = r"PATH|(?:OLD)?PWD|HOME|SHELL|USER|LOGNAME|LANG|LC_\w+|TERM\w*|TMPDIR|HOSTNAME|PYTHONPATH|VIRTUAL_ENV|LOOPTK_(?:TASK|COMMIT)|_"
-_TAIL = 15
+_HARMLESS_NAME = (
+    r"PATH|(?:OLD)?PWD|HOME|SHELL|USER|LOGNAME|LANG|LC_\w+|TERM\w*|TMPDIR|HOSTNAME"
+    r"|PYTHONPATH|VIRTUAL_ENV|LOOPTK_(?:TASK|COMMIT)|_"
+)
+_PASSWORD_IN_A_URL = r"://[^:/@]*:([^@]+)@"
+_OUTPUT_READ = 64 << 10
+_LINES_KEPT = 15
+_FIRST_PAUSE = 0.5
+_LONGEST_PAUSE = 15
 
 
-def awaits(trunk: Trunk, name: str) -> bool:
-    """The row's code has landed, or may have, and nobody has seen it live. Only a live check closes such a row."""
-    if not trunk.config.deploys or name not in trunk.rows.open:
-        return False
-    return (
-        bool(records.load(trunk.project, slug(name)).landed)
-        or trunk.rows[name].status is Status.PARTIAL
-    )
-
-
-def deploy(job: Task) -> str:
-    """Returns the commit that records the evidence."""
-    project, settings = job.project, job.session.trunk().config.deploy
-    with _in_flight(job):
-        trunk = job.session.trunk()
+def deploy(task: Task) -> str:
+    """Deploy trunk and close the row. Returns the commit that records the evidence."""
+    project = task.project
+    with _one_at_a_time(project.runtime / push.DEPLOY_LOCK, task.session.cancel):
+        trunk = task.trunk()
         if trunk.config.push:
-            pushing.push(project)
-        with consulting.scratch_checkout(job, trunk.commit, "deploys") as checkout:
-            env = preparation.environment(trunk.config, checkout.path, project.home)
-            env.update(LOOPTK_TASK=job.id, LOOPTK_COMMIT=trunk.commit)
-            evidence = list[str]()
-
-            def run(line: str | None, seconds: float) -> bool:
-                passed, output = _run(job, str(line), checkout.path, env, seconds)
-                evidence[:] = [
-                    each
-                    for each in evidence
-                    if not each.startswith(f"$ {masked(str(line), env)}\n")
-                ]
-                tail = masked(output, env).strip().splitlines()[-_TAIL:]
-                evidence.append(
-                    "\n".join([f"$ {masked(str(line), env)}", *(each[:200] for each in tail), ""])
-                )
-                return passed
-
-            # A deployment that was under way when the run died may well have got through.
-            if not (job.record.deploying and run(settings.verify, settings.timeout)):
-                job.remember(deploying=True)
-                job.say(f"deploying {trunk.commit[:8]}", "deploy")
-                if not run(settings.command, settings.timeout):
-                    raise _failed(job, "its deployment failed", evidence)
-                job.say("checking it live", "deploy")
-                deadline, pause = time.monotonic() + settings.timeout, 0.25
-                while not run(settings.verify, max(deadline - time.monotonic(), 1)):
-                    if time.monotonic() >= deadline:
-                        raise _failed(
-                            job,
-                            f"its live check did not pass within {settings.timeout:g} s",
-                            evidence,
-                        )
-                    if job.session.cancel.wait(
-                        min(pause := min(2 * pause, 15), max(deadline - time.monotonic(), 0))
-                    ):
-                        raise Cancelled
-        return _complete(job, trunk.commit, evidence)
+            push.now(project.home)
+        with task.scratch_checkout(trunk.commit, "deploys") as checkout:
+            env = preparation.environment(trunk.config, checkout.path, project.home.path)
+            env.update(LOOPTK_TASK=task.id, LOOPTK_COMMIT=trunk.commit)
+            transcript = _Transcript(task.supervisor, checkout.path, env)
+            _bring_live(task, trunk, transcript)
+        return _complete(task, trunk.commit, str(transcript))
 
 
 @contextlib.contextmanager
-def _in_flight(job: Task) -> Iterator[None]:
-    lock = files.file_lock(job.project.runtime / pushing.DEPLOY_LOCK)
-    while not lock.is_locked:
+def _one_at_a_time(lock_file: Path, cancel: threading.Event) -> Iterator[None]:
+    lock = files.file_lock(lock_file)
+    while True:
         with contextlib.suppress(Timeout):
             lock.acquire(timeout=0.2)
-        if job.session.cancel.is_set() and not lock.is_locked:
+            break
+        if cancel.is_set():
             raise Cancelled
     try:
         yield
@@ -103,53 +65,95 @@ def _in_flight(job: Task) -> Iterator[None]:
         lock.release()
 
 
-def _run(job: Task, line: str, cwd: Path, env: dict[str, str], seconds: float) -> tuple[bool, str]:
-    # A service that the command starts lives on, so it writes to a file and not to a pipe that will close.
-    with tempfile.NamedTemporaryFile(prefix="looptk-deploy-") as output:
-        argv = shell(f"exec >> {shlex.quote(output.name)} 2>&1\n{line}")
-        finished = job.supervisor.run(Command(argv, cwd, env, seconds, linger=True))
-        output.seek(max(output.seek(0, os.SEEK_END) - (1 << 16), 0))
-        text = printable(output.read().decode(errors="replace"))
-    ending = (
-        "did not end in time"
-        if finished.ending is Ending.TIMEOUT
-        else f"exit status {finished.status}"
-    )
-    return finished.succeeded, f"{text.rstrip()}\n({ending})"
+class _Transcript:
+    """Runs commands, and keeps the end of each one's latest output, with secrets masked."""
+
+    def __init__(self, supervisor: Supervisor, cwd: Path, env: dict[str, str]) -> None:
+        self._supervisor = supervisor
+        self._cwd = cwd
+        self._env = env
+        self._entries: dict[str, str] = {}
+
+    def run(self, line: str, seconds: float) -> bool:
+        """Return whether the command succeeded."""
+        # A service that the command starts lives on, so it writes to a file and not to a pipe.
+        with tempfile.NamedTemporaryFile(prefix="looptk-deploy-") as file:
+            argv = shell(f"exec >> {shlex.quote(file.name)} 2>&1\n{line}")
+            command = Command(argv, self._cwd, self._env, seconds, linger=True)
+            finished = self._supervisor.run(command)
+            size = file.seek(0, os.SEEK_END)
+            file.seek(max(size - _OUTPUT_READ, 0))
+            output = printable(file.read().decode(errors="replace")).rstrip()
+        if finished.ending is Ending.TIMEOUT:
+            output += "\n(did not end in time)"
+        else:
+            output += f"\n(exit status {finished.status})"
+        tail = masked(output, self._env).strip().splitlines()[-_LINES_KEPT:]
+        lines = [f"$ {masked(line, self._env)}", *(each[:200] for each in tail), ""]
+        self._entries.pop(line, None)
+        self._entries[line] = "\n".join(lines)
+        return finished.succeeded
+
+    def __str__(self) -> str:
+        return "\n".join(self._entries.values())
+
+
+def _bring_live(task: Task, trunk: Trunk, transcript: _Transcript) -> None:
+    """Run the deploy command, and then the live check until it passes. Raises Stuck."""
+    settings = trunk.config.deploy
+    assert settings.command and settings.verify
+    # A deployment that was under way when the run died may well have got through.
+    if task.record.deploying and transcript.run(settings.verify, settings.timeout):
+        return
+    task.remember(deploying=True)
+    task.say(f"deploying {trunk.commit[:8]}", "deploy")
+    if not transcript.run(settings.command, settings.timeout):
+        raise _failed(task, "its deployment failed", transcript)
+
+    task.say("checking it live", "deploy")
+    deadline = time.monotonic() + settings.timeout
+    pause = _FIRST_PAUSE
+    while not transcript.run(settings.verify, max(deadline - time.monotonic(), 1)):
+        left = deadline - time.monotonic()
+        if left <= 0:
+            what = f"its live check did not pass within {settings.timeout:g} s"
+            raise _failed(task, what, transcript)
+        if task.session.cancel.wait(min(pause, left)):
+            raise Cancelled
+        pause = min(2 * pause, _LONGEST_PAUSE)
 
 
 def masked(text: str, env: dict[str, str]) -> str:
-    """Hide values from the environment: short ones if their name suggests a secret, and long ones whatever it is."""
-    secrets = {
-        part.strip(): name
-        for name, value in env.items()
-        for part in (*value.splitlines(), *re.findall(r"://[^:/@]*:([^@]+)@", value))
-        if not re.fullmatch(_HARMLESS_NAME, name)
-        and len(part.strip()) >= (4 if re.search(_SECRET_NAME, name) or "@" in value else 16)
-    }
-    for value in sorted(secrets, key=len, reverse=True):
-        text = text.replace(value, f"[${secrets[value]}]")
+    """Hide the environment's values: long ones always, short ones if they look like secrets."""
+    names_by_secret = {}
+    for name, value in env.items():
+        if re.fullmatch(_HARMLESS_NAME, name):
+            continue
+        looks_secret = re.search(_SECRET_NAME, name) or "@" in value
+        shortest = 4 if looks_secret else 16
+        for part in [*value.splitlines(), *re.findall(_PASSWORD_IN_A_URL, value)]:
+            if len(part.strip()) >= shortest:
+                names_by_secret[part.strip()] = name
+    for secret in sorted(names_by_secret, key=len, reverse=True):
+        text = text.replace(secret, f"[${names_by_secret[secret]}]")
     return text
 
 
-def _failed(job: Task, what: str, evidence: list[str]) -> Stuck:
-    job.remember(deploying=False)
-    return Stuck(
-        Reason.BLOCKER,
-        f"{job.id} has landed, and {what}",
-        "Mend the deployment",
-        "\n".join(evidence),
-    )
+def _failed(task: Task, what: str, transcript: _Transcript) -> Stuck:
+    task.remember(deploying=False)
+    why = f"{task.id} has landed, and {what}"
+    return Stuck(Reason.BLOCKER, why, "Fix the deployment", str(transcript))
 
 
-def _complete(job: Task, deployed: str, evidence: list[str]) -> str:
-    with job.session.turn(), job.project.writing():
-        trunk = job.session.trunk()
-        row = job.row(trunk)
-        trailers = [("Requirement", job.id), ("Deployed", deployed)]
-        message = messages.compose(
-            f"Complete {job.id}: it is live", trailers, quoted="\n".join(evidence)
-        )
+def _complete(task: Task, deployed: str, evidence: str) -> str:
+    project = task.project
+    with task.session.turn.taken(), project.lock.writing():
+        trunk = task.trunk()
+        row = task.row(trunk)
+        trailers = [("Requirement", task.id), ("Deployed", deployed)]
+        message = messages.compose(f"Complete {task.id}: it is live", trailers, quoted=evidence)
         how = {row: f"Deployed as {deployed[:12]}, and checked live."}
-        step = replace(closing.step(trunk, message, how, reviewed=not trunk.link(row)), always=True)
-        return str(advance.advance(job.project, trunk.commit, [step])[0])
+        step = closing.step(project, trunk, message, how, reviewed=not trunk.link(row))
+        (commit,) = move.advance(project, trunk.commit, [replace(step, always=True)])
+        assert commit
+        return commit

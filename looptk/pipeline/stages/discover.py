@@ -1,85 +1,94 @@
 """Many open rows are already done. This closes them without writing any code."""
 
+from collections.abc import Sequence
+
 from looptk.agents.protocol import AgentStatus, Brief
+from looptk.config import Config
 from looptk.pipeline import statuses
-from looptk.pipeline.stages import check, deploy, review
+from looptk.pipeline.stages import review
 from looptk.pipeline.stages.protocol import Land
+from looptk.pipeline.stages.submission import nothing
 from looptk.referee import citations, links
-from looptk.referee.results import CaseOutcome
-from looptk.task import agent_calls as calling
-from looptk.task import consulting, prompts
+from looptk.referee.links import Link
+from looptk.referee.results import CaseOutcome, CaseResult, SuiteRun
+from looptk.state.requirements import Requirement
+from looptk.task import agent_calls, prompts
+from looptk.task.report import Outcome
 from looptk.task.task import Task
-from looptk.trunk import closing, messages
-from looptk.trunk import move as advance
-
-STALE = "stale"
+from looptk.trunk import closing, messages, move
 
 
-def by_test(job: Task, land: Land) -> str | None:
-    """Always on, and needs no agent. Returns the closing commit."""
-    session, trunk = job.session, job.session.trunk()
-    link = trunk.link(job.row(trunk))
-    answer = link and links.answer(link, session.baseline(trunk), trunk.config.tests)
-    if not answer or answer.missing or deploy.awaits(trunk, job.id):
+def by_test(task: Task, land: Land) -> str | None:
+    """Close a row whose test passes on trunk, and return the commit. This is always on."""
+    session = task.session
+    trunk = task.trunk()
+    link = task.link(trunk)
+    if not link:
         return None
+    baseline = session.suites.baseline(trunk)
+    if statuses.awaits_deployment(task.project.repository, trunk, task.id):
+        return None
+    if not needs_no_code(link, baseline, trunk.config):
+        return None
+    if links.answer(link, baseline, trunk.config.tests).passed:
+        # The baseline may be cached, so the test is run again before it closes anything.
+        with session.turn.taken():
+            return statuses.verify_trunk(session, task.id, Outcome.STALE)[0].commit
+    return land(nothing(task, trunk)).commit  # landing takes the xfail marker off
+
+
+def needs_no_code(link: Link, baseline: SuiteRun, config: Config) -> bool:
+    """Return whether the linked tests pass on trunk, or would without their xfail markers."""
+    answer = links.answer(link, baseline, config.tests)
     if answer.passed:
-        with session.turn():
-            (verified,) = statuses.on_trunk(session, job.id, STALE)
-        return verified.commit
-    if all(
-        result.outcome is CaseOutcome.PASSED or result.detail.startswith("[XPASS")
-        for result in answer.results
-    ):
-        # Only a strict xfail marker keeps it from passing, and landing nothing takes that away.
-        return None if trunk.config.deploys else land(check.screen(job, trunk.commit, trunk)).commit
-    return None
+        return True
+    if answer.missing or config.deploys:
+        return False
+    return all(map(_passes_but_for_its_marker, answer.results))
 
 
-def by_agent(job: Task) -> str | None:
-    """For a row with no test: "already done" needs citations that exist, and a reviewer who agrees."""
-    session, trunk = job.session, job.session.trunk()
-    row = job.row(trunk)
-    if trunk.link(row) or "discover" in job.record.finished:
+def _passes_but_for_its_marker(result: CaseResult) -> bool:
+    """Return whether a test passed, or failed only because a strict xfail expected it not to."""
+    return result.outcome is CaseOutcome.PASSED or result.detail.startswith("[XPASS")
+
+
+def by_agent(task: Task) -> str | None:
+    """Close a row with no test that the architect finds done, and return the commit.
+
+    That takes citations which exist, and a reviewer who agrees.
+    """
+    trunk = task.trunk()
+    row = task.row(trunk)
+    if trunk.link(row) or "discover" in task.record.finished:
         return None
-    job.say("looking whether it is done already", "discover")
-    brief = Brief(
-        job.id,
-        "architect",
-        "discover",
-        1,
-        prompts.render("discover", job, trunk, "architect"),
-        read_only=True,
-    )
-    with consulting.scratch_checkout(job, trunk.commit) as checkout:
-        result = calling.call(job, brief, checkout, "discover")
-    cited = (
-        result.reply.citations
-        if result.status is AgentStatus.COMPLETE and result.reply.done
-        else ()
-    )
-    invented = [each for each in cited if not citations.confirms(each, trunk.read)]
-    if invented:
-        job.say(f"not closed: {invented[0]} is cited, and does not exist")
-    claim = "\n".join([result.reply.summary, *cited])
-    if (
-        cited
-        and not invented
-        and not review.review(check.screen(job, trunk.commit, trunk), "discover", claim)
-    ):
-        with session.turn(), job.project.writing():
-            now = session.trunk()
-            if job.row(now) == row and all(citations.confirms(each, now.read) for each in cited):
-                trailers = [
-                    ("Requirement", job.id),
-                    ("Closed-by", "review, with no test"),
-                    ("CaseOutcome", STALE),
-                ]
-                message = messages.compose(
-                    f"Close {job.id}: it is done already",
-                    [*trailers, *(("Cited", each) for each in cited)],
-                    [result.reply.summary],
-                )
-                step = closing.step(now, message, {row: "Found done, by review."}, reviewed=True)
-                return advance.advance(job.project, now.commit, [step])[0]
-    job.remember(finished=[*job.record.finished, "discover"])
-    return None
+    task.say("looking whether it is done already", "discover")
+    prompt = prompts.render("discover", task, trunk, "architect")
+    brief = Brief(task.id, "architect", "discover", 1, prompt)
+    result = agent_calls.consult(task, brief, trunk.commit)
+    reply = result.reply
+
+    commit = None
+    if result.status is AgentStatus.COMPLETE and reply.done and reply.citations:
+        invented = [each for each in reply.citations if not citations.confirms(each, trunk.read)]
+        claim = "\n".join([reply.summary, *reply.citations])
+        if invented:
+            task.say(f"not closed: {invented[0]} is cited, and does not exist")
+        elif not review.review(nothing(task, trunk), "discover", claim):
+            commit = _close(task, row, reply.summary, reply.citations)
+    if not commit:
+        task.remember(finished=[*task.record.finished, "discover"])
+    return commit
+
+
+def _close(task: Task, row: Requirement, summary: str, cited: Sequence[str]) -> str | None:
+    """Commit the row's closing, unless the row or what was cited has changed meanwhile."""
+    project = task.project
+    with task.session.turn.taken(), project.lock.writing():
+        now = task.trunk()
+        if task.row(now) != row or not all(citations.confirms(each, now.read) for each in cited):
+            return None
+        trailers = [("Requirement", task.id), messages.CLOSED_BY_REVIEW, ("Outcome", Outcome.STALE)]
+        trailers += [("Cited", each) for each in cited]
+        message = messages.compose(f"Close {task.id}: it is done already", trailers, [summary])
+        step = closing.step(project, now, message, {row: "Found done, by review."}, reviewed=True)
+        return move.advance(project, now.commit, [step])[0]

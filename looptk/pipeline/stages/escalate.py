@@ -3,13 +3,14 @@
 import enum
 
 from looptk.agents.protocol import AgentStatus, Brief
-from looptk.pipeline.stages.check import Submission
+from looptk.pipeline.stages.protocol import Stage
+from looptk.pipeline.stages.submission import as_it_stands
 from looptk.project import journal
-from looptk.project.stops import Reason, Stuck
-from looptk.task import agent_calls as calling
-from looptk.task import consulting, prompts
+from looptk.task import agent_calls, prompts
 from looptk.task.task import Task
-from looptk.text import clip, one_line
+from looptk.text import clip
+
+_LONGEST_DIFF = 12_000
 
 
 class Decision(enum.StrEnum):
@@ -18,44 +19,47 @@ class Decision(enum.StrEnum):
     REDISPATCH = "redispatch"
     """A fresh conversation, with a refined brief."""
     TAKEOVER = "takeover"
+    """The architect makes the attempt itself."""
 
 
-def escalate(job: Task, stage: str, role: str, submission: Submission) -> Decision:
-    """Decide, and remember it for the next attempt."""
-    trunk, decision, advice = job.session.trunk(), Decision.RESUME, ""
-    if role != "architect" and trunk.config.agents.playing("architect"):
-        job.say("asking the architect how to go on", "escalate")
-        diff = clip(job.session.objects.patch(submission.start, submission.tree), 12_000)
-        prompt = prompts.render(
-            "escalation",
-            job,
-            job.view(trunk),
-            "architect",
-            worker=role,
-            diff=diff,
-            tried=job.record.tried,
-        )
-        with consulting.scratch_checkout(
-            job, submission.commit(submission.tree, submission.base)
-        ) as checkout:
-            brief = Brief(
-                job.id, "architect", "escalate", job.record.attempts, prompt, read_only=True
-            )
-            result = calling.call(job, brief, checkout, "escalate")
-        if result.status is AgentStatus.BLOCKED:
-            why = f"the architect is blocked on {job.id}: {one_line(result.summary, 200)}"
-            raise Stuck(Reason.BLOCKER, why, "Write your answer in its Notes", result.summary)
-        if result.status is AgentStatus.COMPLETE and result.reply.decision in tuple(Decision):
-            decision, advice = Decision(result.reply.decision), result.reply.brief
-        job.say(f"the architect's decision: {decision}")
-    job.remember(decision=decision.value, advice=advice or job.record.advice)
-    facts = {
-        "task": job.id,
-        "milestone": job.milestone,
-        "stage": stage,
-        "model": None,
-        "duration": 0,
-        "usage": None,
-    }
-    journal.append(job.project, "assist", outcome=decision, **facts)
+def escalate(task: Task, stage: Stage) -> Decision:
+    """Decide, and remember it for the next attempt. With no architect to ask, it is RESUME."""
+    decision = Decision.RESUME
+    advice = ""
+    if stage.role != "architect" and task.trunk().config.agents.playing("architect"):
+        decision, advice = _ask_the_architect(task, stage)
+        task.say(f"the architect's decision: {decision}")
+    task.remember(decision=decision.value, advice=advice or task.record.advice)
+    journal.append(
+        task.project.runtime,
+        "assist",
+        outcome=decision,
+        task=task.id,
+        milestone=task.milestone,
+        stage=stage.name,
+        model=None,
+        duration=0,
+        usage=None,
+    )
     return decision
+
+
+def _ask_the_architect(task: Task, stage: Stage) -> tuple[Decision, str]:
+    """Return the architect's decision, and its brief for the next attempt."""
+    task.say("asking the architect how to go on", "escalate")
+    submission = as_it_stands(task, stage.guard)
+    prompt = prompts.render(
+        "escalation",
+        task,
+        task.view(),
+        "architect",
+        worker=stage.role,
+        diff=clip(submission.patch(), _LONGEST_DIFF),
+        tried=task.record.tried,
+    )
+    brief = Brief(task.id, "architect", "escalate", task.record.attempts, prompt)
+    result = agent_calls.consult(task, brief, submission.commit(submission.tree, submission.base))
+    agent_calls.stuck_if_blocked(task, "architect", result)
+    if result.status is AgentStatus.COMPLETE and result.reply.decision in tuple(Decision):
+        return Decision(result.reply.decision), result.reply.brief
+    return Decision.RESUME, ""

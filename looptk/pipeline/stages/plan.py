@@ -4,8 +4,8 @@ import posixpath
 
 from looptk.git.changes import Change
 from looptk.pipeline.stages import artefacts
-from looptk.pipeline.stages.check import Submission
 from looptk.pipeline.stages.protocol import Stage, Verdict
+from looptk.pipeline.stages.submission import Submission
 from looptk.referee.guard import Ruling
 from looptk.referee.results import Objection
 from looptk.task import prompts
@@ -14,40 +14,28 @@ from looptk.trunk import phase_documents
 from looptk.trunk.view import Trunk
 
 
-class Plan:
-    name, role = "plan", "architect"
+class Plan(Stage):
+    name = "plan"
+    role = "architect"
 
-    def path(self, job: Task, view: Trunk) -> str:
-        return posixpath.normpath(phase_documents.path_for(view, job.row(view)))
+    def wanted(self, task: Task, view: Trunk) -> bool:
+        return not task.row(view).file or not view.has(_path(task, view))
 
-    def wanted(self, job: Task, view: Trunk) -> bool:
-        return not view.objects.entry(view.commit, self.path(job, view)) or not job.row(view).file
+    def prompt(self, task: Task, view: Trunk, role: str) -> str:
+        skeleton = phase_documents.skeleton(view, task.row(view))
+        return prompts.render("plan", task, view, role, path=_path(task, view), skeleton=skeleton)
 
-    def prompt(self, job: Task, view: Trunk, role: str) -> str:
-        return prompts.render(
-            "plan",
-            job,
-            view,
-            role,
-            path=self.path(job, view),
-            skeleton=phase_documents.skeleton(view, job.row(view)),
-        )
+    def guard(self, task: Task, view: Trunk, changes: list[Change]) -> Ruling:
+        return artefacts.allow_only_document(changes, _path(task, view))
 
-    def guard(self, job: Task, view: Trunk, changes: list[Change]) -> Ruling:
-        path = self.path(job, view)
-        return artefacts.only(changes, lambda change: change.path == path, f"write {path}")
-
-    def gate(self, submission: Submission) -> list[Objection]:
-        job = submission.job
-        return artefacts.require_document(submission, self.path(job, job.view(job.session.trunk())))
+    def check(self, submission: Submission) -> list[Objection]:
+        task = submission.task
+        return artefacts.check_document(submission, _path(task, task.view()))
 
     def accept(self, submission: Submission) -> Verdict:
-        job = submission.job
-        return artefacts.keep(
-            submission,
-            self.name,
-            {"requirement_file": self.path(job, job.view(job.session.trunk()))},
-        )
+        task = submission.task
+        return artefacts.keep(submission, self.name, {"requirement_file": _path(task, task.view())})
 
 
-STAGE: Stage = Plan()
+def _path(task: Task, view: Trunk) -> str:
+    return posixpath.normpath(phase_documents.path_for(view, task.row(view)))

@@ -1,22 +1,29 @@
 """What the pipeline asks of a stage in which an agent writes something."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from looptk.git.changes import Change
-from looptk.pipeline.stages.check import Submission
+from looptk.pipeline.stages.submission import Submission
 from looptk.referee.guard import Ruling
-from looptk.referee.results import Objection
+from looptk.referee.results import Doubt, Objection
 from looptk.task.task import Task
 from looptk.trunk.view import Trunk
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """What became of a submission. At most one of the first three fields is set."""
+
     commit: str | None = None
-    """Set when the work was accepted."""
-    objections: tuple[Objection, ...] = ()
+    """The work was accepted, and this commit holds it."""
+    objections: Sequence[Objection] = ()
+    """The work was refused."""
+    needs_review: bool = False
+    """The row or the policy has changed since the work was approved."""
+    doubts: tuple[Doubt, ...] = ()
+    """About work that has landed."""
 
 
 Land = Callable[[Submission], Verdict]
@@ -24,20 +31,25 @@ Land = Callable[[Submission], Verdict]
 
 
 class Stage(Protocol):
-    """Every method is given the task's view of trunk, which has the artefacts of earlier stages."""
+    """The pipeline calls these methods in the order in which they stand here.
+
+    `view` is trunk with the artefacts of the task's earlier stages.
+    """
 
     name: str
     role: str
 
-    def wanted(self, job: Task, view: Trunk) -> bool:
-        """False if the row already has what this stage makes."""
+    def wanted(self, task: Task, view: Trunk) -> bool:
+        """Return False if the row already has what this stage makes."""
 
-    def prompt(self, job: Task, view: Trunk, role: str) -> str: ...
+    def prompt(self, task: Task, view: Trunk, role: str) -> str:
+        """Return the agent's prompt. `role` is the stage's own, unless the architect takes over."""
 
-    def guard(self, job: Task, view: Trunk, changes: list[Change]) -> Ruling: ...
+    def guard(self, task: Task, view: Trunk, changes: list[Change]) -> Ruling:
+        """Judge which of the agent's changes this stage allows."""
 
-    def gate(self, submission: Submission) -> list[Objection]:
-        """The referee's checks, before any review."""
+    def check(self, submission: Submission) -> list[Objection]:
+        """Return what is wrong with the work, the guard's objections included, before a review."""
 
     def accept(self, submission: Submission) -> Verdict:
         """Keep an artefact on the task's branch, or land the code."""

@@ -1,159 +1,152 @@
-"""A second agent, in a fresh context, reads one diff. The same step serves every artefact."""
+"""A second agent, in a fresh context, reads one diff. The same step serves every stage."""
 
-from collections.abc import Sequence
 from functools import partial
 
 from looptk.agents.attempt import AgentResult
 from looptk.agents.protocol import AgentStatus, Brief
 from looptk.agents.reply import Finding
-from looptk.pipeline.stages.check import Submission
+from looptk.pipeline.stages.submission import Submission
 from looptk.project.stops import Reason, Stuck
 from looptk.referee import citations
 from looptk.referee.results import Objection
-from looptk.task import agent_calls as calling
-from looptk.task import consulting, prompts
+from looptk.task import agent_calls, prompts
 from looptk.task.task import Task
 from looptk.text import clip, counted, digest, one_line
-from looptk.trunk import messages, phase_documents
-from looptk.trunk import move as advance
+from looptk.trunk import messages, move, phase_documents
 from looptk.trunk.view import Trunk
 
-RULE = "review"
-_AHEAD = ("plan", "spec", "tests")
 _LONGEST_DIFF = 60_000
 
 
-def seal(submission: Submission, stage: str, trunk: Trunk) -> str:
-    """An approval is for this diff, against these criteria, and no other."""
-    return digest(stage, submission.changes, submission.job.row(trunk).criteria)
-
-
 def review(submission: Submission, stage: str, claim: str = "") -> list[Objection]:
-    """The findings that bounce the work. `claim` stands in for the diff when the work is said to be done already."""
-    job, trunk = submission.job, submission.job.session.trunk()
-    if job.record.approved == (sealed := seal(submission, stage, trunk)) and not claim:
+    """Have the work reviewed, unless it is approved already. Returns the serious findings.
+
+    `claim` stands in for the diff when an agent says that the work is done already.
+    """
+    task = submission.task
+    trunk = task.trunk()
+    if is_approved(submission, stage, trunk) and not claim:
         return []
-    require_round(job, stage)
-    number = job.record.rounds.get(stage, 0) + 1
-    job.say(
-        f"review of the {stage}, round {number} of {trunk.config.limits.review_rounds}", "review"
-    )
-    findings = _verdict(submission, stage, number, claim)
-    # Code that is not written yet has no symbols to find.
-    findings = [each for each in findings if not (stage in _AHEAD and each.is_missing_symbol)]
-    serious, lesser = (
-        [str(each) for each in findings if each.is_serious is wanted] for wanted in (True, False)
-    )
-    rounds = job.record.rounds | {stage: number}
-    if not serious:
-        job.remember(rounds=rounds, approved=sealed, remarks=job.record.remarks | {stage: lesser})
-        job.say(
-            "approved by the reviewer"
-            + (f", with {counted(len(lesser), 'lesser finding')}" if lesser else "")
-        )
-        return []
-    job.remember(rounds=rounds, approved="")
-    if (
-        stage == "code"
-        and job.is_row
-        and (bug := phase_documents.on_bounce(job.view(trunk), job.row(job.view(trunk)), serious))
-    ):
-        with job.session.turn():
-            advance.record(
-                job.project, messages.compose(f"File the review's findings on {job.id}"), bug
-            )
-    return [Objection(RULE, f"The reviewer found: {text}") for text in serious]
+    require_round_left(task, stage)
+    number = task.record.rounds.get(stage, 0) + 1
+    most = trunk.config.limits.review_rounds
+    task.say(f"review of the {stage}, round {number} of {most}", "review")
+    seal = _seal(submission, stage, trunk)
+    findings = _usable_findings(submission, stage, number, claim)
+    serious = [str(finding) for finding in findings if finding.is_serious]
+    lesser = [str(finding) for finding in findings if not finding.is_serious]
+    rounds = task.record.rounds | {stage: number}
+
+    if serious:
+        task.remember(rounds=rounds, approved="")
+        if stage == "code" and task.is_row:
+            _file_bug_report(task, task.view(trunk), serious)
+        return [Objection("review", f"The reviewer found: {text}") for text in serious]
+    task.remember(rounds=rounds, approved=seal, remarks=task.record.remarks | {stage: lesser})
+    if lesser:
+        task.say(f"approved by the reviewer, with {counted(len(lesser), 'lesser finding')}")
+    else:
+        task.say("approved by the reviewer")
+    return []
 
 
-def require_round(job: Task, stage: str) -> None:
-    if (
-        rounds := job.record.rounds.get(stage, 0)
-    ) >= job.session.trunk().config.limits.review_rounds:
-        why = f"{job.id} was not approved in {counted(rounds, 'review round')}"
-        raise Stuck(
-            Reason.BUDGET,
-            why,
-            "Settle what the reviewer found, in the row or on its branch",
-            job.record.feedback,
-        )
+def is_approved(submission: Submission, stage: str, trunk: Trunk) -> bool:
+    return submission.task.record.approved == _seal(submission, stage, trunk)
 
 
-def _verdict(submission: Submission, stage: str, number: int, claim: str) -> Sequence[Finding]:
-    job, trunk, objects = (
-        submission.job,
-        submission.job.session.trunk(),
-        submission.job.session.objects,
-    )
-    view, problem = job.view(trunk), ""
-    diff = objects.patch(submission.start, submission.tree)
-    for last_chance in (False, True):
-        prompt = prompts.render(
-            "reviewer",
-            job,
-            view,
-            "reviewer",
-            stage=stage,
-            ahead=stage in _AHEAD,
-            claim=claim,
-            diff=clip(diff, _LONGEST_DIFF),
-            changed=[change.path for change in submission.changes]
-            if len(diff) > _LONGEST_DIFF
-            else [],
-            notes=[note.summary for note in submission.ruling.notes],
-            problem=problem,
-        )
-        given = submission.commit(submission.start, submission.base)
-        with consulting.scratch_checkout(
-            job, submission.commit(submission.tree, given)
-        ) as checkout:
-            result = calling.call(
-                job,
-                Brief(job.id, "reviewer", "review", number, prompt, read_only=True),
-                checkout,
-                "review",
-            )
-        if result.status is AgentStatus.BLOCKED:
-            raise Stuck(
-                Reason.BLOCKER,
-                f"the reviewer is blocked on {job.id}: {one_line(result.summary, 200)}",
-                "Write your answer in its Notes",
-                result.summary,
-            )
-        findings = result.reply.findings or ()
-        invented = [
-            each
-            for each in findings
-            if not _exists(each, submission) and not (stage in _AHEAD and each.is_missing_symbol)
-        ]
-        if last_chance and not any(each.is_serious for each in invented):
-            findings, invented = tuple(each for each in findings if each not in invented), []
-        if not (problem := _problem(result, invented)):
+def _seal(submission: Submission, stage: str, trunk: Trunk) -> str:
+    """Return what an approval is bound to: this diff, against these criteria, and no other."""
+    return digest(stage, submission.changes, submission.task.row(trunk).criteria)
+
+
+def require_round_left(task: Task, stage: str) -> None:
+    """Raise Stuck if the stage has used its review rounds."""
+    rounds = task.record.rounds.get(stage, 0)
+    if rounds >= task.trunk().config.limits.review_rounds:
+        why = f"{task.id} was not approved in {counted(rounds, 'review round')}"
+        advice = "Settle what the reviewer found, in the row or on its branch"
+        raise Stuck(Reason.BUDGET, why, advice, task.record.feedback)
+
+
+def _file_bug_report(task: Task, view: Trunk, findings: list[str]) -> None:
+    """Commit the findings beside the row's phase document, if it has one."""
+    edits = phase_documents.on_bounce(task.project, view, task.row(view), findings)
+    if edits:
+        message = messages.compose(f"File the review's findings on {task.id}")
+        with task.session.turn.taken():
+            move.record(task.project, message, edits)
+
+
+def _usable_findings(submission: Submission, stage: str, number: int, claim: str) -> list[Finding]:
+    """Ask the reviewer, and once more if its verdict cannot be used."""
+    task = submission.task
+    problem = ""
+    for is_last_chance in (False, True):
+        result = _ask(submission, stage, number, claim, problem)
+        agent_calls.stuck_if_blocked(task, "reviewer", result)
+        findings = list(result.reply.findings or ())
+        if _is_ahead_of_the_code(stage):  # code that is not written yet has no symbols to find
+            findings = [finding for finding in findings if not finding.is_missing_symbol]
+        invented = [finding for finding in findings if not _cites_a_real_place(finding, submission)]
+        if is_last_chance and not any(finding.is_serious for finding in invented):
+            findings = [finding for finding in findings if finding not in invented]
+            invented = []
+        problem = _why_unusable(result, invented)
+        if not problem:
             return findings
-        job.say(f"the reviewer's verdict is not usable: {problem}")
-    why = f"the reviewer twice gave no usable verdict on {job.id}: {one_line(problem, 200)}"
+        task.say(f"the reviewer's verdict is not usable: {problem}")
+    why = f"the reviewer twice gave no usable verdict on {task.id}: {one_line(problem, 200)}"
     raise Stuck(Reason.BLOCKER, why, "Check the reviewer's model or command")
 
 
-def _problem(result: AgentResult, invented: list[Finding]) -> str:
+def _ask(submission: Submission, stage: str, number: int, claim: str, problem: str) -> AgentResult:
+    """Call the reviewer once. `problem` is what was wrong with its last verdict."""
+    task = submission.task
+    diff = submission.patch()
+    changed = []
+    if len(diff) > _LONGEST_DIFF:
+        changed = [change.path for change in submission.changes]
+    prompt = prompts.render(
+        "reviewer",
+        task,
+        task.view(),
+        "reviewer",
+        stage=stage,
+        ahead=_is_ahead_of_the_code(stage),
+        claim=claim,
+        diff=clip(diff, _LONGEST_DIFF),
+        changed=changed,
+        notes=[note.summary for note in submission.ruling.notes],
+        problem=problem,
+    )
+    # Two commits, so that `git show` in the reviewer's checkout is exactly the work.
+    given = submission.commit(submission.start, submission.base)
+    work = submission.commit(submission.tree, given)
+    return agent_calls.consult(task, Brief(task.id, "reviewer", "review", number, prompt), work)
+
+
+def _is_ahead_of_the_code(stage: str) -> bool:
+    return stage not in ("code", "discover")
+
+
+def _why_unusable(result: AgentResult, invented: list[Finding]) -> str:
+    """Return what is wrong with a verdict; empty if nothing is."""
     if result.status is not AgentStatus.COMPLETE:
         return f"it {result.summary}"
     if result.reply.findings is None:
         return result.reply.findings_problem or "there was no JSON reply with a list of findings"
-    return (
-        f"these findings cite places that do not exist: {'; '.join(map(str, invented))}"
-        if invented
-        else ""
-    )
+    if invented:
+        return f"these findings cite places that do not exist: {'; '.join(map(str, invented))}"
+    return ""
 
 
-def _exists(finding: Finding, submission: Submission) -> bool:
-    objects = submission.job.session.objects
+def _cites_a_real_place(finding: Finding, submission: Submission) -> bool:
     if not finding.path:
         return True
+    objects = submission.task.objects
     # A finding may be about what was removed, so the file as it was counts too.
-    return any(
-        citations.exists(finding.path, finding.line, partial(objects.read, tree))
-        if finding.line
-        else objects.entry(tree, finding.path)
-        for tree in (submission.tree, submission.start)
-    )
+    trees = (submission.tree, submission.start)
+    if not finding.line:
+        return any(objects.entry(tree, finding.path) for tree in trees)
+    readers = [partial(objects.read, tree) for tree in trees]
+    return any(citations.exists(finding.path, finding.line, read) for read in readers)

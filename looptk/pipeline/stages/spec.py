@@ -2,8 +2,8 @@
 
 from looptk.git.changes import Change
 from looptk.pipeline.stages import artefacts
-from looptk.pipeline.stages.check import Submission
 from looptk.pipeline.stages.protocol import Stage, Verdict
+from looptk.pipeline.stages.submission import Submission
 from looptk.referee.guard import Ruling
 from looptk.referee.results import Objection
 from looptk.task import prompts
@@ -11,23 +11,21 @@ from looptk.task.task import Task
 from looptk.trunk.view import Trunk
 
 
-class Spec:
-    name, role = "spec", "architect"
+class Spec(Stage):
+    name = "spec"
+    role = "architect"
 
-    def wanted(self, job: Task, view: Trunk) -> bool:
-        return not view.objects.entry(view.commit, job.spec)
+    def wanted(self, task: Task, view: Trunk) -> bool:
+        return not view.has(task.spec_path)
 
-    def prompt(self, job: Task, view: Trunk, role: str) -> str:
-        return prompts.render("spec", job, view, role, path=job.spec)
+    def prompt(self, task: Task, view: Trunk, role: str) -> str:
+        return prompts.render("spec", task, view, role, path=task.spec_path)
 
-    def guard(self, job: Task, view: Trunk, changes: list[Change]) -> Ruling:
-        return artefacts.only(changes, lambda change: change.path == job.spec, f"write {job.spec}")
+    def guard(self, task: Task, view: Trunk, changes: list[Change]) -> Ruling:
+        return artefacts.allow_only_document(changes, task.spec_path)
 
-    def gate(self, submission: Submission) -> list[Objection]:
-        return artefacts.require_document(submission, submission.job.spec)
+    def check(self, submission: Submission) -> list[Objection]:
+        return artefacts.check_document(submission, submission.task.spec_path)
 
     def accept(self, submission: Submission) -> Verdict:
-        return artefacts.keep(submission, self.name, {})
-
-
-STAGE: Stage = Spec()
+        return artefacts.keep(submission, self.name, cells={})

@@ -4,89 +4,101 @@ import re
 
 from looptk.git.changes import Change
 from looptk.pipeline.stages import artefacts
-from looptk.pipeline.stages.check import Submission
 from looptk.pipeline.stages.protocol import Stage, Verdict
+from looptk.pipeline.stages.submission import Submission
 from looptk.referee import new_tests, verify
 from looptk.referee.executor import SuiteRequest
 from looptk.referee.guard import Ruling, content
 from looptk.referee.policy import TESTS
-from looptk.referee.results import CaseResult, Objection
+from looptk.referee.results import CaseResult, Objection, SuiteRun
 from looptk.state.table import as_text
 from looptk.task import prompts
 from looptk.task.task import Task
 from looptk.trunk.view import Trunk
 
-# These rightly complain of a name that does not exist yet.
-_NEEDS_THE_CODE = r"\b(?:mypy|\w*pyright|ty|pyrefly|pylint|tsc|vet|clippy|staticcheck|golangci-lint|build|type\w*)\b"
+# Gates with these words rightly complain of a name that does not exist yet.
+_NEEDS_THE_CODE = re.compile(
+    r"""\b(?: mypy | \w*pyright | ty | pyrefly | pylint | tsc | type\w*
+            | vet | clippy | staticcheck | golangci-lint | build )\b""",
+    re.VERBOSE,
+)
 
 
-class Tests:
-    name, role = "tests", "tester"
+class Tests(Stage):
+    name = "tests"
+    role = "tester"
 
-    def wanted(self, job: Task, view: Trunk) -> bool:
-        return not view.link(job.row(view))
+    def wanted(self, task: Task, view: Trunk) -> bool:
+        return not task.link(view)
 
-    def prompt(self, job: Task, view: Trunk, role: str) -> str:
-        return prompts.render(
-            "tester", job, view, role, runners=[suite.runner for suite in view.config.tests]
-        )
+    def prompt(self, task: Task, view: Trunk, role: str) -> str:
+        runners = [suite.runner for suite in view.config.tests]
+        return prompts.render("tester", task, view, role, runners=runners)
 
-    def guard(self, job: Task, view: Trunk, changes: list[Change]) -> Ruling:
-        def adds_tests(change: Change) -> bool:
-            old, new = (content(side, view.objects.blob) for side in (change.old, change.new))
-            is_test = view.policy.rule_for(change.path) is TESTS and bool(
-                change.new and change.new.is_file
-            )
-            return is_test and (not change.old or new_tests.only_adds(change.path, old, new))
+    def guard(self, task: Task, view: Trunk, changes: list[Change]) -> Ruling:
+        what = "add tests, leaving those that exist as they are"
+        return artefacts.allow_only(changes, lambda change: _only_adds_tests(view, change), what)
 
-        return artefacts.only(
-            changes, adds_tests, "add tests, leaving those that exist as they are"
-        )
-
-    def gate(self, submission: Submission) -> list[Objection]:
-        job, session = submission.job, submission.job.session
-        trunk, files = session.trunk(), {change.path for change in submission.changes}
+    def check(self, submission: Submission) -> list[Objection]:
         if submission.ruling.objections:
             return submission.ruling.objections
-        job.say("running the suite with the new tests", "tests")
+        task = submission.task
+        trunk = task.trunk()
+        suites = task.session.suites
+        task.say("running the suite with the new tests", "tests")
         tree, _ = submission.merged(trunk.commit)
-        before, order = (
-            session.baseline(trunk),
-            SuiteRequest(submission.commit(tree, trunk.commit), trunk.config),
-        )
-        seen = session.examine(order)
-        new = new_tests.found(before, seen, files)
-        sources = {path: session.objects.read(tree, path) or b"" for path in files}
-        if objections := verify.run_faults(seen, trunk.config) or new_tests.judge(
-            new, sources, trunk.config
-        ):
+        before = suites.baseline(trunk)
+        seen = suites.run(SuiteRequest(submission.commit(tree, trunk.commit), trunk.config))
+        if seen.faults:
+            return verify.run_faults(seen, trunk.config)
+
+        paths = {change.path for change in submission.changes}
+        new = new_tests.found(before, seen, paths)
+        sources = {path: task.objects.read(tree, path) or b"" for path in paths}
+        objections = new_tests.judge(new, sources, trunk.config)
+        if objections:
             return objections
-        job.remember(found=_cells(new, files))
-        # In a compiled language, a test that does not build yet takes its package's other tests with it.
+        task.remember(found=_linking_cells(new, paths))
+        # In a compiled language, a test that does not build yet takes its package's others along.
         harmed = [result for result in trunk.bar().harm(before, seen) if result not in new]
-        gates = [
-            gate
-            for gate in seen.failed_gates
-            if not re.search(_NEEDS_THE_CODE, f"{gate.name} {gate.command}")
-        ]
-        theirs = {gate.name for gate in gates if any(path in gate.output for path in files)}
-        return verify.regressions(harmed, trunk.config) + verify.gates(seen, only=theirs)
+        return verify.regressions(harmed, trunk.config) + _gate_objections(seen, paths)
 
     def accept(self, submission: Submission) -> Verdict:
-        return artefacts.keep(submission, self.name, submission.job.record.found)
+        return artefacts.keep(submission, self.name, submission.task.record.found)
 
 
-def _cells(new: list[CaseResult], files: set[str]) -> dict[str, str]:
-    tests = dict.fromkeys(
-        (result.file, result.name.partition("[")[0]) for result in new if result.name
-    )
-    whole = sorted(path for path in files if any(result.covers(path) for result in new))
-    if len({file for file, _ in tests}) == 1 and not whole:
-        return {
-            "test_module": as_text(next(iter(tests))[0]),
-            "test_function": as_text("|".join(name for _, name in tests)),
-        }
-    return {"test_module": as_text("|".join([*map("::".join, tests), *whole])), "test_function": ""}
+def _only_adds_tests(view: Trunk, change: Change) -> bool:
+    is_file = change.new is not None and change.new.is_file
+    if not is_file or view.policy.rule_for(change.path) is not TESTS:
+        return False
+    if not change.old:
+        return True
+    old = content(change.old, view.objects.blob)
+    new = content(change.new, view.objects.blob)
+    return new_tests.only_adds(change.path, old, new)
 
 
-STAGE: Stage = Tests()
+def _gate_objections(seen: SuiteRun, paths: set[str]) -> list[Objection]:
+    """Return what the gates say of the tester's own files, less what only the code can fix."""
+    objections: list[Objection] = []
+    for gate in seen.failed_gates:
+        needs_the_code = _NEEDS_THE_CODE.search(f"{gate.name} {gate.command}")
+        if not needs_the_code and any(path in gate.output for path in paths):
+            objections += gate.objections
+    return objections
+
+
+def _linking_cells(new: list[CaseResult], paths: set[str]) -> dict[str, str]:
+    """Return the row's `test_module` and `test_function` for the new tests."""
+    named = [(result.file, result.name.partition("[")[0]) for result in new if result.name]
+    tests = list(dict.fromkeys(named))
+    files = {file for file, _ in tests}
+    # A file that cannot be loaded yet has no names to give, so the whole of it is linked.
+    unloaded = sorted(path for path in paths if any(result.covers(path) for result in new))
+    if len(files) == 1 and not unloaded:
+        module = files.pop()
+        function = "|".join(name for _, name in tests)
+    else:
+        module = "|".join([*(f"{file}::{name}" for file, name in tests), *unloaded])
+        function = ""
+    return {"test_module": as_text(module), "test_function": as_text(function)}

@@ -1,13 +1,8 @@
-"""Test runners, one a file. Each module has the attributes of `protocol.Runner`."""
+"""Test runners, one a file, each with a RUNNER that follows `protocol.Runner`."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, cast
-
-if TYPE_CHECKING:
-    from looptk.referee.runners.protocol import Runner
-
-_MODULES = {"pytest": "pytest", "go": "go", "cargo": "cargo", "node": "node", "junit": "junit"}
+from looptk.referee.runners.protocol import Runner
+from looptk.referee.runners.registry import RUNNERS
 
 
-def named(name: str) -> "Runner":
-    return cast("Runner", import_module(f"{__name__}.{_MODULES[name]}").RUNNER)
+def named(name: str) -> Runner:
+    return RUNNERS.load(name)

@@ -1,6 +1,7 @@
-"""What the referee asks of a test runner."""
+"""What the referee asks of a test runner. This is public: see docs/plugins.md."""
 
 import re
+from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -23,7 +24,10 @@ class Shell(Protocol):
         env: Mapping[str, str] | None = None,
         on_line: Callable[[str], None] | None = None,
     ) -> "Finished":
-        """Run a command in the suite's folder, with `env` added. A timeout or a missing program raises past the runner."""
+        """Run a command in the suite's folder, with `env` added.
+
+        A timeout or a missing program raises an exception, which the runner lets pass.
+        """
 
 
 class Selection(NamedTuple):
@@ -34,6 +38,8 @@ class Selection(NamedTuple):
 
 
 class Trial(NamedTuple):
+    """One run that a runner is asked to make."""
+
     suite: Suite
     command: str
     checkout: Path
@@ -42,6 +48,7 @@ class Trial(NamedTuple):
     """An empty folder outside the checkout, for the report."""
     home: Path
     only: Selection | None
+    """None for the whole suite."""
     shell: Shell
 
     @property
@@ -50,7 +57,7 @@ class Trial(NamedTuple):
 
 
 class Protected(NamedTuple):
-    """A runner's default protected paths, in gitignore syntax, relative to the suite's folder."""
+    """A runner's default protected paths, in gitignore syntax, from the suite's folder."""
 
     tests: tuple[str, ...] = ()
     """Tests and their data. A new file here is set aside."""
@@ -59,34 +66,51 @@ class Protected(NamedTuple):
 
 
 class Runner(Protocol):
+    """Runs one kind of suite, and reads its results test by test.
+
+    A subclass inherits the defaults, and must write the abstract methods.
+    """
+
     command: str
     """Runs the whole suite when the configuration names no command."""
-    caches: tuple[str, ...]
-    """Build products that are never work to land, and that may stay in the gate's checkout between runs."""
+    caches: tuple[str, ...] = ()
+    """Build products. They never land, and may stay in the gate's checkout between runs."""
 
-    def protected(self, suite: Suite, read: Reader) -> Protected: ...
+    @abstractmethod
+    def protected(self, suite: Suite, read: Reader) -> Protected:
+        """Return the paths that decide this suite's results, which a coder may not change."""
 
+    @abstractmethod
     def reads(self, path: str) -> bool:
-        """Whether a `test_module` of this spelling could hold this runner's tests."""
+        """Return whether a `test_module` of this spelling could hold this runner's tests."""
+
+    @abstractmethod
+    def run(self, trial: Trial) -> SuiteResult:
+        """Run the tests. A run that may not have reported every test must return a fault."""
 
     def holds_only_tests(self, path: str, names: tuple[str, ...]) -> bool:
-        """Whether a linked file is a test file whatever it is called, and not source with tests inside."""
+        """Return whether a linked file is a test file, and not source with tests inside."""
+        return True
 
     def embedded(self, path: str, source: str) -> list[str]:
-        """The tests inside a source file, such as doctests, one normalised piece each. A coder must keep them all."""
+        """Return the tests inside a source file, such as doctests. A coder must keep them all."""
+        return []
 
     def fit(self, name: str, result: CaseResult) -> int:
-        """How well a `test_function` names a test: 0 not at all, and only the best fits count."""
+        """Score how well a `test_function` names a test. 0 is not at all; only the best count."""
+        if re.fullmatch(name_pattern(name), result.name):
+            return 1
+        return 0
 
     def environment(
         self, suite: Suite, checkout: Path, home: Path, inherited: Mapping[str, str]
     ) -> dict[str, str]:
-        """Variables with which any command in a checkout finds the project's tools and that checkout's code."""
-
-    def run(self, trial: Trial) -> SuiteResult: ...
+        """Return the variables with which a command finds the tools and this checkout's code."""
+        return {}
 
 
 @lru_cache(maxsize=4096)
 def name_pattern(name: str) -> str:
-    """A regular expression for a test's name, in which only `*` and `?` are special."""
-    return "".join({"*": ".*", "?": "."}.get(char, re.escape(char)) for char in name)
+    """Return a regular expression for a test's name, in which only `*` and `?` are special."""
+    wildcards = {"*": ".*", "?": "."}
+    return "".join(wildcards.get(char, re.escape(char)) for char in name)

@@ -1,0 +1,131 @@
+"""Puts a proved candidate where it belongs."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from looptk.pipeline.stages.candidate import Candidate, Part
+from looptk.project import followups
+from looptk.project.retirement import Retirement
+from looptk.state.edits import Edit
+from looptk.state.followups import Followup
+from looptk.task.session import Session
+from looptk.text import counted
+from looptk.trunk import closing, messages, move, phase_documents
+from looptk.trunk.messages import Trailer
+from looptk.trunk.move import Step, TrunkMoved
+from looptk.trunk.view import Trunk, code_of
+
+
+class Publisher(Protocol):
+    def draft(self, trunk: Trunk, parts: Sequence[Part]) -> str:
+        """Return the tree to prove. Raise now, before any test is paid for, if it cannot go out."""
+
+    def publish(self, candidate: Candidate) -> list[str]:
+        """Publish a proved candidate, and return each part's commit.
+
+        Raises TrunkMoved if the proof no longer holds.
+        """
+
+
+class TrunkPublisher(Publisher):
+    """Moves the local trunk, with one commit for each task: its code, its status and NEXT.md."""
+
+    def __init__(self, session: Session) -> None:
+        self._project = session.project
+        self._trunk = session.trunk
+        self._suites = session.suites
+
+    def draft(self, trunk: Trunk, parts: Sequence[Part]) -> str:
+        steps = [
+            Step("", self._closing_edits(trunk, part, ahead=parts[:position]), part.code)
+            for position, part in enumerate(parts)
+        ]
+        tree = trunk.commit
+        for step in steps:
+            tree = move.tree_after(self._project, tree, step)
+        move.require_clear(self._project, trunk.commit, tree, steps)
+        return tree
+
+    def publish(self, candidate: Candidate) -> list[str]:
+        with self._project.lock.writing():
+            now = self._trunk.current()
+            _require_same_bar(candidate, now)
+            code = code_of(now.objects, now.places, candidate.tree)
+            self._suites.baselines.store(code, candidate.seen)
+            commits = move.advance(self._project, now.commit, self._steps(candidate, now))
+            self._suites.flaky.clear()
+        return [commit or now.commit for commit in commits]
+
+    def _steps(self, candidate: Candidate, trunk: Trunk) -> list[Step]:
+        project = self._project
+        steps = []
+        filed: list[Followup] = []
+        for position, part in enumerate(candidate.parts):
+            task = part.task
+            found = followups.of_discoveries(task.id, task.record.discoveries)
+            if position == 0:
+                found += map(followups.of_flaky, self._suites.flaky.values())
+            filing, items = followups.adding(project.files, project.trunk, found, pending=filed)
+            filed += items
+            edits = self._closing_edits(trunk, part, ahead=candidate.parts[:position]) + filing
+            deploys = task.is_row and trunk.config.deploys
+            retirement = Retirement(task.id, task.key, part.submission.work, deploys)
+            message = _commit_message(candidate, part, items)
+            steps.append(Step(message, edits, part.code, [retirement]))
+        return steps
+
+    def _closing_edits(self, trunk: Trunk, part: Part, ahead: Sequence[Part]) -> list[Edit]:
+        """Return the edits to the state files and documents that go with one part's code."""
+        project = self._project
+        task = part.task
+        if not task.is_row:
+            return []
+        if trunk.config.deploys:  # only a live check closes the row
+            return [*task.linking(), closing.reopening(project.places, [part.row])]
+        if part.link:
+            how = f"Landed by looptk, verified by {part.link}."
+        else:
+            how = "Landed by looptk after review. No test proves it."
+        closed_ahead = {each.row.id for each in ahead}
+        return [
+            *task.linking(),
+            *closing.edits(project, trunk, [part.row], closed_ahead, reviewed=not part.link),
+            *phase_documents.on_landing(task.view(trunk), part.row, how, project.warn),
+        ]
+
+
+def _require_same_bar(candidate: Candidate, now: Trunk) -> None:
+    """Raise if trunk's code, a row or a claim has changed since the candidate was built."""
+    then = candidate.trunk
+    if now.code != then.code:
+        raise TrunkMoved
+    for part in candidate.parts:
+        if part.task.row(now) != part.task.row(then):
+            raise TrunkMoved
+        part.task.require_held()
+
+
+def _commit_message(candidate: Candidate, part: Part, filed: Sequence[Followup]) -> str:
+    record = part.task.record
+    before = len(candidate.before.passed)
+    after = len(candidate.seen.passed)
+    others = len(candidate.parts) - 1
+
+    trailers: list[Trailer] = [("Requirement" if part.task.is_row else "Solves", part.row.id)]
+    if part.link:
+        trailers.append(("Verified-by", part.link))
+    elif part.task.is_row:
+        trailers.append(messages.CLOSED_BY_REVIEW)
+    trailers.append(("Tests", f"{before} -> {after} ({after - before:+})"))
+    if others:
+        trailers.append(("Batch", f"tested with {counted(others, 'other task')}"))
+    if "tests" in record.finished:
+        trailers.append(("Tests-written-by", "a model"))
+    if record.approved:
+        trailers.append(("Review", "approved by a model"))
+    trailers += [("Followup", item.id) for item in filed]
+    trailers += [("Set-aside", aside.path) for aside in part.submission.ruling.set_aside]
+    trailers += [("Doubt", doubt) for doubt in candidate.doubts_about(part)]
+
+    remarks = [remark for by_stage in record.remarks.values() for remark in by_stage]
+    return messages.compose(messages.subject(part.row), trailers, remarks)

@@ -1,0 +1,83 @@
+"""Work that the guard has seen."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from looptk.errors import LooptkError
+from looptk.git.changes import Change
+from looptk.project.names import AGENT
+from looptk.referee import guard
+from looptk.referee.guard import Ruling
+from looptk.task.task import Task
+from looptk.trunk.view import Trunk
+
+Guard = Callable[[Task, Trunk, list[Change]], Ruling]
+"""Judges the changes that one role has made, given the task's view of trunk."""
+
+
+@dataclass(frozen=True)
+class Submission:
+    task: Task
+    work: str
+    """The commit with everything that the role wrote."""
+    base: str
+    """The commit of trunk that the work started from."""
+    start: str
+    """That commit's tree with the task's accepted artefacts: what the role was given."""
+    tree: str
+    """The work with every protected path put back."""
+    ruling: Ruling
+
+    @property
+    def is_empty(self) -> bool:
+        return self.tree == self.start
+
+    @property
+    def changes(self) -> list[Change]:
+        return self.task.objects.changes(self.start, self.tree)
+
+    def patch(self) -> str:
+        return self.task.objects.patch(self.start, self.tree)
+
+    def merged(self, onto: str) -> tuple[str, list[str]]:
+        """Merge the work into `onto`. Returns the tree, and the paths in conflict."""
+        return self.task.objects.merge(self.base, onto, self.tree)
+
+    def commit(self, tree: str, parent: str) -> str:
+        """Return a commit of `tree` for a checkout to be made from. It never reaches trunk."""
+        return self.task.objects.draft(tree, [parent], f"Candidate for {self.task.key}\n", AGENT)
+
+
+def coders_guard(task: Task, view: Trunk, changes: list[Change]) -> Ruling:
+    row = task.row(view)
+    link = view.link(row)
+    test_source = ""
+    if link and changes:
+        test_source = "\n".join(view.test_sources(link).values())
+    return guard.judge(changes, view.policy, task.objects.blob, row.paths, test_source)
+
+
+def screen(task: Task, work: str, trunk: Trunk, judge: Guard = coders_guard) -> Submission:
+    """Put a commit of the task's before the guard, with the policy of `trunk`."""
+    objects = task.objects
+    base = objects.merge_base(trunk.commit, work)
+    if not base:
+        raise LooptkError(
+            f"{task.worktree.branch} shares no history with {trunk.name}. Rebase it, or delete it."
+        )
+    start, _ = task.with_artefacts(base)
+    changes = objects.changes(start, work)
+    ruling = judge(task, task.view(trunk), changes)
+    originals = {change.path: change.old for change in changes if change.path in ruling.put_back}
+    return Submission(task, work, base, start, objects.edit(work, originals), ruling)
+
+
+def as_it_stands(task: Task, judge: Guard = coders_guard) -> Submission:
+    """Screen the task's work, committed or not. With no branch yet, the submission is empty."""
+    trunk = task.trunk()
+    return screen(task, task.worktree.work() or trunk.commit, trunk, judge)
+
+
+def nothing(task: Task, trunk: Trunk) -> Submission:
+    """Return a submission that changes nothing, for a row that may be done already."""
+    return screen(task, trunk.commit, trunk)

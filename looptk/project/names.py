@@ -1,0 +1,22 @@
+"""What looptk calls the things that it keeps in git. These spellings are a stored format."""
+
+from looptk.text import slug
+
+BRANCHES = "loop/"
+REFS = "refs/looptk/"
+RECORDS = f"{REFS}tasks/"
+SNAPSHOTS = f"{REFS}snapshots/"
+PENDING_MOVE = f"{REFS}landing"
+TALLY = f"{REFS}tally"
+
+BASELINE = "baseline"
+"""The id of the side task that repairs a red trunk."""
+SIDE_TASK = "_"
+"""Starts a side task's key. No slug starts with it, so the key cannot be a row's."""
+
+AGENT = ("looptk agent", "agent@looptk.invalid")
+"""The committer of everything that is written in a task's worktree on the loop's behalf."""
+
+
+def branch_for(row_id: str) -> str:
+    return BRANCHES + slug(row_id)

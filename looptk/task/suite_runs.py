@@ -1,0 +1,112 @@
+"""Runs the suite for a session: here or on the cluster, again for a flaky test, once for trunk."""
+
+import os
+import threading
+from dataclasses import replace
+
+from looptk.cluster import coordinator
+from looptk.config import FILE
+from looptk.errors import FileError
+from looptk.process.supervisor import Supervisor
+from looptk.project.project import Project
+from looptk.project.run_lock import Event, Observer
+from looptk.referee import verify
+from looptk.referee.baselines import Baselines
+from looptk.referee.executor import SuiteExecutor, SuiteRequest
+from looptk.referee.pool import CheckoutPool
+from looptk.referee.results import CaseResult, RunFault, SuiteRun
+from looptk.trunk.view import Trunk
+
+# On trunk these are mistakes in the set-up. Each has the setting to look at, and advice.
+_SET_UP_FAULTS = {
+    RunFault.NO_COMMAND: ("command", "Set `tests.command` to what runs your suite, and commit it."),
+    RunFault.TIMEOUT: ("timeout", "Fix the test that hangs, or raise `tests.timeout`."),
+    RunFault.WRONG_CODE: (
+        "command",
+        "Commit that file, or uninstall the copy that hides the repository's own.",
+    ),
+}
+
+
+def baselines_of(project: Project) -> Baselines:
+    return Baselines(project.runtime / "baselines")
+
+
+class SuiteRuns:
+    def __init__(
+        self, project: Project, pool: CheckoutPool, supervisor: Supervisor, observe: Observer
+    ) -> None:
+        self.baselines = baselines_of(project)
+        self.flaky: dict[str, CaseResult] = {}
+        """Tests seen to fail and then pass, which the next landing records."""
+        self._branch = project.trunk
+        self._warn = project.warn
+        self._executor = SuiteExecutor(pool)
+        self._supervisor = supervisor
+        self._observe = observe
+        self._slots: dict[int, threading.Semaphore] = {}
+        self._baseline_lock = threading.Lock()
+
+    def run(self, request: SuiteRequest) -> SuiteRun:
+        """Carry a request out, within `limits.test_runs`."""
+        if request.config.cluster:
+            seen = coordinator.send(self._branch, request, self._supervisor, self._warn)
+            assert isinstance(seen, SuiteRun)
+            return seen
+        most = request.config.limits.test_runs or _cores()
+        with self._slots.setdefault(most, threading.Semaphore(most)):
+            return self._executor.execute(request, self._supervisor)
+
+    def run_on_trunk(self, trunk: Trunk, request: SuiteRequest) -> SuiteRun:
+        """Like `run`, but a command that is missing or hangs is an error in the configuration."""
+        seen = self.run(request)
+        for fault in seen.faults:
+            if fault.kind in _SET_UP_FAULTS:
+                setting, advice = _SET_UP_FAULTS[fault.kind]
+                problem, _, output = fault.text.partition("\n")
+                message = f"on trunk, {problem.rstrip('.')}. {advice}\n{output}"
+                raise FileError(FILE, trunk.line_of("tests", 0, setting), message.strip())
+        return seen
+
+    def rerun(self, request: SuiteRequest, first: SuiteRun, failures: list[CaseResult]) -> SuiteRun:
+        """Give failed tests one more chance, and return `first` with the flaky ones forgiven."""
+        a_test_failed = any(result.name and result in first.results for result in failures)
+        if first.faults or not a_test_failed:
+            return first
+        # The whole suite, since a failure may depend on the tests before it.
+        second = self.run(replace(request, gates=False))
+        seen, flaky = verify.with_rerun(first, second, failures)
+        self.flaky.update({result.id: result for result in flaky})
+        return seen
+
+    def baseline(self, trunk: Trunk) -> SuiteRun:
+        """Return the results of the suite and the gates on trunk, cached unless they are red."""
+        witnessed = self.baselines.witnessed(trunk.code)
+        if witnessed:
+            return witnessed
+        recalled = self.baselines.recalled(trunk.code)
+        if recalled and not trunk.bar().why_red(recalled):
+            return recalled
+        return self.fresh_baseline(trunk)
+
+    def fresh_baseline(self, trunk: Trunk) -> SuiteRun:
+        """Return results on trunk that this process has seen for itself."""
+        with self._baseline_lock:  # lanes that want the same run wait for one
+            return self.baselines.witnessed(trunk.code) or self._test(trunk)
+
+    def _test(self, trunk: Trunk) -> SuiteRun:
+        request = SuiteRequest(trunk.commit, trunk.config)
+        self._observe(Event("", f"testing {trunk.name}", "baseline"))
+        try:
+            seen = self.run_on_trunk(trunk, request)
+            seen = self.rerun(request, seen, trunk.bar().unexpected(seen))
+        finally:
+            self._observe(Event("", "", ""))
+        self.baselines.store(trunk.code, seen)
+        return seen
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
