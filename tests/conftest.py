@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import settings
 
+from crashing import Launcher
 from workshop import Workshop
 
 settings.register_profile(
@@ -14,3 +15,18 @@ def shop(tmp_path):
     workshop = Workshop(tmp_path)
     yield workshop
     workshop.close()
+
+
+@pytest.fixture(scope="class")
+def class_shop(tmp_path_factory):
+    """One repository for a class whose tests each look at another side of one costly run."""
+    workshop = Workshop(tmp_path_factory.mktemp("shared"))
+    yield workshop
+    workshop.close()
+
+
+@pytest.fixture(scope="module")
+def launcher():
+    server = Launcher()
+    yield server
+    server.close()

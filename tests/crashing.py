@@ -1,6 +1,7 @@
-"""Runs looptk with a fault at its Nth durable step, which an audit hook counts: the product has no switch for it.
+"""Runs looptk with a fault at its Nth durable step.
 
-As a script this is a fork server, so that hundreds of runs pay for Python's imports once.
+An audit hook counts the steps, so the product has no switch for this. As a script this file is a
+fork server, so that hundreds of runs pay for Python's imports once.
 """
 
 import contextlib
@@ -15,6 +16,7 @@ import sys
 import tempfile
 import traceback
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from workshop import CSV, HONEST, table, task
 
@@ -28,6 +30,7 @@ echo '</testcase></testsuite>'
 """
 ROWS = table([task(2)])
 PERSONS_ROW = table([task(9, test_module="", test_function="", phase="2")]).partition("\n")[2]
+
 _GIT_WRITES = {
     "update-ref",
     "symbolic-ref",
@@ -38,14 +41,16 @@ _GIT_WRITES = {
     "update-index",
     "checkout-index",
 }
+_WRITTEN_IN_PLACE = ("looptk-prepared", "/locked", "info/exclude")
+_LIBRARIES = ("filelock", "jinja2.sandbox", "junitparser", "psutil", "ruamel.yaml", "pathspec")
+_REPLACE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
 
 
 def small_project(shop, coder=HONEST, **settings):
-    """One task, W-2, whose suite takes milliseconds."""
+    """Commit one task, W-2, whose suite takes milliseconds."""
     shop.write("tests/suite.sh", SUITE)
-    shop.project(
-        [task(2)], coder, tests={"runner": "junit", "command": "sh tests/suite.sh"}, **settings
-    )
+    suite = {"runner": "junit", "command": "sh tests/suite.sh"}
+    shop.project([task(2)], coder, tests=suite, **settings)
 
 
 def leave_uncommitted_work(shop):
@@ -64,111 +69,117 @@ class Ran:
 
 class Launcher:
     def __init__(self):
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self._server = subprocess.Popen([sys.executable, __file__], text=True, **pipes)
+        self._server = subprocess.Popen(
+            [sys.executable, __file__], text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
 
     def run(self, shop, fault=None, at=0, words=("run",)):
-        """`fault` is kill, or full: the disk is full from that step on."""
-        out, steps = shop.spare / "output", shop.spare / "steps"
-        order = [str(shop.root), shop.env, list(words), fault, at, str(out), str(steps)]
+        """Run a verb. `fault` is `kill`, or `full`: the disk is full from step `at` on."""
+        output = shop.spare / "output"
+        steps = shop.spare / "steps"
+        order = [str(shop.root), shop.env, list(words), fault, at, str(output), str(steps)]
         print(json.dumps(order), file=self._server.stdin, flush=True)
-        return Ran(
-            int(self._server.stdout.readline()), out.read_text(), steps.read_text().splitlines()
-        )
+        status = int(self._server.stdout.readline())
+        return Ran(status, output.read_text(), steps.read_text().splitlines())
 
     def close(self):
         self._server.communicate()
 
 
-def _step(event, arguments, root):
-    """The name of a durable step and whether it needs room, or None for anything else."""
+class _Step(NamedTuple):
+    name: str
+    needs_room: bool
+
+
+def _durable_step(event, arguments, root):
+    """Return the step that an audit event stands for; None if it changes nothing that lasts."""
     if event == "subprocess.Popen":
-        argv, env = [str(word) for word in arguments[1]], arguments[3] or {}
-        verbs = [word for word in argv if word in _GIT_WRITES]
-        # An index of looptk's own is scratch.
-        if argv[0] == "git" and verbs and "GIT_INDEX_FILE" not in env:
-            return f"git {verbs[0]}", True
-        return None
-    if event in ("os.rename", "os.link"):
-        path = arguments[1]
-    elif event in ("os.remove", "shutil.rmtree"):
-        path = arguments[0] if os.path.lexists(arguments[0]) else ""
-    elif event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR):
-        path = (
-            arguments[0]
-            if str(arguments[0]).endswith(("looptk-prepared", "/locked", "info/exclude"))
-            else ""
-        )
-    else:
-        return None
-    path = str(path)
+        return _git_step([str(word) for word in arguments[1]], env=arguments[3] or {})
+    path = str(_path_changed(event, arguments))
     # What is in the runtime folder may be lost at any time, and temporary files are never read.
-    if (
-        not path.startswith(root)
-        or "/.git/looptk/" in path
-        or "/looptk-incoming/" in path
-        or path.endswith("-new")
-    ):
+    is_scratch = "/.git/looptk/" in path or "/looptk-incoming/" in path or path.endswith("-new")
+    if not path.startswith(root) or is_scratch:
         return None
-    return f"{event} {path.removeprefix(root)}", event not in ("os.remove", "shutil.rmtree")
+    is_removal = event in ("os.remove", "shutil.rmtree")
+    return _Step(f"{event} {path.removeprefix(root)}", needs_room=not is_removal)
 
 
-def _child(root, env, words, fault, at, out, steps):
+def _git_step(argv, env):
+    verbs = [word for word in argv if word in _GIT_WRITES]
+    has_a_scratch_index = "GIT_INDEX_FILE" in env
+    if argv[0] == "git" and verbs and not has_a_scratch_index:
+        return _Step(f"git {verbs[0]}", needs_room=True)
+    return None
+
+
+def _path_changed(event, arguments):
+    if event in ("os.rename", "os.link"):
+        return arguments[1]
+    if event in ("os.remove", "shutil.rmtree") and os.path.lexists(arguments[0]):
+        return arguments[0]
+    is_opened_to_write = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    if is_opened_to_write and str(arguments[0]).endswith(_WRITTEN_IN_PLACE):
+        return arguments[0]
+    return ""
+
+
+def _child(root, env, words, fault, at, output, steps):
     from looptk.cli.main import main
 
     os.chdir(root)
     os.environ.clear()
     os.environ.update(env)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(os.open(out, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 1)
+    os.dup2(os.open(output, _REPLACE), 1)
     os.dup2(1, 2)
-    tempfile.tempdir = os.path.dirname(out)
-    log, count = os.open(steps, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 0
+    tempfile.tempdir = os.path.dirname(output)
+    log = os.open(steps, _REPLACE)
+    count = 0
 
     def hook(event, arguments):
         nonlocal count
-        if not (step := _step(event, arguments, root)):
+        step = _durable_step(event, arguments, root)
+        if not step:
             return
         count += 1
-        os.write(log, f"{step[0]}\n".encode())
+        os.write(log, f"{step.name}\n".encode())
         if fault == "kill" and count == at:
             os.kill(os.getpid(), signal.SIGKILL)
-        if step[1] and fault == "full" and count >= at:
+        if fault == "full" and count >= at and step.needs_room:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     sys.addaudithook(hook)
     return main(words)
 
 
-def _serve():
+def _import_everything():
     import looptk
 
     for module in pkgutil.walk_packages(looptk.__path__, "looptk."):
         if not module.name.startswith(("looptk.__main__", "looptk.mcp", "looptk.dashboard")):
             with contextlib.suppress(ImportError):
                 importlib.import_module(module.name)
-    for name in (
-        "filelock",
-        "jinja2",
-        "jinja2.sandbox",
-        "junitparser",
-        "psutil",
-        "ruamel.yaml",
-        "pathspec",
-    ):
+    for name in _LIBRARIES:
         importlib.import_module(name)
+
+
+def _serve():
+    _import_everything()
     for line in sys.stdin:
-        if not (child := os.fork()):
-            status = 70
-            try:
-                status = _child(*json.loads(line))
-            except BaseException:
-                traceback.print_exc()
-            finally:
-                sys.stdout.flush()
-                sys.stderr.flush()
-                os._exit(status)
-        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+        child = os.fork()
+        if child:
+            _, status = os.waitpid(child, 0)
+            print(os.waitstatus_to_exitcode(status), flush=True)
+            continue
+        status = os.EX_SOFTWARE
+        try:
+            status = _child(*json.loads(line))
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(status)
 
 
 if __name__ == "__main__":

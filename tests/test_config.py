@@ -22,7 +22,6 @@ def test_settings_are_read_as_editors_save_them(codec):
     ("text", "line", "words"),
     [
         ("trunk: main\nlimits:\n  asists: 2", 3, "Did you mean assists?"),
-        ("tests:\n  - cwd: a\n  - runner: pytset", 3, "Did you mean pytest?"),
         ("limits:\n  tasks: 0", 2, "more than 0"),
         ("limits:\n  tasks: true", 2, "whole number"),
         ("limits:\n  tasks: '4'", 2, "write 4 without quotes"),

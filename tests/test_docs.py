@@ -5,12 +5,12 @@ import typing
 
 import pytest
 
-from looptk.cli.main import VERBS, parser_for
+from looptk.cli.parsers import VERBS, parser_for
 from looptk.config import Agent, Config
 
 from workshop import HONEST, ROOT
 
-PAGES = {path: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+PAGES = {path: path.read_text() for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
 
 
 def flags(parser):

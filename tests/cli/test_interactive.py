@@ -1,7 +1,7 @@
 import json
 import re
 
-from looptk.cli.main import VERBS, parser_for
+from looptk.cli.parsers import VERBS, parser_for
 
 from workshop import MISTAKEN, task
 

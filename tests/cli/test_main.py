@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from looptk.cli.main import VERBS, main
+from looptk.cli.main import main
+from looptk.cli.parsers import VERBS
 
 
 @pytest.mark.parametrize("verb", VERBS)

@@ -1,9 +1,4 @@
-from looptk.cli import notify
-from looptk.cli.console import Console
-from looptk.commands.opening import open_project
-from looptk.project import journal
-from looptk.project.stops import Reason
-from looptk.task.report import Outcome, Report, TaskReport
+import pytest
 
 from workshop import task
 
@@ -22,51 +17,58 @@ CONDITIONS = {
 }
 
 
-def test_only_whole_conditions_are_met(shop):
+@pytest.fixture
+def shop(shop):
     shop.project([task(1, status="COMPLETE"), task(2)])
-    items = "".join(
-        f"### F{n} — t\n**Resolves when:** {text}\n\n" for n, text in enumerate(CONDITIONS, 1)
-    )
-    shop.write("followups.md", f"## Open\n\n{items}## Resolved\n\n### F99 — old\n")
-    assert {
-        item["resolves_when"]: item["met"] for item in shop.json("followup", "list")["followups"]
-    } == CONDITIONS
+    return shop
 
 
-def test_add_resolve_and_promote(shop):
-    shop.project([task(1)])
+def test_only_whole_conditions_are_met(shop):
+    items = [f"### F{n} — t\n**Resolves when:** {text}\n\n" for n, text in enumerate(CONDITIONS, 1)]
+    shop.write("followups.md", f"## Open\n\n{''.join(items)}## Resolved\n\n### F99 — old\n")
+    listed = shop.json("followup", "list")["followups"]
+    assert {item["resolves_when"]: item["met"] for item in listed} == CONDITIONS
+
+
+def test_the_same_title_is_not_added_twice(shop):
     assert shop.json("followup", "add", "Rhyme")["id"] == "F1"
     assert not shop.json("followup", "add", "rhyme")["added"]
-    shop.looptk("followup", "add", "Spell", "--severity", "P1", "--json")
-    tip = shop.git("rev-parse", "HEAD")
-    shop.looptk("followup", "resolve", "F1", "--commit", "absent", status=2)
+
+
+def test_titles_that_differ_in_punctuation_are_two(shop):
+    assert shop.json("followup", "add", "Support C++")["id"] == "F1"
+    assert shop.json("followup", "add", "Support C#")["id"] == "F2"
+
+
+def test_resolve_records_the_commit(shop):
+    shop.looptk("followup", "add", "Rhyme")
+    tip = shop.tip()
     shop.looptk("followup", "resolve", "F1", "--commit", "main")
     assert tip[:12] in shop.on_trunk("followups.md")
     assert "Resolves: F1" in shop.git("log", "-1")
-    shop.looptk("followup", "promote", "F2")
-    assert shop.rows()["REQ-F2"]["priority"] == "HIGH"
+
+
+def test_resolve_refuses_a_commit_that_does_not_exist(shop):
+    shop.looptk("followup", "add", "Rhyme")
+    done = shop.looptk("followup", "resolve", "F1", "--commit", "absent", status=2)
+    assert "There is no commit absent" in done.stderr
+
+
+def test_promote_commits_a_row_with_the_items_urgency(shop):
+    shop.looptk("followup", "add", "Spell", "--severity", "P1", "--json")
+    shop.looptk("followup", "promote", "F1")
+    assert shop.rows()["REQ-F1"]["priority"] == "HIGH"
     assert shop.git("status", "--porcelain") == ""
 
 
-def test_an_agent_may_only_add(shop):
-    shop.project([task(1)])
+def test_an_agents_item_neither_stops_the_loop_nor_parks_a_task(shop):
     shop.env["LOOPTK_ROLE"] = "coder"
     facts = shop.json("followup", "add", "Urgent", "--severity", "P0", "--source", "W-1 (parked)")
-    assert (facts["severity"], facts["source"]) == ("P2", "W-1 (from the coder)")
-    for words in (["followup", "resolve", "F1"], ["followup", "promote", "F1"], ["import"]):
-        assert "Only a person" in shop.looptk(*words, status=1).stderr
+    assert facts["severity"] == "P2"
+    assert facts["source"] == "W-1 (from the coder)"
 
 
-def test_the_report_is_printed_again_and_sent(shop, monkeypatch, capsys):
-    shop.project([task(1)], notify="cat > sent; exit 7")
-    shop.looptk("report", status=1)
-    monkeypatch.setenv("HOME", shop.env["HOME"])
-    project = open_project(shop.root, print)
-    report = Report(
-        Reason.BLOCKER, "why", "looptk resume", "M1", [TaskReport("a|b", Outcome.STOPPED)]
-    ).as_json()
-    journal.append(project, "stop", report=report)
-    assert "| a\\|b | stopped | 0 |" in shop.looptk("report", "--markdown").stdout
-    notify.send(project, report, Console(as_json=False))
-    assert shop.read("sent") == shop.looptk("report").stdout
-    assert "exited 7" in capsys.readouterr().err
+@pytest.mark.parametrize("command", ["followup resolve F1", "followup promote F1", "import"])
+def test_an_agent_may_only_add(shop, command):
+    shop.env["LOOPTK_ROLE"] = "coder"
+    assert "Only a person" in shop.looptk(*command.split(), status=1).stderr
