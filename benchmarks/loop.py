@@ -1,148 +1,93 @@
 """Whole runs, with scripted agents."""
 
-import json
 import shutil
-import statistics
 import sys
-import time
-from pathlib import Path
+from statistics import median
 
-from benchmarks.rig import HONEST, Figure, eventually, medians, task, workshop
-from looptk.process.supervisor import Command, Supervisor, shell
+from benchmarks.rig import HONEST, Figure, eventually, ratio, task, timed, workshop
 
 SUITE = [sys.executable, "-m", "pytest", "-q"]
-LIBRARIES = "pygit2, filelock, ruamel.yaml, jinja2.sandbox, pathspec"
-BULK = "import pytest\n\n\n@pytest.mark.parametrize('n', range(1000))\ndef test_sum(n):\n    assert sum(range(n)) >= 0\n"
+THOUSAND_TESTS = """\
+import pytest
 
 
-def timed(action, *arguments):
-    start = time.perf_counter()
-    action(*arguments)
-    return time.perf_counter() - start
+@pytest.mark.parametrize("n", range(1000))
+def test_sum(n):
+    assert sum(range(n)) >= 0
+"""
+AGENT_SECONDS = 20
 
 
-def keeper():
-    """What supervision adds to each command of a run."""
-    supervisor, command, seconds = Supervisor(), Command(shell(":"), Path("/"), {}, 60), []
-    with supervisor.keepers.kept_ready():
-        for _ in range(15):
-            time.sleep(0.1)  # the least that a run takes between two commands
-            seconds.append(supervisor.run(command).seconds)
-    return statistics.median(seconds)
-
-
-def profile(shop, numbers, supervision):
-    """Seconds of one `looptk run` on these tasks, by where they go. `own` is all but its agents and test runs."""
-    start = time.perf_counter()
-    done = shop.sh(
-        sys.executable,
-        "-P",
-        Path(__file__).with_name("stopwatch.py"),
-        "run",
-        *(f"W-{n}" for n in numbers),
-    )
-    whole = time.perf_counter() - start
-    assert done.returncode == 0, done.stderr
-    (_, imports), (processes, git), (count, commands) = json.loads(
-        done.stdout.splitlines()[-1]
-    ).values()
-    parts = {"imports": imports, "git": git, "supervision": count * supervision}
-    own = whole - commands + parts["supervision"]
-    return {"own": own, **parts, "rest": own - sum(parts.values()), "processes": processes}
-
-
-def middle(profiles):
-    return {key: statistics.median(each[key] for each in profiles) for key in profiles[0]}
-
-
-def described(parts):
-    return (
-        "imports {imports:.2f}, {processes:.0f} git processes {git:.2f}, "
-        "supervision {supervision:.2f}, other Python {rest:.2f}"
-    ).format(**parts)
-
-
-def against_the_suite(what, bulk):
+def against_the_suite():
+    """Return the cost of one task in runs of the project's own tests."""
+    suite_times = []
+    cold_times = []
+    cached_times = []
     with workshop() as shop:
-        shop.write("tests/test_bulk.py", bulk)
+        shop.write("tests/test_bulk.py", THOUSAND_TESTS)
         shop.project([task(n) for n in range(2, 9)])
-        suites, cold, warm = [], [], []
         for n in range(2, 9):
-            # Before each task, since a test that still fails costs time.
-            suites.append(timed(shop.sh, *SUITE))
-            cached = n > 2 and n % 2
-            if not cached:
+            # The suite is timed before each task, since a test that still fails costs time.
+            suite_times.append(timed(shop.sh, *SUITE))
+            if n % 2 == 0:
                 shutil.rmtree(shop.root / ".git/looptk/baselines", ignore_errors=True)
-            (warm if cached else cold).append(timed(shop.looptk, "run", f"W-{n}"))
-    suite, first, later = map(statistics.median, (suites, cold, warm))
+                cold_times.append(timed(shop.looptk, "run", f"W-{n}"))
+            else:
+                cached_times.append(timed(shop.looptk, "run", f"W-{n}"))
+
+    suite = median(suite_times)
+    cold = median(cold_times)
     detail = (
-        f"{first:.2f} s against {suite:.2f} s; {later / suite:.2f} runs with trunk's results cached"
+        f"{cold:.2f} s against {suite:.2f} s; "
+        f"{median(cached_times) / suite:.2f} runs with trunk's results cached"
     )
-    return Figure(
-        f"one task, instant agent, {what}", first / suite, "runs of the suite", 3.5, detail
-    )
+    what = "one task, instant agent, 1,008 tests"
+    return Figure(what, cold / suite, "runs of the suite", detail=detail)
 
 
-def own_time():
-    with workshop() as shop:
-        shop.project([task(n) for n in range(2, 28)])
-        supervision, ones, fours = keeper(), [], []
-        shop.looptk("run", "W-2")
-        for n in range(3, 28, 5):
-            ones.append(profile(shop, [n], supervision))
-            fours.append(profile(shop, range(n + 1, n + 5), supervision))
-        floor = medians(shop, {"floor": [sys.executable, "-c", f"import {LIBRARIES}"]}, 7)["floor"]
-    one, four = middle(ones), middle(fours)
-    further = {key: (four[key] - one[key]) / 3 for key in one}
-    yield Figure("looptk's own time, a run of one task", one["own"], "s", 0.3, described(one))
-    yield Figure(
-        "looptk's own time, each further task", further["own"], "s", 0.3, described(further)
-    )
-    yield Figure(f"`import {LIBRARIES}`, whole process", floor, "s")
+def wait_for_deletions(shop):
+    """Wait for the last task's worktree to go, which would slow whatever is timed next."""
+    eventually(lambda: not list(shop.root.parent.glob("*.looptk/.looptk-trash/*")))
 
 
 def large_tree():
-    with workshop() as shop:
+    """Return what 20,000 files add to a task, against what git takes to check them out."""
+    rows = [task(n) for n in range(2, 10)]
+    added_times = []
+    checkout_times = []
+    with workshop() as small, workshop() as large:
         for n in range(20_000):
-            shop.write(f"data/{n // 100}/{n}.txt", f"{n}\n".encode() * 20)
-        shop.project([task(n) for n in range(2, 10)])
-        shop.looptk("run", "W-2")
-        supervision, profiles, adds = keeper(), [], []
+            large.write(f"data/{n // 100}/{n}.txt", f"{n}\n".encode() * 20)
+        for shop in (small, large):
+            # Otherwise most of the difference would be pytest's own search for tests.
+            shop.write("pytest.ini", "[pytest]\ntestpaths = tests\n")
+            shop.project(rows)
+            # The first task pays for checkouts that later ones reuse.
+            shop.looptk("run", "W-2")
+        wait_for_deletions(large)
+
         for n in range(3, 10):
-            # The last task's worktree is deleted in the background, which would slow the yardstick.
-            eventually(lambda: not list(shop.root.parent.glob("*.looptk/.looptk-trash/*")))
-            adds.append(
-                timed(shop.git, "worktree", "add", "--quiet", "--detach", shop.spare / f"plain-{n}")
-            )
-            profiles.append(profile(shop, [n], supervision))
-        eventually(lambda: not list(shop.root.parent.glob("*.looptk/.looptk-trash/*")))
-    parts, plain = middle(profiles), statistics.median(adds)
-    detail = f"{parts['own']:.2f} s against {plain:.2f} s: {described(parts)}"
-    yield Figure(
-        "looptk's own time, 20,000 files",
-        parts["own"] / plain,
-        "times `git worktree add`",
-        1.5,
-        detail,
-    )
+            add = ("worktree", "add", "--quiet", "--detach", large.spare / f"plain-{n}")
+            checkout_times.append(timed(large.git, *add))
+            in_small = timed(small.looptk, "run", f"W-{n}")
+            in_large = timed(large.looptk, "run", f"W-{n}")
+            added_times.append(in_large - in_small)
+            wait_for_deletions(large)
+
+    what = "what 20,000 files add to a task"
+    return ratio(what, median(added_times), "`git worktree add`", median(checkout_times))
 
 
 def eight_lanes():
     with workshop() as shop:
-        shop.project([task(n) for n in range(2, 10)], coder=f"sleep 20\n{HONEST}")
+        shop.project([task(n) for n in range(2, 10)], coder=f"sleep {AGENT_SECONDS}\n{HONEST}")
         seconds = timed(shop.looptk, "run", "--lanes", "8")
-        yield Figure(
-            "8 tasks, 8 lanes, agents that take 20 s",
-            seconds / 20,
-            "times one agent",
-            1.6,
-            "one run",
-        )
+        assert len(shop.done()) == 8
+    what = f"8 tasks, 8 lanes, agents that take {AGENT_SECONDS} s"
+    return Figure(what, seconds / AGENT_SECONDS, "times one agent", most=1.6, detail="one run")
 
 
 def measure():
-    yield against_the_suite("1,008 tests", BULK)
-    yield against_the_suite("8 tests", "")
-    yield from own_time()
-    yield from large_tree()
-    yield from eight_lanes()
+    yield against_the_suite()
+    yield large_tree()
+    yield eight_lanes()

@@ -12,7 +12,18 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from workshop import CSV, HONEST, Workshop, eventually, table, task
 
-__all__ = ["CSV", "HONEST", "Figure", "eventually", "medians", "table", "task", "workshop"]
+__all__ = [
+    "CSV",
+    "HONEST",
+    "Figure",
+    "eventually",
+    "medians",
+    "ratio",
+    "table",
+    "task",
+    "timed",
+    "workshop",
+]
 
 
 @dataclass(frozen=True)
@@ -21,11 +32,23 @@ class Figure:
     value: float
     unit: str
     most: float | None = None
+    """The limit, for a figure that is a guard."""
     detail: str = ""
+
+    @property
+    def is_missed(self):
+        return self.most is not None and self.value > self.most
+
+
+def ratio(what, seconds, yardstick, yardstick_seconds, most=None):
+    """Return the figure for how many times as long as a yardstick something takes."""
+    detail = f"{seconds:.3f} s against {yardstick_seconds:.3f} s"
+    return Figure(what, seconds / yardstick_seconds, f"times {yardstick}", most, detail)
 
 
 @contextlib.contextmanager
 def workshop():
+    """Yield an empty repository in a temp folder."""
     with (
         tempfile.TemporaryDirectory(prefix="looptk-bench-") as folder,
         contextlib.closing(Workshop(Path(folder))) as shop,
@@ -33,12 +56,18 @@ def workshop():
         yield shop
 
 
+def timed(action, *arguments, **options):
+    """Call `action`, and return how many seconds it took."""
+    start = time.perf_counter()
+    action(*arguments, **options)
+    return time.perf_counter() - start
+
+
 def medians(shop, commands, rounds=15):
-    """Seconds for each command, taken in turn so that a busy moment slows them all alike."""
+    """Return the seconds for each command. They take turns, so a busy moment slows all alike."""
+    options = {"cwd": shop.root, "env": shop.env, "check": True, "stdout": subprocess.DEVNULL}
     times = {name: [] for name in commands}
     for _ in range(rounds):
         for name, argv in commands.items():
-            start = time.perf_counter()
-            subprocess.run(argv, cwd=shop.root, env=shop.env, check=True, stdout=subprocess.DEVNULL)
-            times[name].append(time.perf_counter() - start)
-    return {name: statistics.median(each) for name, each in times.items()}
+            times[name].append(timed(subprocess.run, argv, **options))
+    return {name: statistics.median(seconds) for name, seconds in times.items()}
