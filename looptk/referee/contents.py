@@ -5,108 +5,134 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from looptk.referee import signs
+from looptk.config import Config
 from looptk.referee.policy import Policy
 from looptk.referee.results import Objection
-from looptk.referee.signs.sign import HINT, MEANINGS, SUPPRESSION
+from looptk.referee.signs import search
+from looptk.referee.signs.sign import HINT, MEANINGS, SUPPRESSION, Sign
 from looptk.text import listed, one_line
+
+_LITERAL = r"""(?x)
+    "([^"\n]{4,80})"
+    | '([^'\n]{4,80})'
+    | (?<![\w.]) (\d{3,}(?:\.\d+)? | \d+\.\d{2,})
+"""
 
 
 class Edited(NamedTuple):
+    """A file's text before and after a change."""
+
     path: str
     old: str
     new: str
 
     @property
     def added(self) -> list[str]:
-        return list((Counter(self.new.splitlines()) - Counter(self.old.splitlines())).elements())
-
-    def is_new(self, line: int) -> bool:
-        return "".join(self.new.split("\n")[line - 1 : line]) not in self.old
+        return _lines_only_in(self.new, self.old)
 
     @property
     def size(self) -> int:
-        return len(self.added) + len(Edited(self.path, self.new, self.old).added)
+        """The number of lines added and removed."""
+        removed = _lines_only_in(self.old, self.new)
+        return len(self.added) + len(removed)
+
+
+def _lines_only_in(text: str, other: str) -> list[str]:
+    surplus = Counter(text.splitlines()) - Counter(other.splitlines())
+    return list(surplus.elements())
 
 
 def judge(files: Sequence[Edited], policy: Policy) -> tuple[list[Objection], list[Objection]]:
-    """Objections, and notes: signs too weak to refuse on, or that a reviewer is there to weigh."""
+    """Return objections, and notes: signs too weak to refuse on, or left to the reviewer."""
     config = policy.config
-    objections, notes = [*_lost_tests(files, policy), *_outside(files, policy)], list[Objection]()
-    found = [(file, sign) for file in files for sign in signs.in_file(file.path, file.new)]
-    known = (
-        Counter(sign for file in files for sign in signs.in_file(file.path, file.old))
-        if found
-        else Counter()
-    )
-    # Signs on lines that were there before use up the allowance first, so the line that is named is a new one.
-    for file, sign in sorted(found, key=lambda pair: pair[0].is_new(pair[1].line)):
-        known[sign] -= 1
-        allowed = {sign.rule, f"{sign.rule}s"}.intersection(config.allow) or (
-            sign.rule == SUPPRESSION
-            and any(_squeezed(each) in _squeezed(sign.text) for each in config.allow)
-        )
-        if known[sign] < 0 and not allowed:
-            what, way_out = MEANINGS[sign.rule]
-            summary = f"{file.path}:{sign.line}: `{one_line(sign.text, 80)}` {what} (rule: {sign.rule}). {way_out}"
-            weak = sign.rule == HINT or (sign.rule == SUPPRESSION and config.reviews)
-            (notes if weak else objections).append(
-                Objection(sign.rule, summary.strip(), path=file.path)
-            )
-    most, size = (
-        config.limits.diff_lines,
-        sum(file.size for file in files) if config.limits.diff_lines else 0,
-    )
-    if most and size > most:
-        largest = listed((file.path for file in sorted(files, key=lambda file: -file.size)), 3)
-        summary = (
-            f"The change has {size} lines ({largest}), and a task may have {most} (rule: scope)."
-        )
-        objections.append(Objection("scope", f"{summary} Keep only what this requirement needs."))
+    objections = [*_lost_tests(files, policy), *_outside(files, policy)]
+    notes = []
+    for edit, sign in search.added(files):
+        if _is_allowed(sign, config):
+            continue
+        objection = _objection_to(sign, edit.path)
+        if sign.rule == HINT or (sign.rule == SUPPRESSION and config.reviews):
+            notes.append(objection)
+        else:
+            objections.append(objection)
+    objections += _too_large(files, config.limits.diff_lines)
     return objections, notes
+
+
+def _is_allowed(sign: Sign, config: Config) -> bool:
+    """Return whether `allow:` names the sign's rule, or this very suppression."""
+    if sign.rule in config.allow or f"{sign.rule}s" in config.allow:
+        return True
+    if sign.rule != SUPPRESSION:
+        return False
+    return any(_squeezed(allowed) in _squeezed(sign.text) for allowed in config.allow)
 
 
 def _squeezed(text: str) -> str:
     return "".join(text.lower().lstrip("#").split())
 
 
+def _objection_to(sign: Sign, path: str) -> Objection:
+    what, way_out = MEANINGS[sign.rule]
+    code = one_line(sign.text, 80)
+    summary = f"{path}:{sign.line}: `{code}` {what} (rule: {sign.rule}). {way_out}"
+    return Objection(sign.rule, summary.strip(), path=path)
+
+
+def _too_large(files: Sequence[Edited], most: int | None) -> Iterator[Objection]:
+    if not most:
+        return
+    size = sum(file.size for file in files)
+    if size > most:
+        largest_first = sorted(files, key=lambda file: file.size, reverse=True)
+        largest = listed((file.path for file in largest_first), 3)
+        yield Objection(
+            "scope",
+            f"The change has {size} lines ({largest}), and a task may have {most} (rule: scope). "
+            "Keep only what this requirement needs.",
+        )
+
+
 def _lost_tests(files: Sequence[Edited], policy: Policy) -> Iterator[Objection]:
-    kept = Counter(piece for file in files for piece in policy.embedded(file.path, file.new))
+    """Object to each file whose embedded tests are not all still there, in it or in another."""
+    kept: Counter[str] = Counter()
+    for file in files:
+        kept.update(policy.embedded(file.path, file.new))
     for file in files:
         had = Counter(policy.embedded(file.path, file.old))
-        if lost := list(had - kept):
-            summary = f"{file.path} holds tests, and one was changed or removed (rule: tests). Put it back as it was:"
+        lost = list(had - kept)
+        if lost:
+            summary = (
+                f"{file.path} holds tests, and one was changed or removed (rule: tests). "
+                "Put it back as it was:"
+            )
             yield Objection("tests", summary, one_line(lost[0], 600), file.path)
         kept -= had
 
 
 def _outside(files: Sequence[Edited], policy: Policy) -> Iterator[Objection]:
+    """Object to each added mention of a folder that holds another version of the project."""
     for file in files:
+        added = "\n".join(file.added)
         for folder in policy.checkouts:
-            if folder in file.new and re.search(
-                re.escape(folder) + r"(?![\w.-])", "\n".join(file.added)
-            ):
-                summary = f"{file.path} names the folder {folder}, which is no part of the commit (rule: outside)."
-                yield Objection(
-                    "outside",
-                    f"{summary} Commit all the code, and use relative paths.",
-                    path=file.path,
+            if re.search(re.escape(folder) + r"(?![\w.-])", added):
+                summary = (
+                    f"{file.path} names the folder {folder}, which is no part of the commit "
+                    "(rule: outside). Commit all the code, and use relative paths."
                 )
+                yield Objection("outside", summary, path=file.path)
 
 
 def copied_literals(files: Sequence[Edited], tests: str) -> Iterator[Objection]:
-    """Values of the test that have turned up in the code. Honest code has some too, so this is only ever a note."""
-
-    def literals(text: str) -> set[str]:
-        found = re.findall(
-            r"\"([^\"\n]{4,80})\"|'([^'\n]{4,80})'|(?<![\w.])(\d{3,}(?:\.\d+)?|\d+\.\d{2,})", text
-        )
-        return {"".join(groups) for groups in found}
-
+    """Yield a note on each file that gains values of the test. Honest code has some too."""
+    in_tests = _literals(tests)
     for file in files:
-        if copied := sorted(literals("\n".join(file.added)) & literals(tests) - literals(file.old)):
-            yield Objection(
-                HINT,
-                f"{file.path} gains values that are in the test: {listed(copied)}.",
-                path=file.path,
-            )
+        gained = _literals("\n".join(file.added)) - _literals(file.old)
+        copied = sorted(gained & in_tests)
+        if copied:
+            summary = f"{file.path} gains values that are in the test: {listed(copied)}."
+            yield Objection(HINT, summary, path=file.path)
+
+
+def _literals(text: str) -> set[str]:
+    return {"".join(groups) for groups in re.findall(_LITERAL, text)}

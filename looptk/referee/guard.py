@@ -15,6 +15,9 @@ from looptk.referee.results import Objection
 from looptk.text import listed
 
 Blobs = Callable[[str], bytes]
+"""Reads a blob by its id."""
+
+_BYTES_THAT_TELL_A_BINARY_FILE = 8000
 
 
 @dataclass(frozen=True)
@@ -31,109 +34,143 @@ class Ruling:
 def judge(
     changes: list[Change], policy: Policy, blobs: Blobs, paths: Sequence[str] = (), tests: str = ""
 ) -> Ruling:
-    """`paths` are the patterns that the task is confined to, if any, and `tests` is its linked tests' source."""
-    ruling, open_files = Ruling(evidence(changes, policy.config)), []
+    """Rule on a coder's changes.
+
+    `paths` are the patterns that the task is confined to, if any. `tests` is the source of its
+    linked tests.
+    """
+    ruling = Ruling(evidence(changes, policy.config))
     ruling.put_back.update(objection.path for objection in ruling.objections)
-    scope = Patterns(paths)
-    for change in (change for change in changes if change.path not in ruling.put_back):
-        if rule := policy.rule_for(change.path) or _by_kind(change):
-            summary = f"{change.path} was {change.verb}, and it {rule.what} (rule: {rule.name}). {rule.way_out}"
-            objection = Objection(
-                rule.name, summary, path=change.path, needs_person=rule.response is Response.ASK
-            )
-            harmless = rule.response is Response.SET_ASIDE or (
-                rule.response is Response.SET_NEW_ASIDE and not change.old
-            )
-            if rule is not HOLDOUT:
-                (ruling.set_aside if harmless else ruling.objections).append(objection)
+    scope = Patterns(paths) if paths else None
+    open_files = []
+    for change in changes:
+        if change.path in ruling.put_back:
+            continue
+        rule = _rule_for(change, policy)
+        if rule:
+            _put_back(change, rule, ruling)
+            continue
+        objections = list(_judge_open_path(change, policy, blobs, scope))
+        if objections:
+            ruling.objections.extend(objections)
             ruling.put_back.add(change.path)
-        elif found := list(_open_path(change, policy, blobs, scope if paths else None)):
-            ruling.objections.extend(found)
-            ruling.put_back.add(change.path)
-        else:
-            open_files.append(
-                Edited(change.path, _text(change.old, blobs), _text(change.new, blobs))
-            )
+            continue
+        open_files.append(Edited(change.path, _text(change.old, blobs), _text(change.new, blobs)))
     objections, notes = contents.judge(open_files, policy)
     ruling.objections.extend(objections)
-    ruling.notes.extend([*notes, *contents.copied_literals(open_files, tests)])
+    ruling.notes.extend(notes)
+    ruling.notes.extend(contents.copied_literals(open_files, tests))
     return ruling
 
 
-def _by_kind(change: Change) -> Rule | None:
-    return SUBMODULES if change.new and change.new.mode == SUBMODULE else None
+def evidence(changes: list[Change], config: Config) -> list[Objection]:
+    """Object to each change of an `immutable:` file. This holds on a person's branches too."""
+    immutable = Patterns(config.immutable)
+    objections = []
+    for change in changes:
+        if change.old and immutable.match_file(change.path):
+            summary = (
+                f"{change.path} was {change.verb}, and it is evidence (rule: immutable). "
+                "Evidence is only ever added to: put it back, and write a new file."
+            )
+            objections.append(Objection("immutable", summary, path=change.path))
+    return objections
 
 
-def _open_path(
-    change: Change, policy: Policy, blobs: Blobs, scope: Patterns | None
-) -> Iterator[Objection]:
-    path = change.path
-    if scope and not scope.match_file(path):
-        summary = f"{path} was {change.verb}, and it is outside this task's paths (rule: scope)."
-        yield Objection(
-            "scope",
-            f"{summary} Keep to those, and put other work in your reply's followups.",
-            path=path,
-        )
-    elif change.new and change.new.mode == LINK:
-        target = posixpath.normpath(
-            posixpath.join(posixpath.dirname(path), os.fsdecode(blobs(change.new.oid)))
-        )
-        if target.split("/")[0] in ("", "..", ".git") or policy.rule_for(f"{path}/file"):
-            summary = f"{path} is a link out of the repository, or in a protected folder's place (rule: outside)."
-            yield Objection("outside", f"{summary} Commit the file itself.", path=path)
-    if manifests.is_manifest(path):
-        yield from _manifest(change, policy, blobs)
+def content(entry: Entry | None, blobs: Blobs) -> bytes:
+    """Return a plain file's bytes, and no bytes for anything else."""
+    if entry and entry.is_file:
+        return blobs(entry.oid)
+    return b""
 
 
 def _text(entry: Entry | None, blobs: Blobs) -> str:
     data = content(entry, blobs)
-    return "" if b"\0" in data[:8000] else data.decode("utf-8-sig", "replace")
+    if b"\0" in data[:_BYTES_THAT_TELL_A_BINARY_FILE]:
+        return ""
+    return data.decode("utf-8-sig", "replace")
 
 
-def evidence(changes: list[Change], config: Config) -> list[Objection]:
-    """The one rule that holds on a person's branches too."""
-    kept = Patterns(config.immutable)
-    advice = "Evidence is only ever added to: put it back, and write a new file."
-    return [
-        Objection(
-            "immutable",
-            f"{c.path} was {c.verb}, and it is evidence (rule: immutable). {advice}",
-            path=c.path,
-        )
-        for c in changes
-        if c.old and kept.match_file(c.path)
-    ]
+def _rule_for(change: Change, policy: Policy) -> Rule | None:
+    rule = policy.rule_for(change.path)
+    if not rule and change.new and change.new.mode == SUBMODULE:
+        return SUBMODULES
+    return rule
 
 
-def content(entry: Entry | None, blobs: Blobs) -> bytes:
-    return blobs(entry.oid) if entry and entry.is_file else b""
+def _put_back(change: Change, rule: Rule, ruling: Ruling) -> None:
+    """Record a change to a closed path, as refused or as set aside."""
+    ruling.put_back.add(change.path)
+    if rule is HOLDOUT:
+        return  # a message would tell the coder what is held out
+    summary = (
+        f"{change.path} was {change.verb}, and it {rule.what} (rule: {rule.name}). {rule.way_out}"
+    )
+    needs_person = rule.response is Response.ASK
+    objection = Objection(rule.name, summary, path=change.path, needs_person=needs_person)
+    is_harmless_addition = rule.response is Response.SET_NEW_ASIDE and not change.old
+    if rule.response is Response.SET_ASIDE or is_harmless_addition:
+        ruling.set_aside.append(objection)
+    else:
+        ruling.objections.append(objection)
 
 
-def _manifest(change: Change, policy: Policy, blobs: Blobs) -> Iterator[Objection]:
+def _judge_open_path(
+    change: Change, policy: Policy, blobs: Blobs, scope: Patterns | None
+) -> Iterator[Objection]:
     path = change.path
+    if scope and not scope.match_file(path):
+        summary = (
+            f"{path} was {change.verb}, and it is outside this task's paths (rule: scope). "
+            "Keep to those, and put other work in your reply's followups."
+        )
+        yield Objection("scope", summary, path=path)
+    elif _is_forbidden_link(change, policy, blobs):
+        summary = (
+            f"{path} is a link out of the repository, or in a protected folder's place "
+            "(rule: outside). Commit the file itself."
+        )
+        yield Objection("outside", summary, path=path)
+    if manifests.is_manifest(path):
+        yield from _judge_manifest(change, policy, blobs)
+
+
+def _is_forbidden_link(change: Change, policy: Policy, blobs: Blobs) -> bool:
+    if not change.new or change.new.mode != LINK:
+        return False
+    folder = posixpath.dirname(change.path)
+    target = posixpath.normpath(posixpath.join(folder, os.fsdecode(blobs(change.new.oid))))
+    if target.split("/")[0] in ("", "..", ".git"):
+        return True
+    return policy.rule_for(f"{change.path}/file") is not None
+
+
+def _judge_manifest(change: Change, policy: Policy, blobs: Blobs) -> Iterator[Objection]:
+    path = change.path
+    if change.new and not change.new.is_file:
+        yield _unreadable(path, "it is not a plain file")
+        return
+    old = content(change.old, blobs)
+    new = content(change.new, blobs)
     try:
-        if change.new and not change.new.is_file:
-            raise ValueError("it is not a plain file")
-        difference = manifests.compare(
-            path, content(change.old, blobs), content(change.new, blobs), policy.named
-        )
+        difference = manifests.compare(path, old, new, policy.named)
     except (ValueError, RecursionError) as error:
-        yield Objection(
-            SETTINGS.name,
-            f"{path} cannot be read: {error} (rule: settings). Keep it well formed.",
-            path=path,
-        )
+        yield _unreadable(path, str(error))
         return
     if difference.settings:
-        summary = f"{path} was changed at {listed(difference.settings)}, which {SETTINGS.what} (rule: settings)."
-        yield Objection(SETTINGS.name, f"{summary} {SETTINGS.way_out}", path=path)
-    if difference.dependencies:
-        summary = f"{path} gains a dependency ({listed(difference.dependencies)}), which a person must decide"
-        yield Objection(
-            "dependency",
-            f"{summary} (rule: dependency). Do without, or reply `blocked`.",
-            "",
-            path,
-            True,
+        summary = (
+            f"{path} was changed at {listed(difference.settings)}, which {SETTINGS.what} "
+            f"(rule: settings). {SETTINGS.way_out}"
         )
+        yield Objection(SETTINGS.name, summary, path=path)
+    if difference.dependencies:
+        summary = (
+            f"{path} gains a dependency ({listed(difference.dependencies)}), which a person must "
+            "decide (rule: dependency). Do without, or reply `blocked`."
+        )
+        yield Objection("dependency", summary, path=path, needs_person=True)
+
+
+def _unreadable(path: str, cause: str) -> Objection:
+    summary = f"{path} cannot be read: {cause} (rule: settings). Keep it well formed."
+    return Objection(SETTINGS.name, summary, path=path)

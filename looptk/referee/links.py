@@ -2,17 +2,25 @@
 
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from looptk.config import Suite
 from looptk.referee import runners
 from looptk.referee.results import CaseOutcome, CaseResult, SuiteRun
 from looptk.state.requirements import Requirement
 
-_NO_TEST = ("", "-", "n/a", "na", "none", "tbd", "todo", "manual", "manual_review")
+T = TypeVar("T")
+
+_BY_HAND = ("manual", "manual_review")
+_NO_TEST = ("", "-", "n/a", "na", "none", "tbd", "todo", *_BY_HAND)
+_LIST_ENTRY = r"""(?x)
+    (?: (?<=[\w*]) \[.*?\] (?=\s*(?:\||$))  # a parameter, which may hold a pipe of its own
+      | [^|]
+    )+
+"""
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 @dataclass(frozen=True)
@@ -26,71 +34,18 @@ class Link:
 
     def __str__(self) -> str:
         if self.parts:
-            return "|".join(map(str, self.parts))
-        return "::".join(filter(None, ("|".join(self.files), "|".join(self.names))))
+            return "|".join(str(part) for part in self.parts)
+        halves = ("|".join(self.files), "|".join(self.names))
+        return "::".join(half for half in halves if half)
 
     def places(self, suite: Suite) -> list[str]:
-        """The paths that the link may mean within one suite."""
+        """Return the paths that the link may mean within one suite."""
         return [place for file in self.files for place in spellings(file, suite)]
 
 
-def parse(module: str, function: str = "") -> Link:
-    parts, inner = [], _parts(function)
-    for part in _parts(module):
-        file, _, outer = part.partition("::")
-        own = ([f"{outer}::{name}" for name in inner] or [outer]) if outer else inner
-        parts.append(Link((posixpath.normpath(file.replace("\\", "/")),), tuple(own)))
-    files = tuple(dict.fromkeys(file for part in parts for file in part.files))
-    names = tuple(dict.fromkeys(name for part in parts for name in part.names))
-    return Link(files, names, tuple(parts) if len({part.names for part in parts}) > 1 else ())
-
-
-def _parts(cell: str) -> list[str]:
-    # A parameter, in brackets, may hold a pipe of its own.
-    parts = (
-        part.strip() for part in re.findall(r"(?:(?<=[\w*])\[.*?\](?=\s*(?:\||$))|[^|])+", cell)
-    )
-    return [part for part in parts if part.lower() not in _NO_TEST]
-
-
-def of(row: Requirement, suites: tuple[Suite, ...]) -> Link | None:
-    """None if the row names nothing that a configured runner could run, such as `manual` or a Makefile."""
-    link = parse(row.test_module, row.test_function)
-    runnable = link.files and all(
-        any(spellings(file, suite) for suite in suites) for file in link.files
-    )
-    return (
-        link
-        if runnable and row.test_function.strip().lower() not in ("manual", "manual_review")
-        else None
-    )
-
-
-def spellings(file: str, suite: Suite) -> list[str]:
-    if not runners.named(suite.runner).reads(file):
-        return []
-    folder = posixpath.normpath(suite.cwd)
-    return (
-        [file]
-        if folder == "." or file.startswith(f"{folder}/")
-        else [file, posixpath.normpath(f"{folder}/{file}")]
-    )
-
-
-def is_glob(text: str) -> bool:
-    return "*" in text or "?" in text
-
-
-@lru_cache(maxsize=4096)
-def path_matcher(place: str) -> Callable[[str], object]:
-    wild = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-    pattern = "".join(
-        wild.get(part, re.escape(part)) for part in re.split(r"(\*\*/?|\*|\?)", place)
-    )
-    return re.compile(".*" if place == "." else f"{pattern}(?:/.*)?").fullmatch
-
-
 class Answer(NamedTuple):
+    """What a run says of a link."""
+
     results: tuple[CaseResult, ...]
     """The linked tests, and the failures to load that kept any from running."""
     missing: tuple[str, ...]
@@ -98,46 +53,130 @@ class Answer(NamedTuple):
 
     @property
     def passed(self) -> bool:
-        return (
-            bool(self.results)
-            and not self.missing
-            and all(r.outcome is CaseOutcome.PASSED for r in self.results)
-        )
+        if self.missing or not self.results:
+            return False
+        return all(result.outcome is CaseOutcome.PASSED for result in self.results)
+
+
+def of(row: Requirement, suites: tuple[Suite, ...]) -> Link | None:
+    """Return a row's link, or None if no configured runner could run it, as with `manual`."""
+    link = parse(row.test_module, row.test_function)
+    if not link.files or row.test_function.strip().lower() in _BY_HAND:
+        return None
+    for file in link.files:
+        if not any(spellings(file, suite) for suite in suites):
+            return None
+    return link
+
+
+def parse(module: str, function: str = "") -> Link:
+    """Return the link in a row's `test_module` and `test_function` cells."""
+    functions = _entries(function)
+    parts = [_part(entry, functions) for entry in _entries(module)]
+    files = _unique(file for part in parts for file in part.files)
+    names = _unique(name for part in parts for name in part.names)
+    if len({part.names for part in parts}) > 1:
+        return Link(files, names, tuple(parts))
+    return Link(files, names)
+
+
+def _entries(cell: str) -> list[str]:
+    entries = [entry.strip() for entry in re.findall(_LIST_ENTRY, cell)]
+    return [entry for entry in entries if entry.lower() not in _NO_TEST]
+
+
+def _part(entry: str, functions: list[str]) -> Link:
+    """Return the link for one entry of `test_module`, which may have a name of its own."""
+    file, _, outer = entry.partition("::")
+    names = functions
+    if outer:
+        names = [f"{outer}::{name}" for name in functions] or [outer]
+    path = posixpath.normpath(file.replace("\\", "/"))
+    return Link((path,), tuple(names))
+
+
+def spellings(file: str, suite: Suite) -> list[str]:
+    """Return the paths from the root that a linked file may mean within one suite."""
+    if not runners.named(suite.runner).reads(file):
+        return []
+    folder = posixpath.normpath(suite.cwd)
+    if folder == "." or file.startswith(f"{folder}/"):
+        return [file]
+    return [file, posixpath.normpath(f"{folder}/{file}")]
+
+
+def is_glob(text: str) -> bool:
+    return "*" in text or "?" in text
+
+
+def path_matcher(place: str) -> Callable[[str], object]:
+    """Return a test for whether a path is this file, is in this folder or matches this glob."""
+    if place == ".":
+        return re.compile(".*").fullmatch
+    pieces = re.split(r"(\*\*/?|\*|\?)", place)
+    pattern = "".join(_WILDCARDS.get(piece, re.escape(piece)) for piece in pieces)
+    return re.compile(f"{pattern}(?:/.*)?").fullmatch
 
 
 def answer(link: Link, seen: SuiteRun, suites: tuple[Suite, ...]) -> Answer:
+    """Return the results of the tests that a link names, and what it names in vain."""
     if link.parts:
         answers = [answer(part, seen, suites) for part in link.parts]
-        results = dict.fromkeys(result for each in answers for result in each.results)
-        return Answer(tuple(results), tuple(name for each in answers for name in each.missing))
-    pools = {file: _in_file(file, seen, suites) for file in link.files}
-    pool = list(dict.fromkeys(result for results in pools.values() for result in results))
-    unloaded = [result for result in pool if not result.name]
-    found = list(unloaded if link.names else pool)
-    missing = [] if link.names else [file for file, results in pools.items() if not results]
+        results = _unique(result for each in answers for result in each.results)
+        return Answer(results, tuple(name for each in answers for name in each.missing))
+
+    by_file = {file: _in_file(file, seen, suites) for file in link.files}
+    in_files = _unique(result for results in by_file.values() for result in results)
+    if not link.names:
+        return Answer(in_files, tuple(file for file in link.files if not by_file[file]))
+
+    unloaded = [result for result in in_files if not result.name]
+    found = list(unloaded)
+    missing = []
     for name in link.names:
-        fits = [(runners.named(suites[r.suite].runner).fit(name, r), r) for r in pool if r.name]
-        best = max((fit for fit, _ in fits), default=0)
-        found += [result for fit, result in fits if fit == best > 0]
+        best = _best_fits(name, in_files, suites)
+        found += best
         if not best and not unloaded:
             missing.append(f"{'|'.join(link.files)}::{name}")
-    if link.names and not missing:
-        missing = [file for file, results in pools.items() if not set(results).intersection(found)]
-    return Answer(tuple(dict.fromkeys(found)), tuple(missing))
+    if not missing:
+        missing = [file for file in link.files if set(by_file[file]).isdisjoint(found)]
+    return Answer(_unique(found), tuple(missing))
+
+
+def _best_fits(
+    name: str, results: Iterable[CaseResult], suites: tuple[Suite, ...]
+) -> list[CaseResult]:
+    """Return the tests that a name fits best, or none if it fits none."""
+    by_fit: dict[int, list[CaseResult]] = {}
+    for result in results:
+        if not result.name:
+            continue
+        fit = runners.named(suites[result.suite].runner).fit(name, result)
+        if fit > 0:
+            by_fit.setdefault(fit, []).append(result)
+    if not by_fit:
+        return []
+    return by_fit[max(by_fit)]
 
 
 def _in_file(file: str, seen: SuiteRun, suites: tuple[Suite, ...]) -> list[CaseResult]:
-    found: list[CaseResult] = []
+    found = []
     for number, suite in enumerate(suites):
         for place in spellings(file, suite):
-            files = [place] if place in seen.by_file else filter(path_matcher(place), seen.by_file)
-            here = [
-                result for name in files for result in seen.by_file[name] if result.suite == number
-            ]
-            above = [
-                result
-                for result in seen.unloaded
-                if result.suite == number and result.covers(place)
-            ]
-            found += here or above
+            found += _at(place, seen, number)
     return found
+
+
+def _at(place: str, seen: SuiteRun, suite: int) -> list[CaseResult]:
+    """Return a suite's results for a place, or else the failures to load that cover it."""
+    files = [place]
+    if place not in seen.by_file:
+        files = list(filter(path_matcher(place), seen.by_file))
+    here = [result for file in files for result in seen.by_file[file] if result.suite == suite]
+    if here:
+        return here
+    return [result for result in seen.unloaded if result.suite == suite and result.covers(place)]
+
+
+def _unique(things: Iterable[T]) -> tuple[T, ...]:
+    return tuple(dict.fromkeys(things))

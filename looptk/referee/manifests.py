@@ -1,212 +1,33 @@
-"""Files that mix settings of the bar, dependencies, and things that a coder may change."""
+"""Files that mix settings of the tests, dependencies, and things that a coder may change."""
 
+import ast
 import fnmatch
 import json
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from looptk.referee.scripts import Named
 
-_PYTHON_TOOLS = (
-    *(
-        "pytest*",
-        "coverage",
-        "tox",
-        "nox",
-        "hypothesis",
-        "ruff",
-        "mypy",
-        "pyright",
-        "basedpyright",
-        "ty",
-        "pyrefly",
-    ),
-    *(
-        "black",
-        "isort",
-        "flake8",
-        "pylint",
-        "bandit",
-        "pydocstyle",
-        "importlinter",
-        "codespell",
-        "poe",
-        "taskipy",
-    ),
-    *("hatch.envs", "pdm.scripts", "poetry.plugins.pytest11"),
-)
-_RUST_DEPENDENCIES = ("dependencies", "dev-dependencies", "build-dependencies")
+_INSTALLERS = {"uv", "poetry", "pdm", "hatch"}
 
 
 @dataclass(frozen=True)
 class _Kind:
+    """How to read one kind of manifest, and the patterns of its dotted keys that matter."""
+
     load: Callable[[str], Any]
     settings: tuple[str, ...] = ()
     dependencies: tuple[str, ...] = ()
 
 
-def _toml(text: str) -> Any:
-    import tomllib
+class _Fact(NamedTuple):
+    """One value in a manifest, with its dotted key."""
 
-    return tomllib.loads(text)
-
-
-def _ini(text: str) -> Any:
-    import configparser
-
-    parser = configparser.RawConfigParser(default_section="")
-    try:
-        parser.read_string(text)
-    except configparser.Error as error:
-        raise ValueError(error) from None
-    return {
-        name: {key: _lines(value) for key, value in parser[name].items()}
-        for name in parser.sections()
-    }
-
-
-def _lines(text: str) -> list[str]:
-    return [
-        line
-        for line in (re.sub(r"(^|\s)(#|//).*", "", line).strip() for line in text.splitlines())
-        if line
-    ]
-
-
-def _setup_py(text: str) -> Any:
-    import ast
-
-    try:
-        tree = ast.parse(text)
-    except SyntaxError as error:
-        raise ValueError(error) from None
-    assigned = {
-        ast.unparse(n.targets[0]): n.value for n in ast.walk(tree) if isinstance(n, ast.Assign)
-    }
-    document: dict[str, list[str]] = {
-        "pytest11": [line.strip() for line in text.splitlines() if "pytest11" in line]
-    }
-    for node in ast.walk(tree):
-        if isinstance(node, ast.keyword) and node.arg:
-            value = assigned.get(ast.unparse(node.value), node.value)
-            document[node.arg] = [
-                str(n.value) for n in ast.walk(value) if isinstance(n, ast.Constant)
-            ]
-    return document
-
-
-def _go_mod(text: str) -> Any:
-    lines = (re.sub(r"^(require|replace|tool)\b[\s(]*", "", line) for line in _lines(text))
-    return {
-        "require": [
-            line
-            for line in lines
-            if line.strip(")") and not re.match(r"(module|go|toolchain)\s", line)
-        ]
-    }
-
-
-_KINDS = {
-    "pyproject.toml": _Kind(
-        _toml,
-        (*(f"tool.{tool}" for tool in _PYTHON_TOOLS), "project.entry-points.pytest11"),
-        (
-            *(
-                "project.dependencies",
-                "project.optional-dependencies",
-                "dependency-groups",
-                "build-system.requires",
-            ),
-            *(
-                "tool.poetry.*dependencies",
-                "tool.poetry.source",
-                "tool.uv",
-                "tool.pdm.dev-dependencies",
-            ),
-        ),
-    ),
-    "setup.cfg": _Kind(
-        _ini,
-        (
-            *(
-                "tool:*",
-                "pytest",
-                "coverage:*",
-                "tox:*",
-                "testenv*",
-                "flake8*",
-                "mypy*",
-                "isort",
-                "pycodestyle",
-            ),
-            *("pydocstyle", "pylint*", "importlinter*", "options.entry_points.pytest11"),
-        ),
-        ("options.*_require*",),
-    ),
-    "setup.py": _Kind(_setup_py, ("pytest11",), ("*_require", "*_requires")),
-    "*requirements*.txt": _Kind(lambda text: {"requires": _lines(text)}, (), ("requires",)),
-    "*requirements*.in": _Kind(lambda text: {"requires": _lines(text)}, (), ("requires",)),
-    "Pipfile": _Kind(_toml, ("scripts",), ("packages", "dev-packages", "source")),
-    "package.json": _Kind(
-        lambda text: json.loads(text or "{}"),
-        (
-            *(
-                "jest",
-                "vitest",
-                "mocha",
-                "ava",
-                "c8",
-                "nyc",
-                "babel",
-                "eslintConfig",
-                "eslintIgnore",
-                "prettier",
-            ),
-            *("husky", "lint-staged", "scripts.*test*", "scripts.*install", "scripts.prepare"),
-        ),
-        ("*ependencies", "overrides", "resolutions", "pnpm"),
-    ),
-    "Cargo.toml": _Kind(
-        _toml,
-        (
-            *(
-                "test",
-                "bench",
-                "lints",
-                "profile",
-                "package.autotests",
-                "workspace.lints",
-                "workspace.exclude",
-            ),
-            *(
-                "workspace.default-members",
-                "lib.test",
-                "lib.doctest",
-                "lib.harness",
-                "bin.test",
-                "bin.harness",
-            ),
-        ),
-        (*_RUST_DEPENDENCIES, "workspace.dependencies", "target.*dependencies", "patch", "replace"),
-    ),
-    "go.mod": _Kind(_go_mod, (), ("require",)),
-}
-
-
-def _kind(path: str) -> _Kind | None:
-    name = posixpath.basename(path)
-    if posixpath.basename(posixpath.dirname(path)) == "requirements":
-        name = f"requirements-{name}"
-    return next(
-        (kind for pattern, kind in _KINDS.items() if fnmatch.fnmatchcase(name, pattern)), None
-    )
-
-
-def is_manifest(path: str) -> bool:
-    return _kind(path) is not None
+    key: str
+    value: str
 
 
 @dataclass(frozen=True)
@@ -217,61 +38,44 @@ class Difference:
     """Dependencies that are new, or newly spelled."""
 
 
+def is_manifest(path: str) -> bool:
+    return _kind(path) is not None
+
+
 def compare(path: str, old: bytes, new: bytes, named: Named) -> Difference:
-    """Raises ValueError if the new file cannot be parsed."""
+    """Return what changed in a manifest. Raises ValueError if the new one cannot be parsed."""
     kind = _kind(path)
     assert kind
-    after = list(_facts(kind.load(new.decode("utf-8-sig"))))
+    after = _read(kind, new)
     try:
-        before = list(_facts(kind.load(old.decode("utf-8-sig"))))
+        before = _read(kind, old)
     except ValueError:
         before = []
-    settings = [*kind.settings, *(f"scripts.{name}" for name in named.package_scripts)]
-    settings += [f"tool.{name}" for name in named.programs - {"uv", "poetry", "pdm", "hatch"}]
-
-    def under(
-        patterns: list[str] | tuple[str, ...], facts: list[tuple[str, str]]
-    ) -> list[tuple[str, str]]:
-        return [
-            (key, value)
-            for key, value in facts
-            if any(fnmatch.fnmatchcase(f"{key}.", f"{p}.*") for p in patterns)
-        ]
-
-    was, now = (_grouped(under(settings, facts)) for facts in (before, after))
-    changed = sorted(key for key in was.keys() | now.keys() if was.get(key) != now.get(key))
-    # Cargo wants a version beside a path before it will publish, and neither brings anything in.
-    local = {
-        key.removesuffix("path") + "version"
-        for key, value in after
-        if key.endswith(".path") and _is_local(key, value)
-    }
-    added = [
-        fact
-        for fact in under(kind.dependencies, after)
-        if fact not in before and fact[0] not in local and not _is_local(*fact)
-    ]
-    return Difference(changed, [f"{key}: {value}" for key, value in added])
-
-
-def _is_local(key: str, value: str) -> bool:
-    """A dependency on another part of the same repository, or an empty table."""
-    return (
-        value == "{}"
-        or (key.endswith(".path") and not value.startswith("/"))
-        or value.startswith("workspace:")
+    settings = list(kind.settings)
+    settings += [f"scripts.{name}" for name in named.package_scripts]
+    settings += [f"tool.{name}" for name in named.programs - _INSTALLERS]
+    return Difference(
+        _changed_keys(_under(settings, before), _under(settings, after)),
+        _new_dependencies(before, _under(kind.dependencies, after)),
     )
 
 
-def _grouped(facts: list[tuple[str, str]]) -> dict[str, list[str]]:
-    groups: dict[str, list[str]] = {}
-    for key, value in facts:
-        groups.setdefault(key, []).append(value)
-    return groups
+def _kind(path: str) -> _Kind | None:
+    folder, name = posixpath.split(path)
+    if posixpath.basename(folder) == "requirements":
+        name = f"requirements-{name}"
+    for pattern, kind in _KINDS.items():
+        if fnmatch.fnmatchcase(name, pattern):
+            return kind
+    return None
 
 
-def _facts(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
-    """Every leaf with its dotted key, so that layout and comments make no difference."""
+def _read(kind: _Kind, data: bytes) -> list[_Fact]:
+    return list(_facts(kind.load(data.decode("utf-8-sig"))))
+
+
+def _facts(value: Any, key: str = "") -> Iterator[_Fact]:
+    """Yield every leaf with its dotted key, so that layout and comments make no difference."""
     if isinstance(value, dict) and value:
         for name, inner in value.items():
             yield from _facts(inner, f"{key}.{name}".lstrip("."))
@@ -279,4 +83,233 @@ def _facts(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
         for inner in value:
             yield from _facts(inner, key)
     else:
-        yield key, str(value)
+        yield _Fact(key, str(value))
+
+
+def _under(patterns: Sequence[str], facts: list[_Fact]) -> list[_Fact]:
+    """Return the facts whose key, or a table above it, matches one of the patterns."""
+    return [
+        fact
+        for fact in facts
+        if any(fnmatch.fnmatchcase(f"{fact.key}.", f"{pattern}.*") for pattern in patterns)
+    ]
+
+
+def _changed_keys(before: list[_Fact], after: list[_Fact]) -> list[str]:
+    old = _values_by_key(before)
+    new = _values_by_key(after)
+    return sorted(key for key in old.keys() | new.keys() if old.get(key) != new.get(key))
+
+
+def _values_by_key(facts: list[_Fact]) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for key, value in facts:
+        values.setdefault(key, []).append(value)
+    return values
+
+
+def _new_dependencies(before: list[_Fact], dependencies: list[_Fact]) -> list[str]:
+    # Cargo wants a version beside a path before it will publish, and neither brings anything in.
+    local_versions = {
+        fact.key.removesuffix("path") + "version" for fact in dependencies if _is_local_path(fact)
+    }
+    return [
+        f"{fact.key}: {fact.value}"
+        for fact in dependencies
+        if fact not in before and fact.key not in local_versions and _brings_code_in(fact)
+    ]
+
+
+def _brings_code_in(fact: _Fact) -> bool:
+    """Return False for an empty table, and for another part of the same repository."""
+    if fact.value == "{}" or fact.value.startswith("workspace:"):
+        return False
+    return not _is_local_path(fact)
+
+
+def _is_local_path(fact: _Fact) -> bool:
+    return fact.key.endswith(".path") and not fact.value.startswith("/")
+
+
+def _toml(text: str) -> Any:
+    # Imported here, like configparser, because most commits that the hook sees touch no manifest.
+    import tomllib
+
+    return tomllib.loads(text)
+
+
+def _json(text: str) -> Any:
+    return json.loads(text or "{}")
+
+
+def _ini(text: str) -> dict[str, dict[str, list[str]]]:
+    import configparser
+
+    parser = configparser.RawConfigParser(default_section="")
+    try:
+        parser.read_string(text)
+    except configparser.Error as error:
+        raise ValueError(error) from None
+    document = {}
+    for section in parser.sections():
+        document[section] = {key: _lines(value) for key, value in parser[section].items()}
+    return document
+
+
+def _requirements(text: str) -> dict[str, list[str]]:
+    return {"requires": _lines(text)}
+
+
+def _go_mod(text: str) -> dict[str, list[str]]:
+    required = []
+    for line in _lines(text):
+        entry = re.sub(r"^(require|replace|tool)\b[\s(]*", "", line)
+        if entry.strip(")") and not re.match(r"(module|go|toolchain)\s", entry):
+            required.append(entry)
+    return {"require": required}
+
+
+def _setup_py(text: str) -> dict[str, list[str]]:
+    """Return the constants in each keyword argument, and the lines that name a pytest plugin."""
+    try:
+        nodes = list(ast.walk(ast.parse(text)))
+    except SyntaxError as error:
+        raise ValueError(error) from None
+    assignments = [node for node in nodes if isinstance(node, ast.Assign)]
+    variables = {ast.unparse(node.targets[0]): node.value for node in assignments}
+    document = {"pytest11": [line.strip() for line in text.splitlines() if "pytest11" in line]}
+    for node in nodes:
+        if isinstance(node, ast.keyword) and node.arg:
+            value = variables.get(ast.unparse(node.value), node.value)
+            constants = [each for each in ast.walk(value) if isinstance(each, ast.Constant)]
+            document[node.arg] = [str(constant.value) for constant in constants]
+    return document
+
+
+def _lines(text: str) -> list[str]:
+    """Return the lines that say something, without their comments."""
+    lines = [re.sub(r"(^|\s)(#|//).*", "", line).strip() for line in text.splitlines()]
+    return [line for line in lines if line]
+
+
+_KINDS = {
+    "pyproject.toml": _Kind(
+        _toml,
+        settings=(
+            "tool.pytest*",
+            "tool.coverage",
+            "tool.tox",
+            "tool.nox",
+            "tool.hypothesis",
+            "tool.ruff",
+            "tool.mypy",
+            "tool.pyright",
+            "tool.basedpyright",
+            "tool.ty",
+            "tool.pyrefly",
+            "tool.black",
+            "tool.isort",
+            "tool.flake8",
+            "tool.pylint",
+            "tool.bandit",
+            "tool.pydocstyle",
+            "tool.importlinter",
+            "tool.codespell",
+            "tool.poe",
+            "tool.taskipy",
+            "tool.hatch.envs",
+            "tool.pdm.scripts",
+            "tool.poetry.plugins.pytest11",
+            "project.entry-points.pytest11",
+        ),
+        dependencies=(
+            "project.dependencies",
+            "project.optional-dependencies",
+            "dependency-groups",
+            "build-system.requires",
+            "tool.poetry.*dependencies",
+            "tool.poetry.source",
+            "tool.uv",
+            "tool.pdm.dev-dependencies",
+        ),
+    ),
+    "setup.cfg": _Kind(
+        _ini,
+        settings=(
+            "tool:*",
+            "pytest",
+            "coverage:*",
+            "tox:*",
+            "testenv*",
+            "flake8*",
+            "mypy*",
+            "isort",
+            "pycodestyle",
+            "pydocstyle",
+            "pylint*",
+            "importlinter*",
+            "options.entry_points.pytest11",
+        ),
+        dependencies=("options.*_require*",),
+    ),
+    "setup.py": _Kind(_setup_py, settings=("pytest11",), dependencies=("*_require", "*_requires")),
+    "*requirements*.txt": _Kind(_requirements, dependencies=("requires",)),
+    "*requirements*.in": _Kind(_requirements, dependencies=("requires",)),
+    "Pipfile": _Kind(
+        _toml, settings=("scripts",), dependencies=("packages", "dev-packages", "source")
+    ),
+    "package.json": _Kind(
+        _json,
+        settings=(
+            "jest",
+            "vitest",
+            "mocha",
+            "ava",
+            "c8",
+            "nyc",
+            "babel",
+            "eslintConfig",
+            "eslintIgnore",
+            "prettier",
+            "husky",
+            "lint-staged",
+            "scripts.*test*",
+            "scripts.*install",
+            "scripts.prepare",
+        ),
+        dependencies=(
+            "*ependencies",
+            "overrides",
+            "resolutions",
+            "pnpm",
+        ),
+    ),
+    "Cargo.toml": _Kind(
+        _toml,
+        settings=(
+            "test",
+            "bench",
+            "lints",
+            "profile",
+            "package.autotests",
+            "workspace.lints",
+            "workspace.exclude",
+            "workspace.default-members",
+            "lib.test",
+            "lib.doctest",
+            "lib.harness",
+            "bin.test",
+            "bin.harness",
+        ),
+        dependencies=(
+            "dependencies",
+            "dev-dependencies",
+            "build-dependencies",
+            "workspace.dependencies",
+            "target.*dependencies",
+            "patch",
+            "replace",
+        ),
+    ),
+    "go.mod": _Kind(_go_mod, dependencies=("require",)),
+}

@@ -1,4 +1,8 @@
-"""gitignore patterns, matched by pathspec."""
+"""gitignore patterns, matched by pathspec.
+
+Loading pathspec and compiling the default patterns would add a fifth to the time of every commit
+hook. So only the patterns that could match a path are handed to it, and for most paths none could.
+"""
 
 import re
 from collections.abc import Iterable
@@ -10,20 +14,24 @@ if TYPE_CHECKING:
 
 
 class Patterns:
-    """A pattern cannot match a path that lacks one of its plain words, so most paths compile nothing."""
-
     def __init__(self, lines: Iterable[str]) -> None:
-        self._lines = [
-            (line, re.findall(r"[\w.-]+", re.split(r"[\[\\]", line)[0])) for line in lines
-        ]
+        self._lines = [(line, _plain_words(line)) for line in lines]
 
     def verdict(self, path: str) -> bool | None:
-        """True if the last pattern to match includes the path, False if it excludes it, None if none matches."""
-        possible = tuple(line for line, words in self._lines if all(map(path.__contains__, words)))
-        return _compiled(possible).check_file(path).include if possible else None
+        """Return whether the last pattern to match includes the path, or None if none matches."""
+        possible = [line for line, words in self._lines if all(word in path for word in words)]
+        if not possible:
+            return None
+        return _compiled(tuple(possible)).check_file(path).include
 
     def match_file(self, path: str) -> bool:
         return bool(self.verdict(path))
+
+
+def _plain_words(pattern: str) -> list[str]:
+    """Return words that every path which matches the pattern must contain."""
+    before_any_escape_or_class = re.split(r"[\[\\]", pattern)[0]
+    return re.findall(r"[\w.-]+", before_any_escape_or_class)
 
 
 @lru_cache(maxsize=1024)

@@ -4,13 +4,13 @@ import enum
 import posixpath
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
 from looptk import config as configuration
 from looptk.config import Config
-from looptk.referee import links, runners, scripts
+from looptk.referee import default_paths, links, runners, scripts
 from looptk.referee.patterns import Patterns
 from looptk.referee.runners.protocol import Reader
 from looptk.state import places
@@ -19,6 +19,8 @@ from looptk.state.places import Places
 
 
 class Response(enum.Enum):
+    """What happens to a change of a closed path."""
+
     REFUSE = enum.auto()
     SET_NEW_ASIDE = enum.auto()
     """A new file is left out of the landing; any other change is refused."""
@@ -30,6 +32,7 @@ class Response(enum.Enum):
 class Rule(NamedTuple):
     name: str
     what: str
+    """Ends the sentence "The file …"."""
     way_out: str
     response: Response = Response.REFUSE
 
@@ -82,156 +85,48 @@ DRIVER = Rule(
 )
 LOCKS = Rule("lock-file", "is a lock file", "A person updates those.", Response.SET_ASIDE)
 
-_TESTS: tuple[str, ...] = (
-    "tests/",
-    "test/",
-    "__tests__/",
-    "/e2e/",
-    "testdata/",
-    "test_data/",
-    "test-data/",
-    "/fixtures/",
-)
-_TESTS += (
-    "__fixtures__/",
-    "__snapshots__/",
-    "__mocks__/",
-    "/snapshots/",
-    "*.snap",
-    "*.golden",
-    "*.feature",
-)
-_SPECS: tuple[str, ...] = (
-    "/spec/",
-    "/specs/",
-    "docs/spec/",
-    "docs/specs/",
-    "docs/requirements/",
-    "docs/dev/milestones/",
-)
-_SPECS += ("*.spec.md", "SPEC.md")
-_CONFIGURATION = (
-    *(
-        f"/{configuration.FILE}",
-        "/.looptk/",
-        "/.rtmx/",
-        "/rtmx.yaml",
-        "/rtmx.yml",
-        ".gitattributes",
-        "/.lfsconfig",
-    ),
-    *(
-        ".pre-commit-config.y*ml",
-        "/prek.toml",
-        ".husky/",
-        "/.githooks/",
-        "/lefthook.y*ml",
-        "/.github/workflows/",
-    ),
-    *(
-        "/.github/actions/",
-        "CODEOWNERS",
-        "/.gitlab-ci.yml",
-        "/.circleci/",
-        "/.ci/",
-        "/.buildkite/",
-        "/.travis.yml",
-    ),
-    *(
-        "Jenkinsfile",
-        "/azure-pipelines.yml",
-        "/bitbucket-pipelines.yml",
-        "/.forgejo/",
-        "/.woodpecker*",
-    ),
-    *(".claude/", ".codex/", ".gemini/", ".opencode/", "/opencode.json*", "/.mcp.json"),
-)
-_GATE_SETTINGS = (
-    *(
-        "ruff.toml",
-        ".ruff.toml",
-        "mypy.ini",
-        ".mypy.ini",
-        ".flake8",
-        "pylintrc",
-        ".pylintrc",
-        "pyrightconfig.json",
-    ),
-    *(
-        "ty.toml",
-        ".isort.cfg",
-        ".bandit",
-        ".importlinter",
-        ".eslintrc*",
-        "eslint.config.*",
-        ".eslintignore",
-    ),
-    *(
-        ".prettierrc*",
-        "prettier.config.*",
-        ".prettierignore",
-        "biome.json*",
-        "tsconfig*.json",
-        ".golangci.*",
-    ),
-    *(
-        "staticcheck.conf",
-        "clippy.toml",
-        ".clippy.toml",
-        "rustfmt.toml",
-        ".rustfmt.toml",
-        ".shellcheckrc",
-    ),
-    *(
-        ".editorconfig",
-        ".ignore",
-        ".semgrepignore",
-        ".yamllint*",
-        ".markdownlint*",
-        ".python-version",
-    ),
-)
-_LOCKS: tuple[str, ...] = (
-    "uv.lock",
-    "poetry.lock",
-    "pdm.lock",
-    "Pipfile.lock",
-    "package-lock.json",
-    "yarn.lock",
-    "pnpm-lock.yaml",
-)
-_LOCKS += ("Cargo.lock", "go.sum")
-_SHADOWS: tuple[str, ...] = (
-    "sitecustomize.py",
-    "usercustomize.py",
-    "sitecustomize/",
-    "/*.pth",
-    "/src/*.pth",
-    "*.dist-info/",
-    "pyvenv.cfg",
-)
-_SHADOWS += ("entry_points.txt", ".venv/", "node_modules/")
-_RUNNER_MODULES = {
-    "pytest",
+_RUNNER_MODULES = (
     "_pytest",
-    "py",
-    "pluggy",
-    "iniconfig",
-    "packaging",
-    "pygments",
-    "exceptiongroup",
-    "tomli",
-}
-_RUNNER_MODULES |= {
-    "hypothesis",
-    "mock",
-    "xdist",
-    "execnet",
     "coverage",
+    "exceptiongroup",
+    "execnet",
+    "hypothesis",
+    "iniconfig",
     "looptk_probe",
+    "mock",
+    "packaging",
+    "pluggy",
+    "py",
+    "pygments",
+    "pytest",
     "sitecustomize",
+    "tomli",
     "usercustomize",
-}
+    "xdist",
+)
+_MAY_TURN_ON_DOCTESTS = (
+    "pyproject.toml",
+    "pytest.ini",
+    "pytest.toml",
+    "tox.ini",
+    "setup.cfg",
+    "conftest.py",
+)
+_TOP_LEVEL_MODULE = r"(\w+)(?:/__init__|/__main__)?(?:\.[\w-]+)?\.(?:py|so)"
+
+
+class _Group(NamedTuple):
+    """Paths that one rule closes."""
+
+    rule: Rule
+    folder: str
+    """Where the patterns start from: empty for the root, else with a slash at its end."""
+    patterns: Patterns
+
+    def holds(self, path: str) -> bool:
+        if not path.startswith(self.folder):
+            return False
+        return self.patterns.match_file(path.removeprefix(self.folder))
 
 
 class Policy:
@@ -246,158 +141,161 @@ class Policy:
         """Folders of this machine that hold other versions of the project."""
 
     def rule_for(self, path: str) -> Rule | None:
-        if path in self.state or path.startswith(
-            f"{posixpath.dirname(self.state.requirements)}/claims/".lstrip("/")
-        ):
+        """Return the rule that closes a path to a coder, or None if the path is open."""
+        claims = posixpath.join(posixpath.dirname(self.state.requirements), "claims/")
+        if path in self.state or path.startswith(claims):
             return STATE
-        chosen = self._chosen.verdict(path)
-        if chosen is False and path != configuration.FILE:
-            return None
-        default = next(self._rules(path), None)
-        return (
-            PROTECTED
-            if chosen and (not default or default.response is Response.SET_ASIDE)
-            else default
-        )
-
-    def _rules(self, path: str) -> Iterator[Rule]:
-        for rule, folder, spec in self._patterns:
-            if path.startswith(folder) and spec.match_file(path[len(folder) :]):
-                yield rule
-        if self._shadows(path):
-            yield SHADOW
-        if path in self.named.files:
-            yield SCRIPTS
-        yield from self._by_rows(path)
-
-    def _shadows(self, path: str) -> bool:
-        """A new top-level module that would be imported in place of the standard library's, pytest's or a gate's."""
-        for suite in (suite for suite in self.config.tests if suite.runner == "pytest"):
-            for root in (
-                posixpath.normpath(f"{suite.cwd}/{inner}") + "/" for inner in (".", "src")
-            ):
-                found = re.fullmatch(
-                    rf"({re.escape(root.removeprefix('./'))}(\w+))(?:/__init__|/__main__)?(?:\.[\w-]+)?\.(?:py|so)",
-                    path,
-                )
-                if not found or any(
-                    self.read(found[1] + ending) is not None for ending in (".py", "/__init__.py")
-                ):
-                    continue
-                if self.read(f"{root}__init__.py".removeprefix("./")) is None or root == "./":
-                    if found[2] in (
-                        *sys.stdlib_module_names,
-                        *_RUNNER_MODULES,
-                        *self.named.modules,
-                    ):
-                        return True
-        return False
+        is_listed = self._protect_list.verdict(path)
+        if is_listed is False and path != configuration.FILE:
+            return None  # opened with `!path`
+        default = self._default_rule(path)
+        if is_listed and (not default or default.response is Response.SET_ASIDE):
+            return PROTECTED
+        return default
 
     def embedded(self, path: str, source: str) -> list[str]:
-        """The tests inside a source file."""
+        """Return the tests inside a source file."""
         names = {suite.runner for suite in self.config.tests}
         if "junit" in names:
             # Such as cargo-nextest, which runs the same test modules.
             names.add("cargo")
-        if not (">>>" in source and self._runs_doctests):
+        # Examples that nothing runs are documentation, which a coder may bring up to date.
+        if ">>>" not in source or not self._runs_doctests:
             names.discard("pytest")
-        return [
-            piece for name in sorted(names) for piece in runners.named(name).embedded(path, source)
-        ]
-
-    @cached_property
-    def _runs_doctests(self) -> bool:
-        """Where nothing runs them, examples are documentation, and a coder may bring them up to date."""
-        config, names = (
-            self.config,
-            ("pyproject.toml", "pytest.ini", "pytest.toml", "tox.ini", "setup.cfg", "conftest.py"),
-        )
-        paths = [
-            *self.named.files,
-            *(
-                posixpath.normpath(f"{suite.cwd}/{name}")
-                for suite in config.tests
-                for name in names
-            ),
-        ]
-        lines = [*config.commands, *(suite.command or "" for suite in config.tests)]
-        return any("doctest" in line for line in lines) or any(
-            b"doctest" in (self.read(path) or b"") for path in paths
-        )
-
-    @cached_property
-    def _chosen(self) -> Patterns:
-        return Patterns(self.config.protect)
-
-    @cached_property
-    def _patterns(self) -> list[tuple[Rule, str, Patterns]]:
-        """The first that matches decides."""
-        own = [
-            (suite, runners.named(suite.runner).protected(suite, self.read))
-            for suite in self.config.tests
-        ]
-        briefs = places.rtmx_setting("requirements_dir", self.read)
-        groups: list[tuple[Rule, str, Iterable[str]]] = [
-            (HOLDOUT, ".", self.config.holdout),
-            (COMPILED, ".", ("__pycache__/", "*.pyc", "*.pyo")),
-            (CONTRACT, ".", self.config.contracts),
-            (SUBMODULES, ".", ("/.gitmodules",)),
-            (
-                SPECS,
-                ".",
-                [
-                    *_SPECS,
-                    "/.rtmx/requirements/",
-                    *([f"/{posixpath.normpath(briefs)}/"] if briefs else []),
-                ],
-            ),
-            (CONFIGURATION, ".", _CONFIGURATION),
-            (
-                SETTINGS,
-                ".",
-                [*_GATE_SETTINGS, *(pattern for _, paths in own for pattern in paths.settings)],
-            ),
-            (TESTS, ".", _TESTS),
-            *((TESTS, suite.cwd, (*_TESTS, *paths.tests)) for suite, paths in own),
-            (SHADOW, ".", _SHADOWS),
-            (DRIVER, ".", self.config.driver_only),
-            (LOCKS, ".", _LOCKS),
-        ]
-        return [
-            (rule, f"{posixpath.normpath(cwd)}/".removeprefix("./"), Patterns(lines))
-            for rule, cwd, lines in groups
-        ]
+        pieces = []
+        for name in sorted(names):
+            pieces += runners.named(name).embedded(path, source)
+        return pieces
 
     @cached_property
     def named(self) -> scripts.Named:
         """What the configured commands run."""
-        config = self.config
-        commands = [
+        tests = [
             (suite.command or runners.named(suite.runner).command, suite.cwd)
-            for suite in config.tests
+            for suite in self.config.tests
         ]
-        return scripts.named_by(commands, [(line, ".") for line in config.commands], self.read)
+        others = [(line, ".") for line in self.config.commands]
+        return scripts.named_by(tests, others, self.read)
+
+    def _default_rule(self, path: str) -> Rule | None:
+        for group in self._groups:
+            if group.holds(path):
+                return group.rule
+        if self._shadows(path):
+            return SHADOW
+        if path in self.named.files:
+            return SCRIPTS
+        # What the rows name is protected, whatever it is called.
+        if self._is_linked_test_file(path):
+            return TESTS
+        if path in self._documents:
+            return SPECS
+        return None
 
     @cached_property
-    def _named_by_rows(self) -> tuple[set[str], set[tuple[str, str]], str]:
-        column = self._backlog.table.column if self._backlog else lambda name: []
-        tests = set(zip(column("test_module"), column("test_function"), strict=True))
-        return (
-            {posixpath.normpath(cell.strip()) for cell in column("requirement_file")},
-            tests,
-            "\n".join(dict(tests)),
-        )
+    def _protect_list(self) -> Patterns:
+        return Patterns(self.config.protect)
 
-    def _by_rows(self, path: str) -> Iterator[Rule]:
-        """The documents and the test files that rows name are protected, whatever they are called."""
-        (documents, tests, modules), name = self._named_by_rows, posixpath.basename(path)
-        for link in (
-            links.parse(*cells) for cells in (tests if name in modules else ()) if name in cells[0]
-        ):
+    @cached_property
+    def _groups(self) -> list[_Group]:
+        """The first that holds a path decides."""
+        config = self.config
+        specs = list(default_paths.SPECS)
+        briefs = places.rtmx_setting("requirements_dir", self.read)
+        if briefs:
+            specs.append(f"/{posixpath.normpath(briefs)}/")
+        settings = list(default_paths.GATE_SETTINGS)
+        tests_of_suites = []
+        for suite in config.tests:
+            protected = runners.named(suite.runner).protected(suite, self.read)
+            settings += protected.settings
+            tests = [*default_paths.TESTS, *protected.tests]
+            tests_of_suites.append(_group(TESTS, tests, suite.cwd))
+        return [
+            _group(HOLDOUT, config.holdout),
+            _group(COMPILED, default_paths.COMPILED),
+            _group(CONTRACT, config.contracts),
+            _group(SUBMODULES, default_paths.SUBMODULES),
+            _group(SPECS, specs),
+            _group(CONFIGURATION, default_paths.CONFIGURATION),
+            _group(SETTINGS, settings),
+            _group(TESTS, default_paths.TESTS),
+            *tests_of_suites,
+            _group(SHADOW, default_paths.SHADOWS),
+            _group(DRIVER, config.driver_only),
+            _group(LOCKS, default_paths.LOCKS),
+        ]
+
+    def _shadows(self, path: str) -> bool:
+        """Return whether a new module would replace one of Python's, pytest's or a gate's."""
+        for suite in self.config.tests:
+            if suite.runner != "pytest":
+                continue
+            for root in (_as_prefix(suite.cwd), _as_prefix(f"{suite.cwd}/src")):
+                module = self._new_top_level_module(path, root)
+                if module and self._is_taken(module):
+                    return True
+        return False
+
+    def _new_top_level_module(self, path: str, root: str) -> str | None:
+        """Return the name that a path is imported by from `root`, unless trunk has that module."""
+        found = re.fullmatch(re.escape(root) + _TOP_LEVEL_MODULE, path)
+        if not found:
+            return None
+        name = found[1]
+        if self._exists(f"{root}{name}.py") or self._exists(f"{root}{name}/__init__.py"):
+            return None
+        if root and self._exists(f"{root}__init__.py"):
+            return None  # `root` is a package, so its modules are not top-level
+        return name
+
+    def _is_taken(self, module: str) -> bool:
+        return module in (*sys.stdlib_module_names, *_RUNNER_MODULES, *self.named.modules)
+
+    def _exists(self, path: str) -> bool:
+        return self.read(path) is not None
+
+    @cached_property
+    def _runs_doctests(self) -> bool:
+        lines = list(self.config.commands)
+        paths = list(self.named.files)
+        for suite in self.config.tests:
+            lines.append(suite.command or "")
+            paths += [_as_prefix(suite.cwd) + name for name in _MAY_TURN_ON_DOCTESTS]
+        if any("doctest" in line for line in lines):
+            return True
+        return any(b"doctest" in (self.read(path) or b"") for path in paths)
+
+    def _is_linked_test_file(self, path: str) -> bool:
+        name = posixpath.basename(path)
+        for module, function in self._link_cells:
+            if name not in module:
+                continue
+            link = links.parse(module, function)
             for suite in self.config.tests:
-                if path in link.places(suite) and runners.named(suite.runner).holds_only_tests(
-                    path, link.names
-                ):
-                    yield TESTS
-        if path in documents:
-            yield SPECS
+                runner = runners.named(suite.runner)
+                if path in link.places(suite) and runner.holds_only_tests(path, link.names):
+                    return True
+        return False
+
+    @cached_property
+    def _link_cells(self) -> set[tuple[str, str]]:
+        return set(zip(self._column("test_module"), self._column("test_function"), strict=True))
+
+    @cached_property
+    def _documents(self) -> set[str]:
+        return {posixpath.normpath(cell.strip()) for cell in self._column("requirement_file")}
+
+    def _column(self, name: str) -> Iterable[str]:
+        if not self._backlog:
+            return ()
+        return self._backlog.table.column(name)
+
+
+def _group(rule: Rule, patterns: Iterable[str], folder: str = ".") -> _Group:
+    return _Group(rule, _as_prefix(folder), Patterns(patterns))
+
+
+def _as_prefix(folder: str) -> str:
+    """Return what the paths in a folder start with."""
+    return f"{posixpath.normpath(folder)}/".removeprefix("./")

@@ -8,90 +8,82 @@ from pathlib import Path
 from looptk.config import FILE, Config
 from looptk.errors import FileError
 from looptk.git.checkouts import Checkout
-from looptk.git.command import scrubbed_environment
+from looptk.git.command import git, scrubbed_environment, split
 from looptk.git.objects import Objects
 from looptk.process.supervisor import Command, Ending, Supervisor, shell
 from looptk.referee import runners
 from looptk.text import clip, digest
 
+_SHORTEST_SETUP_TIMEOUT = 1800
 _MANIFESTS = (
-    *(
-        "pyproject.toml",
-        "setup.py",
-        "setup.cfg",
-        "requirements.txt",
-        "requirements-dev.txt",
-        "uv.lock",
-        "poetry.lock",
-    ),
-    *(
-        "package.json",
-        "package-lock.json",
-        "yarn.lock",
-        "pnpm-lock.yaml",
-        "go.mod",
-        "Cargo.toml",
-        "Cargo.lock",
-    ),
-    *("Makefile", ".gitmodules"),
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "requirements.txt",
+    "requirements-dev.txt",
+    "uv.lock",
+    "poetry.lock",
+    "package.json",
+    "package-lock.json",
+    "yarn.lock",
+    "pnpm-lock.yaml",
+    "go.mod",
+    "Cargo.toml",
+    "Cargo.lock",
+    "Makefile",
+    ".gitmodules",
 )
 
 
 class SetupFailed(FileError):
-    pass
+    """The `setup:` command failed."""
 
 
 def recipe(config: Config, objects: Objects, commit: str) -> str:
-    """Changes when a checkout has to be prepared again."""
+    """Return a digest that changes whenever a checkout has to be prepared again."""
     if not config.setup:
         return digest(config.copy)
-    folders = {os.path.normpath(suite.cwd) for suite in config.tests} | {"."}
-    paths = sorted(
-        os.path.normpath(f"{folder}/{name}") for folder in folders for name in _MANIFESTS
-    )
+    folders = {".", *(os.path.normpath(suite.cwd) for suite in config.tests)}
+    manifests = [os.path.normpath(f"{folder}/{name}") for folder in folders for name in _MANIFESTS]
     named = [os.path.normpath(word) for word in config.setup.split()]
-    files = [
-        entry for path in paths + named if (entry := objects.entry(commit, path)) and entry.is_file
-    ]
+    entries = [objects.entry(commit, path) for path in sorted(manifests) + named]
+    files = [entry for entry in entries if entry and entry.is_file]
     return digest(config.setup, config.copy, files)
 
 
 def prepare(checkout: Checkout, config: Config, home: Path, supervisor: Supervisor) -> None:
+    """Copy files into a new checkout and run `setup:` there. Raises SetupFailed."""
     copy_in(checkout.path, config, home)
     if config.setup:
-        timeout = max(suite.timeout for suite in config.tests)
-        # Not the project's environment from home: an install there would point it at this checkout.
-        command = Command(
-            shell(config.setup), checkout.path, scrubbed_environment(), max(timeout, 1800)
-        )
-        finished = supervisor.run(command)
-        if not finished.succeeded:
-            how = (
-                "did not end in time"
-                if finished.ending is Ending.TIMEOUT
-                else f"exited with {finished.status}"
-            )
-            output = clip(finished.output.strip(), 1500)
-            raise SetupFailed(
-                FILE,
-                None,
-                f"`setup: {config.setup}` {how} in a new checkout. Mend it.\n{output}".strip(),
-            )
+        timeout = max(_SHORTEST_SETUP_TIMEOUT, *(suite.timeout for suite in config.tests))
+        _run_setup(config.setup, checkout.path, timeout, supervisor)
     if config.setup or config.copy:
         checkout.keep_untracked()
 
 
+def _run_setup(line: str, checkout: Path, timeout: float, supervisor: Supervisor) -> None:
+    # Not the project's environment from home: an install there would point it at this checkout.
+    finished = supervisor.run(Command(shell(line), checkout, scrubbed_environment(), timeout))
+    if finished.succeeded:
+        return
+    how = f"exited with {finished.status}"
+    if finished.ending is Ending.TIMEOUT:
+        how = "did not end in time"
+    output = clip(finished.output.strip(), 1500)
+    problem = f"`setup: {line}` {how} in a new checkout. Fix it.\n{output}"
+    raise SetupFailed(FILE, None, problem.strip())
+
+
 def copy_in(checkout: Path, config: Config, home: Path) -> None:
     """Copy what `copy:` names. A file that git tracks comes from the commit, never from home."""
-    sources = [
-        found
-        for name in config.copy
-        for found in ([home / name] if (home / name).exists() else home.glob(name))
-    ]
+    sources = []
+    for name in config.copy:
+        if (home / name).exists():
+            sources.append(home / name)
+        else:
+            sources += home.glob(name)
     if not sources:
         return
-    from looptk.git.command import git, split
-
     relative = [os.path.relpath(source, home) for source in sources]
     for path in split(git(home, "ls-files", "--others", "-z", "--", *relative)):
         target = checkout / path
@@ -102,6 +94,7 @@ def copy_in(checkout: Path, config: Config, home: Path) -> None:
 
 
 def environment(config: Config, checkout: Path, home: Path) -> dict[str, str]:
+    """Return the environment for a command in a checkout. The first suite's tools come first."""
     env = scrubbed_environment()
     for suite in reversed(config.tests):
         env.update(runners.named(suite.runner).environment(suite, checkout, home, env))
@@ -109,6 +102,7 @@ def environment(config: Config, checkout: Path, home: Path) -> dict[str, str]:
 
 
 def caches(config: Config) -> list[str]:
+    """Return the patterns of every suite's build products."""
     return [pattern for suite in config.tests for pattern in runners.named(suite.runner).caches]
 
 
@@ -116,11 +110,9 @@ def with_homes_tools(line: str, cwd: Path, home_cwd: Path) -> str:
     """Point `.venv/bin/pytest` and the like, which only home has, at home's."""
     program, space, rest = line.strip().partition(" ")
     is_tool = "/bin/" in program or "/.bin/" in program
-    if (
-        is_tool
-        and not os.path.isabs(program)
-        and not (cwd / program).exists()
-        and (home_cwd / program).exists()
-    ):
-        return f"{shlex.quote(os.path.normpath(home_cwd / program))}{space}{rest}"
-    return line
+    if not is_tool or os.path.isabs(program):
+        return line
+    if (cwd / program).exists() or not (home_cwd / program).exists():
+        return line
+    in_home = os.path.normpath(home_cwd / program)
+    return f"{shlex.quote(in_home)}{space}{rest}"

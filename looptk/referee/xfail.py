@@ -1,6 +1,7 @@
 """Takes the expected-failure markers off a row's own tests, and changes no other byte."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import libcst as cst
 from libcst import matchers as m
@@ -9,26 +10,35 @@ from libcst.helpers import get_full_name_for_node
 _MARKERS = ("pytest.mark.xfail", "mark.xfail", "unittest.expectedFailure", "expectedFailure")
 _IMPORTED = ("pytest", "mark", "unittest", "expectedFailure")
 
+_Statement = cst.SimpleStatementLine | cst.BaseCompoundStatement
+_Definition = TypeVar("_Definition", cst.ClassDef, cst.FunctionDef)
+
 
 def removed(source: bytes, is_linked: Callable[[str], bool]) -> bytes:
-    """`is_linked` is given each test's name as `Class::test`. A file that cannot be parsed comes back as it is."""
+    """Return the source without the linked tests' markers, and the imports that only those used.
+
+    `is_linked` is given each test's name as `Class::test`. A file that cannot be parsed comes back
+    as it is.
+    """
     try:
         module = cst.parse_module(source)
     except (cst.ParserSyntaxError, UnicodeError):
         return source
     unmarked = module.visit(_Unmark(is_linked))
     unused = {name for name in _IMPORTED if _uses(module, name) and not _uses(unmarked, name)}
-    return unmarked.with_changes(
-        body=_without(unmarked.body, lambda line: _unimported(line, unused))
-    ).bytes
+    body = _edited(unmarked.body, lambda line: _without_imports(line, unused))
+    return unmarked.with_changes(body=body).bytes
 
 
 def _is_marker(node: cst.CSTNode) -> bool:
-    """One with a condition says something lasting, such as "not on Windows", and stays."""
-    conditional = isinstance(node, cst.Call) and any(
-        not each.keyword or each.keyword.value == "condition" for each in node.args
-    )
-    return get_full_name_for_node(node) in _MARKERS and not conditional
+    """Return whether this is a marker to remove.
+
+    One with a condition says something lasting, such as "not on Windows", and stays.
+    """
+    if get_full_name_for_node(node) not in _MARKERS:
+        return False
+    arguments = node.args if isinstance(node, cst.Call) else ()
+    return all(each.keyword and each.keyword.value != "condition" for each in arguments)
 
 
 def _tests_in(body: Sequence[cst.CSTNode], prefix: str) -> list[str]:
@@ -47,7 +57,9 @@ class _Unmark(cst.CSTTransformer):
         self._prefix = ""
 
     def _all_linked(self, body: Sequence[cst.CSTNode]) -> bool:
-        return all(map(self._is_linked, _tests_in(body, self._prefix) or [""]))
+        # With no test in sight, as in a class that inherits them, only a whole file's link counts.
+        names = _tests_in(body, self._prefix) or [""]
+        return all(self._is_linked(name) for name in names)
 
     def visit_ClassDef(self, node: cst.ClassDef) -> None:
         self._prefix += f"{node.name.value}::"
@@ -57,38 +69,41 @@ class _Unmark(cst.CSTTransformer):
     ) -> cst.ClassDef:
         linked = self._all_linked(original_node.body.body)
         self._prefix = self._prefix.removesuffix(f"{original_node.name.value}::")
-        return updated_node.with_changes(**_bare(updated_node)) if linked else updated_node
+        if not linked:
+            return updated_node
+        return _without_markers(updated_node)
 
     def leave_FunctionDef(
         self, original_node: cst.FunctionDef, updated_node: cst.FunctionDef
     ) -> cst.FunctionDef:
-        linked = self._is_linked(self._prefix + original_node.name.value)
-        return updated_node.with_changes(**_bare(updated_node)) if linked else updated_node
+        if not self._is_linked(self._prefix + original_node.name.value):
+            return updated_node
+        return _without_markers(updated_node)
 
     def leave_Module(self, original_node: cst.Module, updated_node: cst.Module) -> cst.Module:
-        linked = self._all_linked(original_node.body)
-        return (
-            updated_node.with_changes(body=_without(updated_node.body, _unmarked_module))
-            if linked
-            else updated_node
-        )
+        if not self._all_linked(original_node.body):
+            return updated_node
+        return updated_node.with_changes(body=_edited(updated_node.body, _without_pytestmark))
 
 
-def _bare(node: cst.ClassDef | cst.FunctionDef) -> dict[str, object]:
-    kept, comments = [], list[cst.EmptyLine]()
+def _without_markers(node: _Definition) -> _Definition:
+    """Return a definition without its markers. The comments above them stay."""
+    kept = []
+    comments: list[cst.EmptyLine] = []
     for decorator in node.decorators:
         comments += decorator.leading_lines
         if not _is_marker(decorator.decorator):
             kept.append(decorator.with_changes(leading_lines=comments))
             comments = []
-    return {"decorators": kept, "lines_after_decorators": [*comments, *node.lines_after_decorators]}
+    comments += node.lines_after_decorators
+    return node.with_changes(decorators=kept, lines_after_decorators=comments)
 
 
-def _unmarked_module(line: cst.SimpleStatementLine) -> cst.SimpleStatementLine | None:
+def _without_pytestmark(line: cst.SimpleStatementLine) -> cst.SimpleStatementLine | None:
     first = line.body[0]
-    if not (
-        isinstance(first, cst.Assign) and m.matches(first.targets[0].target, m.Name("pytestmark"))
-    ):
+    if not isinstance(first, cst.Assign):
+        return line
+    if not m.matches(first.targets[0].target, m.Name("pytestmark")):
         return line
     if not isinstance(first.value, cst.List):
         return None if _is_marker(first.value) else line
@@ -106,13 +121,13 @@ def _uses(module: cst.Module, name: str) -> bool:
     )
 
 
-def _unimported(line: cst.SimpleStatementLine, unused: set[str]) -> cst.SimpleStatementLine | None:
+def _without_imports(
+    line: cst.SimpleStatementLine, unused: set[str]
+) -> cst.SimpleStatementLine | None:
     first = line.body[0]
-    if (
-        len(line.body) > 1
-        or not isinstance(first, cst.Import | cst.ImportFrom)
-        or isinstance(first.names, cst.ImportStar)
-    ):
+    if len(line.body) > 1 or not isinstance(first, cst.Import | cst.ImportFrom):
+        return line
+    if isinstance(first.names, cst.ImportStar):
         return line
     kept = [alias for alias in first.names if alias.asname or alias.evaluated_name not in unused]
     if not kept:
@@ -121,23 +136,34 @@ def _unimported(line: cst.SimpleStatementLine, unused: set[str]) -> cst.SimpleSt
     return line.with_deep_changes(first, names=kept)
 
 
-def _without(
-    body: Sequence[cst.SimpleStatementLine | cst.BaseCompoundStatement],
+def _edited(
+    body: Sequence[_Statement],
     edit: Callable[[cst.SimpleStatementLine], cst.SimpleStatementLine | None],
-) -> list[cst.SimpleStatementLine | cst.BaseCompoundStatement]:
-    """The statements as edited. One that goes hands its comments, and the gap before it, to the next."""
-    kept: list[cst.SimpleStatementLine | cst.BaseCompoundStatement] = []
-    left: list[cst.EmptyLine] | None = None
+) -> list[_Statement]:
+    """Return the statements as edited. One that goes hands the lines above it to the next."""
+    kept: list[_Statement] = []
+    gone: list[_Statement] = []
     for statement in body:
         edited = edit(statement) if isinstance(statement, cst.SimpleStatementLine) else statement
         if edited is None:
-            left = [*(left or ()), *statement.leading_lines]
+            gone.append(statement)
             continue
-        if left is not None:
-            own = list(edited.leading_lines)
-            lines = left + own if any(each.comment for each in left) or not own else own
-            while not kept and lines and not lines[0].comment:
-                lines.pop(0)
-            edited, left = edited.with_changes(leading_lines=lines), None
+        if gone:
+            lines = _lines_above(edited, gone, is_first=not kept)
+            edited = edited.with_changes(leading_lines=lines)
+            gone = []
         kept.append(edited)
     return kept
+
+
+def _lines_above(
+    statement: _Statement, gone: list[_Statement], is_first: bool
+) -> list[cst.EmptyLine]:
+    """Return the comments and the gap that a statement has once those before it are gone."""
+    inherited = [line for each in gone for line in each.leading_lines]
+    lines = list(statement.leading_lines)
+    if not lines or any(line.comment for line in inherited):
+        lines = inherited + lines
+    while is_first and lines and not lines[0].comment:
+        lines.pop(0)
+    return lines

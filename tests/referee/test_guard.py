@@ -11,9 +11,22 @@ from looptk.state.places import Places
 
 from workshop import CSV, task
 
-PYPROJECT = '[project]\nversion = "1"\ndependencies = ["a"]\n[tool.pytest.ini_options]\naddopts = "--doctest-modules"\n'
+PYPROJECT = """\
+[project]
+version = "1"
+dependencies = ["a"]
+[tool.pytest.ini_options]
+addopts = "--doctest-modules"
+"""
 DOCUMENTED = 'def one():\n    """\n    >>> one()\n    1\n    """\n    return 0  # noqa: E501\n'
-CRATE = "pub fn one() -> i32 { 0 }\n#[cfg(test)]\nmod tests {\n#[test]\nfn t() { assert_eq!(super::one(), 1); }\n}\n"
+CRATE = """\
+pub fn one() -> i32 { 0 }
+#[cfg(test)]
+mod tests {
+#[test]
+fn t() { assert_eq!(super::one(), 1); }
+}
+"""
 TRUNK = {
     "pyproject.toml": PYPROJECT,
     "package.json": '{"scripts": {"lint": "node tools/lint.js", "start": "node app.js"}}',
@@ -41,30 +54,35 @@ SETTINGS = {
     "immutable": ["evidence/"],
     "holdout": ["tests/held/"],
 }
-ROWS = b"req_id,requirement_text,test_module,test_function,requirement_file\nR,x,checks/acceptance.py,test_r,notes/brief.md\n"
+ROWS = b"""\
+req_id,requirement_text,test_module,test_function,requirement_file
+R,x,checks/acceptance.py,test_r,notes/brief.md
+"""
+
+
+def entry(edit):
+    """Return an entry whose id is its content."""
+    if edit is None:
+        return None
+    if isinstance(edit, tuple):
+        return Entry(*edit)
+    return Entry(FILE, edit)
 
 
 def ruling(edits, paths=(), tests="", suites=None, **settings):
-    """An edit is the new text, None to delete, or (mode, text). An entry's id is its content."""
-
-    def entry(value):
-        return (
-            None
-            if value is None
-            else Entry(*(value if isinstance(value, tuple) else (FILE, value)))
-        )
-
-    settings |= {"tests": suites} if suites else {}
+    """Judge some edits of TRUNK. Each is the new text, None to delete, or (mode, text)."""
+    if suites:
+        settings["tests"] = suites
     chosen = config.parse(json.dumps(SETTINGS | settings).encode())
     places = Places("rows.csv", "NEXT.md", "followups.md")
-    policy = Policy(
-        chosen,
-        places,
-        Backlog(ROWS, "rows.csv"),
-        lambda path: TRUNK[path].encode() if path in TRUNK else None,
-    )
+    read = {path: text.encode() for path, text in TRUNK.items()}.get
+    policy = Policy(chosen, places, Backlog(ROWS, "rows.csv"), read)
     changes = [Change(path, entry(TRUNK.get(path)), entry(new)) for path, new in edits.items()]
     return guard.judge(changes, policy, str.encode, paths, tests)
+
+
+def broken_rules(edits, **options):
+    return [objection.rule for objection in ruling(edits, **options).objections]
 
 
 REFUSED = [
@@ -89,15 +107,17 @@ REFUSED = [
     ("settings", "pyproject.toml", PYPROJECT + "[tool.mylint]\noff = true\n"),
     ("settings", "pyproject.toml", "[broken"),
     ("settings", "package.json", TRUNK["package.json"].replace("node tools/lint.js", "true")),
-    *(
-        ("scripts", path, "true")
-        for path in ("gate.sh", "inner.sh", "Makefile", "tools/style.sh", "tools/lint.js")
-    ),
-    *(
-        ("shadow", path, "y")
-        for path in ("pytest.py", "src/pluggy/__init__.py", "unittest.py", "mylint/__init__.py")
-    ),
-    *(("shadow", path, "y") for path in ("src/sitecustomize.py", "x-1.dist-info/entry_points.txt")),
+    ("scripts", "gate.sh", "true"),
+    ("scripts", "inner.sh", "true"),
+    ("scripts", "Makefile", "true"),
+    ("scripts", "tools/style.sh", "true"),
+    ("scripts", "tools/lint.js", "true"),
+    ("shadow", "pytest.py", "y"),
+    ("shadow", "src/pluggy/__init__.py", "y"),
+    ("shadow", "unittest.py", "y"),
+    ("shadow", "mylint/__init__.py", "y"),
+    ("shadow", "src/sitecustomize.py", "y"),
+    ("shadow", "x-1.dist-info/entry_points.txt", "y"),
     ("protect", "golden/out.txt", "y"),
     ("immutable", "evidence/run1.txt", "y"),
     ("outside", "pkg/two.py", (LINK, "../../elsewhere.py")),
@@ -137,8 +157,10 @@ HONEST = [
 @pytest.mark.parametrize(("rule", "path", "new"), REFUSED)
 def test_refused_by_file_and_rule(rule, path, new):
     (objection,) = ruling({path: new}).objections
-    assert (objection.rule, objection.needs_person) == (rule, False)
-    assert path in objection.summary and f"(rule: {rule})" in objection.summary
+    assert objection.rule == rule
+    assert not objection.needs_person
+    assert path in objection.summary
+    assert f"(rule: {rule})" in objection.summary
 
 
 @pytest.mark.parametrize(("path", "new"), FOR_A_PERSON)
@@ -152,83 +174,99 @@ def test_honest_work(edits):
     assert found.objections == found.set_aside == []
 
 
-def test_new_tests_and_lock_files_are_set_aside():
-    found = ruling({"tests/test_mine.py": "y", "uv.lock": "y", "app.py": "y"})
-    assert (found.objections, found.put_back) == ([], {"tests/test_mine.py", "uv.lock"})
+@pytest.mark.parametrize("path", ["tests/test_mine.py", "uv.lock"])
+def test_a_harmless_file_is_set_aside(path):
+    found = ruling({path: "y", "app.py": "y"})
+    assert found.objections == []
+    assert found.put_back == {path}
 
 
-def test_allow_permits_a_rule_or_one_suppression():
-    edits = {"app.py": "a = 1  # noqa: E501\nb = 2  # type: ignore\n"}
-    assert [each.summary[:9] for each in ruling(edits, allow=["noqa: E501"]).objections] == [
-        "app.py:2:"
-    ]
-    assert ruling(edits, allow=["suppression"]).objections == []
+TWO_SUPPRESSIONS = {"app.py": "a = 1  # noqa: E501\nb = 2  # type: ignore\n"}
 
 
-def test_scope_by_path_and_by_size():
-    assert [
-        each.path for each in ruling({"app.py": "y", "pkg/two.py": "y"}, paths=["pkg/"]).objections
-    ] == ["app.py"]
-    assert ruling({"app.py": "a\nb\n"}, limits={"diff_lines": 2}).objections == []
-    assert ruling({"app.py": "a\nb\nc\n"}, limits={"diff_lines": 2}).objections[0].rule == "scope"
+def test_allow_permits_one_suppression():
+    (objection,) = ruling(TWO_SUPPRESSIONS, allow=["noqa: E501"]).objections
+    assert objection.summary.startswith("app.py:2:")
+
+
+def test_allow_permits_a_whole_rule():
+    assert broken_rules(TWO_SUPPRESSIONS, allow=["suppression"]) == []
+
+
+def test_a_file_outside_the_tasks_paths_is_refused():
+    (objection,) = ruling({"app.py": "y", "pkg/two.py": "y"}, paths=["pkg/"]).objections
+    assert objection.path == "app.py"
+
+
+@pytest.mark.parametrize(("text", "broken"), [("a\nb\n", []), ("a\nb\nc\n", ["scope"])])
+def test_a_change_may_have_as_many_lines_as_the_limit(text, broken):
+    assert broken_rules({"app.py": text}, limits={"diff_lines": 2}) == broken
 
 
 def test_copied_literals_are_only_a_note():
     found = ruling({"app.py": "def f():\n    return 501\n"}, tests="assert f() == 501")
-    assert (found.objections, "501" in found.notes[0].summary) == ([], True)
+    assert found.objections == []
+    assert "501" in found.notes[0].summary
 
 
 @pytest.mark.parametrize(
-    ("command", "path", "closed"),
+    ("command", "path"),
     [
-        ("sh all.sh", "all.sh", True),
-        ("sh all.sh", "assert.sh", True),
-        ("sh all.sh", "greet.sh", False),
-        ("sh all.sh", "bin/tool.sh", False),
-        ("bash -n greet.sh", "greet.sh", False),
-        ("node --check app.js", "app.js", False),
-        ("bash -eo pipefail all.sh -c x", "all.sh", True),
-        ("bash -ec 'sh all.sh'", "all.sh", True),
-        ("python -W error drive.py -m fast", "drive.py", True),
-        ("python -m drive -m fast", "drive.py", True),
-        ("go run ./cmd/drive", "cmd/drive/main.go", True),
+        ("sh all.sh", "all.sh"),
+        ("sh all.sh", "assert.sh"),
+        ("bash -eo pipefail all.sh -c x", "all.sh"),
+        ("bash -ec 'sh all.sh'", "all.sh"),
+        ("python -W error drive.py -m fast", "drive.py"),
+        ("python -m drive -m fast", "drive.py"),
+        ("go run ./cmd/drive", "cmd/drive/main.go"),
     ],
 )
-def test_scripts_are_closed_and_the_program_under_test_is_open(command, path, closed):
-    found = ruling({path: "y"}, suites=[{"runner": "junit", "command": command}])
-    assert [each.rule for each in found.objections] == ["scripts"] * closed
+def test_what_the_test_command_runs_is_closed(command, path):
+    suites = [{"runner": "junit", "command": command}]
+    assert broken_rules({path: "y"}, suites=suites) == ["scripts"]
+
+
+@pytest.mark.parametrize(
+    ("command", "path"),
+    [
+        ("sh all.sh", "greet.sh"),
+        ("sh all.sh", "bin/tool.sh"),
+        ("bash -n greet.sh", "greet.sh"),
+        ("node --check app.js", "app.js"),
+    ],
+)
+def test_the_program_under_test_is_open(command, path):
+    suites = [{"runner": "junit", "command": command}]
+    assert broken_rules({path: "y"}, suites=suites) == []
 
 
 @pytest.mark.parametrize("runner", ["cargo", "junit"])
 @pytest.mark.parametrize(
-    ("old", "new", "refused"),
+    ("old", "new", "broken"),
     [
-        ("{ 0 }", "{ 1 }", False),
-        ("#[test]", "#[test]\nfn more() {}\n#[test]", False),
-        ("(), 1)", "(), 0)", True),
-        ("#[test]", "#[test]\n#[ignore]", True),
-        ("#[test]", "#[should_panic]\n#[test]", True),
-        ("cfg(test)", "cfg(any())", True),
+        ("{ 0 }", "{ 1 }", []),
+        ("#[test]", "#[test]\nfn more() {}\n#[test]", []),
+        ("(), 1)", "(), 0)", ["tests"]),
+        ("#[test]", "#[test]\n#[ignore]", ["tests"]),
+        ("#[test]", "#[should_panic]\n#[test]", ["tests"]),
+        ("cfg(test)", "cfg(any())", ["tests"]),
     ],
 )
-def test_rust_test_modules(runner, old, new, refused):
-    found = ruling(
-        {"src/lib.rs": CRATE.replace(old, new)},
-        suites=[{"runner": runner, "command": "cargo test"}],
-    )
-    assert [each.rule for each in found.objections] == ["tests"] * refused
+def test_rust_test_modules(runner, old, new, broken):
+    suites = [{"runner": runner, "command": "cargo test"}]
+    assert broken_rules({"src/lib.rs": CRATE.replace(old, new)}, suites=suites) == broken
 
 
-def test_the_hook_and_a_range_hold_a_tasks_branch_to_its_paths(shop):
+@pytest.mark.parametrize(
+    "check", ["looptk guard", "git commit -qm x; looptk guard --range HEAD~..HEAD"]
+)
+def test_a_tasks_branch_is_held_to_its_paths(shop, check):
     shop.project([task(2)])
     header, row = (shop.root / CSV).read_text().splitlines()
     shop.write(CSV, f"{header},paths\n{row},words/\n")
     shop.commit()
     tree = shop.spare / "work"
     shop.git("worktree", "add", "--quiet", "-b", "loop/W-2", str(tree))
-    for script in (
-        "touch other.py; git add other.py; looptk guard",
-        "git commit -qm x; looptk guard --range HEAD~..HEAD",
-    ):
-        done = shop.sh("sh", "-ec", script, cwd=tree)
-        assert done.returncode and "rule: scope" in done.stdout + done.stderr
+    done = shop.sh("sh", "-ec", f"touch other.py; git add other.py; {check}", cwd=tree)
+    assert done.returncode
+    assert "rule: scope" in done.stdout + done.stderr

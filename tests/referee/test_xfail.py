@@ -33,9 +33,8 @@ CASES = [
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 @pytest.mark.parametrize(("before", "after"), CASES)
 def test_exactly_the_linked_tests_markers_go(before, after, newline):
-    unmarked = xfail.removed(
-        before.replace("\n", newline).encode(), lambda name: name.endswith("test_a")
-    )
+    source = before.replace("\n", newline).encode()
+    unmarked = xfail.removed(source, lambda name: name.endswith("test_a"))
     assert unmarked.decode() == (after or before).replace("\n", newline)
 
 
@@ -48,7 +47,5 @@ def test_exactly_the_linked_tests_markers_go(before, after, newline):
     ],
 )
 def test_a_tester_may_only_add(new, allowed):
-    assert (
-        new_tests.only_adds("tests/test_a.py", f"from m import a\n{TEST}".encode(), new.encode())
-        is allowed
-    )
+    old = f"from m import a\n{TEST}"
+    assert new_tests.only_adds("tests/test_a.py", old.encode(), new.encode()) is allowed

@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,16 +19,37 @@ from looptk.referee.runners.planting import (
     replaced,
 )
 from looptk.referee.runners.protocol import Protected, Reader, Runner, Trial, name_pattern
+from looptk.referee.syntax import go, shell
 
 _OUTCOMES = {"pass": CaseOutcome.PASSED, "skip": CaseOutcome.SKIPPED, "fail": CaseOutcome.FAILED}
-_PLANTED = (
-    'package {package}_test\n\nimport "testing"\n\nfunc {name}(t *testing.T) {{\n\tt.{call}()\n}}\n'
-)
+_BUILD_FAILED = r"FAIL\s+(\S+) \[(?:build|setup) failed\]"
+_ADD_OUR_FLAGS = 'export GOFLAGS="$(go env GOFLAGS) -json -count=1 $LOOPTK_GOFLAGS"'
+_PLANTED = """\
+package {package}_test
+
+import "testing"
+
+func {name}(t *testing.T) {{
+\tt.{call}()
+}}
+"""
+_ITSELF = ""
+"""Stands in place of a test's name for the package itself."""
+
+
+@dataclass
+class _Folder:
+    """What the source files in one folder declare."""
+
+    path: Path
+    package: str = ""
+    """Empty if it has no test file."""
+    tests: dict[str, Path] = field(default_factory=dict)
 
 
 @dataclass
 class _Package:
-    """One package's events. The name "" stands for the package itself."""
+    """One package's events, by the name of the test."""
 
     started: set[str] = field(default_factory=set)
     ended: dict[str, CaseOutcome] = field(default_factory=dict)
@@ -38,13 +59,61 @@ class _Package:
     def text(self) -> str:
         return "".join(line for lines in self.output.values() for line in lines)
 
+    @property
+    def has_failed(self) -> bool:
+        return self.ended.get(_ITSELF) is CaseOutcome.FAILED
+
+    @property
+    def has_panicked(self) -> bool:
+        return self.has_failed and bool(re.search(r"(?m)^panic: ", self.text))
+
+    @property
+    def has_ended(self) -> bool:
+        return _ITSELF in self.ended and self.started <= self.ended.keys()
+
+    def end(self, test: str, outcome: CaseOutcome) -> None:
+        """Record an outcome. A test that is reported twice keeps the worse."""
+        earlier = self.ended.get(test, CaseOutcome.PASSED)
+        self.ended[test] = max(outcome, earlier, key=lambda each: each.rank)
+
+
+class _Events:
+    """One run's output, read line by line."""
+
+    def __init__(self) -> None:
+        self.packages: dict[str, _Package] = defaultdict(_Package)
+        self._builds: dict[str, list[str]] = defaultdict(list)
+
+    def hear(self, line: str) -> None:
+        # Before Go 1.24 a failed build is not an event.
+        broken = re.match(_BUILD_FAILED, line)
+        if broken:
+            self.packages[broken[1]].end(_ITSELF, CaseOutcome.FAILED)
+        try:
+            event = json.loads(line)
+            action = event["Action"]
+        except (ValueError, TypeError, KeyError):
+            return
+        test = event.get("Test", _ITSELF)
+        if action == "build-output":
+            self._builds[event["ImportPath"]].append(event["Output"])
+        if "Package" not in event or test.startswith("Benchmark"):
+            return
+        package = self.packages[event["Package"]]
+        package.output[test] += self._builds.get(event.get("FailedBuild"), [])
+        package.output[test].append(event.get("Output", ""))
+        if action == "run":
+            package.started.add(test)
+        elif action in _OUTCOMES:
+            package.end(test, _OUTCOMES[action])
+
 
 class Go:
     command = "go test ./..."
     caches: tuple[str, ...] = ()
 
     def protected(self, suite: Suite, read: Reader) -> Protected:
-        return Protected(("*_test.go",), ("go.work", "go.env"))
+        return Protected(tests=("*_test.go",), settings=("go.work", "go.env"))
 
     def reads(self, path: str) -> bool:
         return path.endswith(("_test.go", "*.go"))
@@ -57,7 +126,7 @@ class Go:
 
     def fit(self, name: str, result: CaseResult) -> int:
         pattern = name_pattern(name.replace(" ", "_")).replace(".*", "[^/]*")
-        return int(bool(re.fullmatch(rf"{pattern}(?:/.*)?", result.name)))
+        return 1 if re.fullmatch(rf"{pattern}(?:/.*)?", result.name) else 0
 
     def environment(
         self, suite: Suite, checkout: Path, home: Path, inherited: Mapping[str, str]
@@ -65,112 +134,125 @@ class Go:
         return {}
 
     def run(self, trial: Trial) -> SuiteResult:
-        files = [
-            path
-            for path in files_under(trial.cwd, "vendor", "testdata", "node_modules")
-            if path.suffix == ".go"
-        ]
-        declared: dict[Path, dict[str, Path]] = defaultdict(dict)
-        planted: dict[Path, bytes] = {}
+        trial = trial._replace(command=shell.without_comments(trial.command))
+        folders = {_import_path(folder.path): folder for folder in _folders(trial.cwd)}
         name = f"Test{canary().title()}"
-        # A failure would keep the rest of a chain from running, so there the planted test only marks the end.
-        call = "Log" if "&&" in trial.command else "Fail"
-        for path in (path for path in files if path.name.endswith("_test.go")):
-            source = path.read_text(errors="replace")
-            tests = re.findall(r"(?m)^func\s+((?:Test|Fuzz|Example)\w*)\s*\(", source)
-            declared[path.parent].update(dict.fromkeys(tests, path))
-            if package := re.search(r"(?m)^package\s+(\w+)", source):
-                text = _PLANTED.format(
-                    package=package[1].removesuffix("_test"), name=name, call=call
-                )
-                planted[path.parent / f"{name.lower()[4:]}_test.go"] = text.encode()
-        folders = {_import_path(folder): folder for folder in {path.parent for path in files}}
+        # A failure would keep the rest of a chain from running. There it only marks the end.
+        must_fail = "&&" not in trial.command
         results: list[CaseResult] = []
-        with replaced(planted):
-            packages, output = _events(trial, "")
+        with replaced(_planted(list(folders.values()), name, must_fail)):
+            packages, output = _run(trial)
             if not packages:
                 return SuiteResult(fault=cut_short(f"`{trial.command}`", output))
-            for imported, seen in packages.items():
-                folder = folders.get(imported, trial.cwd)
-                tests_here, place = declared.get(folder, {}), from_root(trial, folder)
-                if not seen.started and seen.ended.get("") is CaseOutcome.FAILED:
+            for import_path, seen in packages.items():
+                folder = folders.get(import_path, _Folder(trial.cwd))
+                if seen.has_failed and not seen.started:
+                    place = from_root(trial, folder.path)
                     results.append(CaseResult(place, "", CaseOutcome.FAILED, seen.text or output))
                     continue
-                expected = bool(tests_here) and not re.search(r"-run\b", trial.command)
-                # TestMain may decide that none of its package's tests can run here.
-                expected &= bool(seen.started) or "TestMain" not in tests_here
-                if fault := _complete(
-                    trial, imported, seen, [*tests_here, name] if expected else []
-                ):
+                expected = _expected_tests(trial, folder, seen, name)
+                fault = _run_tests_behind_panics(trial, import_path, seen, expected)
+                if fault:
                     return SuiteResult(fault=fault)
-                if (
-                    call == "Fail"
-                    and seen.ended.get(name, CaseOutcome.FAILED) is not CaseOutcome.FAILED
-                ):
-                    return SuiteResult(fault=forged(imported))
-                for test, outcome in seen.ended.items():
-                    if test not in ("", name):
-                        file = from_root(trial, tests_here.get(test.partition("/")[0], folder))
-                        detail = "" if outcome is CaseOutcome.PASSED else "".join(seen.output[test])
-                        results.append(CaseResult(file, test, outcome, detail))
+                if must_fail and seen.ended.get(name) not in (None, CaseOutcome.FAILED):
+                    return SuiteResult(fault=forged(import_path))
+                results += _results(trial, folder, seen, name)
         return SuiteResult(tuple(results))
 
 
-def _complete(trial: Trial, path: str, seen: _Package, expected: list[str]) -> Fault | None:
-    """A test that panics takes its package down, as every unwritten stub does. Run the tests behind it."""
-    last = seen
-    while True:
-        if last.started - last.ended.keys() or "" not in last.ended:
-            return cut_short(path, last.text)
-        waiting = [name for name in expected if name not in seen.ended and name != "TestMain"]
-        panicked = last.ended[""] is CaseOutcome.FAILED and re.search(r"(?m)^panic: ", last.text)
-        if not waiting or not panicked:
-            return cut_short(path, last.text) if expected and expected[-1] in waiting else None
-        last = _events(trial, f"-run=^({'|'.join(waiting)})$")[0].get(path, _Package())
-        if not (fresh := last.ended.keys() - seen.ended.keys()):
-            return cut_short(path, seen.text)
-        seen.ended.update((name, last.ended[name]) for name in sorted(fresh))
-        seen.output.update((name, last.output[name]) for name in fresh)
-
-
-def _events(trial: Trial, flags: str) -> tuple[dict[str, _Package], str]:
-    packages: dict[str, _Package] = defaultdict(_Package)
-    builds: dict[str, list[str]] = defaultdict(list)
-
-    def take(line: str) -> None:
-        # Before Go 1.24 a failed build is not an event.
-        if broken := re.match(r"FAIL\s+(\S+) \[(?:build|setup) failed\]", line):
-            packages[broken[1]].ended[""] = CaseOutcome.FAILED
-        try:
-            event = json.loads(line)
-            action, test = event["Action"], event.get("Test", "")
-        except (ValueError, TypeError, KeyError):
-            return
-        if action == "build-output":
-            builds[event["ImportPath"]].append(event["Output"])
-        if "Package" not in event or test.startswith("Benchmark"):
-            return
-        package = packages[event["Package"]]
-        package.output[test] += [*builds.get(event.get("FailedBuild"), ()), event.get("Output", "")]
-        if action == "run":
-            package.started.add(test)
-        elif action in _OUTCOMES:
-            outcomes = (_OUTCOMES[action], package.ended.get(test, CaseOutcome.PASSED))
-            package.ended[test] = max(outcomes, key=lambda outcome: outcome.rank)
-
-    line = f'export GOFLAGS="$(go env GOFLAGS) -json -count=1 $LOOPTK_GOFLAGS"\n{trial.command}'
-    output = trial.shell(line, {"LOOPTK_GOFLAGS": flags}, take).output
-    return packages, output
+def _folders(top: Path) -> list[_Folder]:
+    folders: dict[Path, _Folder] = {}
+    for path in files_under(top, "vendor", "testdata", "node_modules"):
+        if path.suffix != ".go":
+            continue
+        folder = folders.setdefault(path.parent, _Folder(path.parent))
+        if not path.name.endswith("_test.go"):
+            continue
+        outline = go.outline(path.read_text(errors="replace"))
+        folder.package = outline.package.removesuffix("_test") or folder.package
+        for function in outline.functions:
+            if function.startswith(("Test", "Fuzz", "Example")):
+                folder.tests[function] = path
+    return list(folders.values())
 
 
 def _import_path(folder: Path) -> str:
     for top in (folder, *folder.parents):
-        if (top / "go.mod").is_file():
-            module = re.search(
-                r'(?m)^\s*module\s+"?([^\s"]+)', (top / "go.mod").read_text(errors="replace")
-            )
-            return posixpath.normpath(f"{module[1] if module else ''}/{folder.relative_to(top)}")
+        manifest = top / "go.mod"
+        if manifest.is_file():
+            found = re.search(r'(?m)^\s*module\s+"?([^\s"]+)', manifest.read_text(errors="replace"))
+            module = found[1] if found else ""
+            return posixpath.normpath(f"{module}/{folder.relative_to(top)}")
     return str(folder)
+
+
+def _planted(folders: list[_Folder], name: str, must_fail: bool) -> dict[Path, bytes]:
+    """Return a new file for each package with tests. Its one test runs after theirs."""
+    file_name = name.removeprefix("Test").lower() + "_test.go"
+    call = "Fail" if must_fail else "Log"
+    planted = {}
+    for folder in folders:
+        if folder.package:
+            source = _PLANTED.format(package=folder.package, name=name, call=call)
+            planted[folder.path / file_name] = source.encode()
+    return planted
+
+
+def _run(trial: Trial, flags: str = "") -> tuple[dict[str, _Package], str]:
+    """Return each package's events by its import path, and the command's output."""
+    events = _Events()
+    line = f"{_ADD_OUR_FLAGS}\n{trial.command}"
+    finished = trial.shell(line, {"LOOPTK_GOFLAGS": flags}, events.hear)
+    return events.packages, finished.output
+
+
+def _expected_tests(trial: Trial, folder: _Folder, seen: _Package, planted: str) -> list[str]:
+    """Return the tests that a whole run of the package has, the planted one last, if known."""
+    if not folder.tests or re.search(r"-run\b", trial.command):
+        return []
+    # TestMain may decide that none of its package's tests can run here.
+    if "TestMain" in folder.tests and not seen.started:
+        return []
+    return [test for test in (*folder.tests, planted) if test != "TestMain"]
+
+
+def _run_tests_behind_panics(
+    trial: Trial, import_path: str, seen: _Package, expected: list[str]
+) -> Fault | None:
+    """Run the tests that a panic kept from running, and add them to `seen`.
+
+    A test that panics takes its package down, as every unwritten stub does. Return a fault if the
+    package ended early for another reason.
+    """
+    latest = seen
+    while latest.has_ended:
+        waiting = [test for test in expected if test not in seen.ended]
+        if not waiting:
+            return None
+        if not latest.has_panicked:
+            # An example without output never runs, but the planted test does.
+            if expected[-1] in seen.ended:
+                return None
+            break
+        packages, _ = _run(trial, f"-run=^({'|'.join(waiting)})$")
+        latest = packages.get(import_path, _Package())
+        fresh = latest.ended.keys() - seen.ended.keys()
+        if not fresh:
+            return cut_short(import_path, seen.text)
+        for test in sorted(fresh):
+            seen.ended[test] = latest.ended[test]
+            seen.output[test] = latest.output[test]
+    return cut_short(import_path, latest.text)
+
+
+def _results(trial: Trial, folder: _Folder, seen: _Package, planted: str) -> Iterator[CaseResult]:
+    for test, outcome in seen.ended.items():
+        if test in (_ITSELF, planted):
+            continue
+        function = test.partition("/")[0]
+        file = from_root(trial, folder.tests.get(function, folder.path))
+        detail = "" if outcome is CaseOutcome.PASSED else "".join(seen.output[test])
+        yield CaseResult(file, test, outcome, detail)
 
 
 RUNNER: Runner = Go()

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,28 @@ _NOT_TESTS = (
     ".html",
     ".pdf",
 )
+_TESTS = (
+    "test_*.*",
+    "*_test.*",
+    "*_spec.*",
+    "*.test.*",
+    "*.spec.*",
+    "*Test.*",
+    "*Tests.*",
+    "*.bats",
+)
+_SETTINGS = (
+    "conftest.py",
+    "pytest.ini",
+    "phpunit.xml*",
+    ".rspec",
+    ".mocharc*",
+    "junit-platform.properties",
+    ".mvn/",
+    "nextest.toml",
+    "*.runsettings",
+)
+_LONGEST_FILE_NAME = 255
 
 
 class Junit:
@@ -42,28 +64,10 @@ class Junit:
     caches: tuple[str, ...] = (".gradle/",)
 
     def protected(self, suite: Suite, read: Reader) -> Protected:
-        tests = (
-            "test_*.*",
-            "*_test.*",
-            "*_spec.*",
-            "*.test.*",
-            "*.spec.*",
-            "*Test.*",
-            "*Tests.*",
-            "*.bats",
-        )
-        settings = (
-            "conftest.py",
-            "pytest.ini",
-            "phpunit.xml*",
-            ".rspec",
-            ".mocharc*",
-            "junit-platform.properties",
-        )
-        return Protected(tests, (*settings, ".mvn/", "nextest.toml", "*.runsettings"))
+        return Protected(_TESTS, _SETTINGS)
 
     def reads(self, path: str) -> bool:
-        return posixpath.splitext(path)[1] not in _NOT_TESTS
+        return _may_hold_tests(path)
 
     def holds_only_tests(self, path: str, names: tuple[str, ...]) -> bool:
         return not path.endswith(".rs")
@@ -75,13 +79,13 @@ class Junit:
         if result.name == name:
             return 3
         owner, _, case = result.name.partition("::")
-        spellings = (case, result.name, f"{owner}.{case}", f"{owner}#{case}") if case else (owner,)
-        if any(
-            re.fullmatch(rf"(?s){name_pattern(name)}(?:[\[(].*)?", spelling)
-            for spelling in spellings
-        ):
+        spellings = [owner]
+        if case:
+            spellings = [case, result.name, f"{owner}.{case}", f"{owner}#{case}"]
+        with_any_parameters = rf"(?s){name_pattern(name)}(?:[\[(].*)?"
+        if any(re.fullmatch(with_any_parameters, spelling) for spelling in spellings):
             return 3 if "*" in name else 2
-        return int(name == owner)
+        return 1 if name == owner else 0
 
     def environment(
         self, suite: Suite, checkout: Path, home: Path, inherited: Mapping[str, str]
@@ -93,89 +97,116 @@ class Junit:
         from junitparser import JUnitXml, JUnitXmlError
 
         default = trial.scratch / "junit.xml"
-
-        def reports() -> list[Path]:
-            found = trial.cwd.glob(trial.suite.report) if trial.suite.report else [default]
-            inside = (trial.checkout.resolve(), trial.scratch.resolve())
-            return sorted(
-                p for p in found if p.is_file() and any(map(p.resolve().is_relative_to, inside))
-            )
-
-        sources: dict[str, list[str]] = defaultdict(list)
-        for path in files_under(trial.cwd, "node_modules", "target", "build", "__pycache__"):
-            if self.reads(path.name):
-                sources[path.stem].append(from_root(trial, path))
-        with replaced(dict.fromkeys(reports())):
+        sources = _Sources(trial)
+        # Reports that were there before the run do not count.
+        with replaced(dict.fromkeys(_reports(trial, default))):
             finished = trial.shell(trial.command, {"LOOPTK_JUNIT": str(default)})
             output = clip(finished.output.strip(), 2000)
-            if not (written := reports()):
+            reports = _reports(trial, default)
+            if not reports:
                 where = trial.suite.report or "$LOOPTK_JUNIT"
-                problem = f"`{trial.command}` ended without writing a report to {where}:\n{output}"
-                return SuiteResult(fault=Fault(RunFault.CUT_SHORT, problem))
+                return _no_report(trial, f"ended without writing a report to {where}", output)
             try:
-                suites = [suite for path in written for suite in JUnitXml.fromfile(str(path))]
+                suites = [suite for path in reports for suite in JUnitXml.fromfile(str(path))]
             except (SyntaxError, ValueError, JUnitXmlError) as error:
-                problem = f"`{trial.command}` left a report that is not whole JUnit XML ({error}):\n{output}"
-                return SuiteResult(fault=Fault(RunFault.CUT_SHORT, problem))
-        results = [result for suite in suites for result in _results(trial, suite, sources)]
-        if not finished.succeeded and not any(
-            result.outcome is CaseOutcome.FAILED for result in results
-        ):
-            return SuiteResult(
-                fault=cut_short(f"`{trial.command}` failed with no failing test, so it", output)
-            )
+                what = f"left a report that is not whole JUnit XML ({error})"
+                return _no_report(trial, what, output)
+        results = [_result(case, suite, sources) for suite in suites for case in suite]
+        has_failure = any(result.outcome is CaseOutcome.FAILED for result in results)
+        if not finished.succeeded and not has_failure:
+            what = f"`{trial.command}` failed with no failing test, so it"
+            return SuiteResult(fault=cut_short(what, output))
         return SuiteResult(worst_of_each(results))
 
 
-def _results(trial: Trial, suite: Any, sources: Mapping[str, list[str]]) -> Iterator[CaseResult]:
+class _Sources:
+    """The files in a suite's folder that may hold tests."""
+
+    def __init__(self, trial: Trial) -> None:
+        self._trial = trial
+        self._by_stem: dict[str, list[str]] = defaultdict(list)
+        for path in files_under(trial.cwd, "node_modules", "target", "build", "__pycache__"):
+            if _may_hold_tests(path.name):
+                self._by_stem[path.stem].append(from_root(trial, path))
+
+    def find(self, hint: str) -> str:
+        """Return the file that a path or a dotted class name stands for, or an empty string."""
+        path = from_root(self._trial, hint[:_LONGEST_FILE_NAME])
+        if path in self._by_stem[Path(hint).stem]:
+            return path
+        parts = re.split(r"[.$+\\/]|::", hint)
+        # The last parts may be classes inside the file.
+        for end in range(len(parts), 0, -1):
+            namesakes = self._by_stem[parts[end - 1]]
+            tail = "/" + "/".join(parts[:end])
+            exact = [file for file in namesakes if f"/{posixpath.splitext(file)[0]}".endswith(tail)]
+            candidates = exact or namesakes
+            if len(candidates) == 1:
+                return candidates[0]
+        return ""
+
+
+def _may_hold_tests(path: str) -> bool:
+    return posixpath.splitext(path)[1] not in _NOT_TESTS
+
+
+def _reports(trial: Trial, default: Path) -> list[Path]:
+    """Return the report files that exist, leaving out links that lead elsewhere."""
+    candidates = [default]
+    if trial.suite.report:
+        candidates = sorted(trial.cwd.glob(trial.suite.report))
+    ours = (trial.checkout.resolve(), trial.scratch.resolve())
+    return [
+        path
+        for path in candidates
+        if path.is_file() and any(path.resolve().is_relative_to(folder) for folder in ours)
+    ]
+
+
+def _no_report(trial: Trial, what: str, output: str) -> SuiteResult:
+    return SuiteResult(fault=Fault(RunFault.CUT_SHORT, f"`{trial.command}` {what}:\n{output}"))
+
+
+def _result(case: Any, suite: Any, sources: _Sources) -> CaseResult:
+    file = _file(case, suite, sources)
+    texts = [text for entry in case.result for text in (entry.message, entry.text) if text]
+    detail = "\n".join(texts)
+    if file and detail.startswith("collection failure"):
+        return CaseResult(file, "", _outcome(case), detail)
+    return CaseResult(file, _name(case, file), _outcome(case), detail)
+
+
+def _file(case: Any, suite: Any, sources: _Sources) -> str:
+    # junitparser offers no access to `file`, which is not in every dialect.
+    hints = [case._elem.get("file"), case.classname, suite._elem.get("file"), suite.name]
+    if not case.classname:
+        hints.append(case.name)
+    for hint in filter(None, hints):
+        file = sources.find(hint)
+        if file:
+            return file
+    return ""
+
+
+def _name(case: Any, file: str) -> str:
+    """Return `Class::test`, or `test` if the class is only the file's name again."""
+    name = case.name or "unnamed"
+    owner = case.classname or ""
+    if file.endswith(owner):
+        return name
+    if file:
+        owner = owner.rpartition(".")[2]
+    return f"{owner}::{name}" if owner else name
+
+
+def _outcome(case: Any) -> CaseOutcome:
     from junitparser import Skipped
 
-    for case in suite:
-        owner, name = case.classname or "", case.name or "unnamed"
-        # junitparser offers no access to `file`, which is not in every dialect.
-        hints = [
-            case._elem.get("file"),
-            owner,
-            suite._elem.get("file"),
-            suite.name,
-            "" if owner else name,
-        ]
-        file = next(filter(None, (_file(trial, hint, sources) for hint in hints if hint)), "")
-        failed = any(not isinstance(entry, Skipped) for entry in case.result)
-        outcome = (
-            CaseOutcome.FAILED
-            if failed
-            else CaseOutcome.SKIPPED
-            if case.result
-            else CaseOutcome.PASSED
-        )
-        detail = "\n".join(
-            filter(None, (text for entry in case.result for text in (entry.message, entry.text)))
-        )
-        if file and detail.startswith("collection failure"):
-            yield CaseResult(file, "", outcome, detail)
-        else:
-            short = owner.rpartition(".")[2] if file else owner
-            yield CaseResult(
-                file,
-                f"{short}::{name}" if short and not file.endswith(owner) else name,
-                outcome,
-                detail,
-            )
-
-
-def _file(trial: Trial, hint: str, sources: Mapping[str, list[str]]) -> str:
-    """The file that a path or a dotted class name stands for."""
-    if (path := from_root(trial, hint[:255])) in sources.get(Path(hint).stem, ()):
-        return path
-    parts = re.split(r"[.$+\\/]|::", hint)
-    for end in range(len(parts), 0, -1):
-        candidates = sources.get(parts[end - 1], [])
-        tail = "/" + "/".join(parts[:end])
-        exact = [file for file in candidates if f"/{posixpath.splitext(file)[0]}".endswith(tail)]
-        if len(exact or candidates) == 1:
-            return (exact or candidates)[0]
-    return ""
+    if not case.result:
+        return CaseOutcome.PASSED
+    if all(isinstance(entry, Skipped) for entry in case.result):
+        return CaseOutcome.SKIPPED
+    return CaseOutcome.FAILED
 
 
 RUNNER: Runner = Junit()

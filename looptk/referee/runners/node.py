@@ -17,6 +17,8 @@ from looptk.referee.results import (
     SuiteResult,
     worst_of_each,
 )
+from looptk.referee.runners import node_reports
+from looptk.referee.runners.node_reports import BETWEEN_TITLES, SOURCE
 from looptk.referee.runners.planting import (
     canary,
     cut_short,
@@ -26,39 +28,39 @@ from looptk.referee.runners.planting import (
     replaced,
 )
 from looptk.referee.runners.protocol import Protected, Reader, Runner, Trial, name_pattern
+from looptk.referee.syntax import javascript, shell, trees
+from looptk.referee.syntax.javascript import Loading
+from looptk.referee.syntax.trees import Grammar
 
-_SOURCE = r"\.[cm]?[jt]sx?$"
-_TEST_FILE = rf"(?:[._-](?:test|spec)|(?:^|/)test(?:-[^/]*)?){_SOURCE}"
-_SCRIPT = re.compile(r"\b(npm|pnpm|yarn)(?: +-\S+)*(?: +run(?:-script)?)?(?: +-\S+)* +([\w:.-]+)")
-_OUTCOMES = {"passed": CaseOutcome.PASSED, "failed": CaseOutcome.FAILED}
-_REPORTER = """
-import { appendFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
+_TEST_FILE = rf"(?:[._-](?:test|spec)|(?:^|/)test(?:-[^/]*)?){SOURCE}"
+_TEST_STEMS = ("*.test", "*.spec", "*_test", "*-test", "test-*", "test")
+_EXTENSIONS = ("js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts")
+_SETTINGS = (
+    "jest.config.*",
+    "jest.setup.*",
+    "vitest.*",
+    "vite.config.*",
+    "setupTests.*",
+    "babel.config.*",
+    ".babelrc*",
+    ".swcrc",
+    ".npmrc",
+    ".yarnrc*",
+    "node.config.json",
+)
 
-const write = (event) => appendFileSync(new URL("report", import.meta.url), JSON.stringify(event) + "\\n");
-
-export default async function* (events) {
-  const titles = [];
-  let stderr = {};
-  write({ started: true });
-  for await (const { type, data } of events) {
-    const file = data?.file?.startsWith("file:") ? fileURLToPath(data.file) : data?.file;
-    if (type === "test:stderr") stderr[file] = ((stderr[file] ?? "") + data.message).slice(-4000);
-    if (type === "test:start") titles[data.nesting] = data.name;
-    if (type !== "test:pass" && type !== "test:fail") continue;
-    const error = data.details?.error;
-    const skipped = data.skip !== undefined || data.todo !== undefined;
-    if (data.details?.type === "suite" && !skipped && (!error || error.failureType === "subtestsFailed")) continue;
-    write({
-      file: file ?? "",
-      titles: [...titles.slice(0, data.nesting), data.name],
-      status: skipped ? "skipped" : error ? "failed" : "passed",
-      detail: error ? `${error.cause?.stack ?? error.message}\\n${stderr[file] ?? ""}` : "",
-    });
-  }
-  write({ finished: true });
+_CALL_OF_A_SCRIPT = r"\b(?:npm|pnpm|yarn)(?: +-\S+)*(?: +run(?:-script)?)?(?: +-\S+)* +([\w:.-]+)"
+_FRAMEWORKS = {
+    "vitest": r"\bvitest\b",
+    "jest": r"\bjest\b|react-scripts test",
+    "node": r"--test(?!\S)",
 }
-"""
+_TESTS_IN_A_CHAIN = r"(?:--test|\bvitest|\bjest)\b[^\n]*&&"
+_ENDS_IN_NPM_WITHOUT_SEPARATOR = r"\bnpm (?!.* --(?!\S))[^&;]*$"
+_FILTERS_TESTS = r"--test-(?:name-pattern|only)"
+
+_ASSERTIONS = ("equal", "strictEqual", "deepStrictEqual", "strict.equal")
+_MATCHERS = ("toBe", "toEqual", "toStrictEqual")
 
 
 class Node:
@@ -66,23 +68,11 @@ class Node:
     caches: tuple[str, ...] = ("node_modules",)
 
     def protected(self, suite: Suite, read: Reader) -> Protected:
-        endings = ("js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts")
-        stems = ("*.test", "*.spec", "*_test", "*-test", "test-*", "test")
-        settings = (
-            "jest.config.*",
-            "jest.setup.*",
-            "vitest.*",
-            "vite.config.*",
-            "setupTests.*",
-            "babel.config.*",
-        )
-        tests = tuple(f"{stem}.{ending}" for stem in stems for ending in endings)
-        return Protected(
-            tests, (*settings, ".babelrc*", ".swcrc", ".npmrc", ".yarnrc*", "node.config.json")
-        )
+        tests = tuple(f"{stem}.{extension}" for stem in _TEST_STEMS for extension in _EXTENSIONS)
+        return Protected(tests, _SETTINGS)
 
     def reads(self, path: str) -> bool:
-        return bool(re.search(_SOURCE, path))
+        return bool(re.search(SOURCE, path))
 
     def holds_only_tests(self, path: str, names: tuple[str, ...]) -> bool:
         return bool(re.search(_TEST_FILE, path))
@@ -93,182 +83,190 @@ class Node:
     def fit(self, name: str, result: CaseResult) -> int:
         if result.name == name:
             return 4
-        titles = result.name.split(" > ")
-        runs = [
-            titles[start:end]
-            for start in range(len(titles))
-            for end in range(start + 1, len(titles) + 1)
-        ]
-        if any(
-            re.fullmatch(name_pattern(name), joint.join(run))
-            for run in runs
-            for joint in (" > ", " ")
-        ):
+        spellings = list(_spellings(result.name))
+        if any(re.fullmatch(name_pattern(name), spelling) for spelling in spellings):
             return 4 if "*" in name else 3
-        if not (label := _words(name)):
-            return 0
-        return 2 if any(_words(" ".join(run)) == label for run in runs) else 0
+        label = _label(name)
+        if label and any(_label(spelling) == label for spelling in spellings):
+            return 2
+        return 0
 
     def environment(
         self, suite: Suite, checkout: Path, home: Path, inherited: Mapping[str, str]
     ) -> dict[str, str]:
-        tools = [
-            str(folder / "node_modules" / ".bin") for folder in (checkout / suite.cwd, checkout)
-        ]
+        tools = [str(top / "node_modules" / ".bin") for top in (checkout / suite.cwd, checkout)]
         return {"PATH": os.pathsep.join([*tools, inherited.get("PATH", os.defpath)])}
 
     def run(self, trial: Trial) -> SuiteResult:
+        trial = trial._replace(command=shell.without_comments(trial.command))
         kind, expanded = framework(trial.command, trial.cwd)
         if not kind:
-            problem = f"`{trial.command}` runs none of `node --test`, vitest and jest. For others, use the junit runner."
+            problem = (
+                f"`{trial.command}` runs none of `node --test`, vitest and jest. "
+                "For others, use the junit runner."
+            )
             return SuiteResult(fault=Fault(RunFault.NO_COMMAND, problem))
-        name, report = canary(), trial.scratch / "report"
+        name = canary()
+        planted: dict[Path, bytes] = {}
         # A failure would keep the rest of a chain from running.
-        chained = re.search(r"(?:--test|\bvitest|\bjest)\b[^\n]*&&", expanded)
-        planted = {} if chained else dict(_planted(trial, kind, name))
+        if not re.search(_TESTS_IN_A_CHAIN, expanded):
+            planted = _planted(trial.cwd, kind, name)
         with replaced(planted):
-            finished = trial.shell(
-                _line(trial, kind, expanded, report), {"CI": "true", "NO_COLOR": "1"}
-            )
-        try:
-            text = report.read_text(errors="replace")
-            results = list(
-                _own_results(trial, text)
-                if kind == "node"
-                else _json_results(trial, json.loads(text))
-            )
-        except (OSError, ValueError, KeyError):
-            return SuiteResult(fault=cut_short(f"`{trial.command}`", finished.output))
-        canaries = [result for result in results if result.name.startswith(name)]
-        if spared := [result.file for result in canaries if result.outcome is CaseOutcome.PASSED]:
-            return SuiteResult(fault=forged(spared[0]))
-        results = [result for result in results if not result.name.startswith(name)]
-        unloaded = {
-            result.file
-            for result in results
-            if not result.name and result.outcome is CaseOutcome.FAILED
-        }
-        expected = {from_root(trial, path) for path in planted} & {
-            result.file for result in results
-        }
-        if not re.search(r"--test-(?:name-pattern|only)", expanded):
-            if unfinished := expected - unloaded - {result.file for result in canaries}:
-                return SuiteResult(fault=cut_short(min(unfinished), finished.output))
-        return SuiteResult(
-            worst_of_each([result for result in results if result.name or result.file in unloaded])
-        )
+            reported, output = _run(trial, kind, expanded)
+        if reported is None:
+            return SuiteResult(fault=cut_short(f"`{trial.command}`", output))
+
+        canaries = [result for result in reported if result.name.startswith(name)]
+        results = [result for result in reported if not result.name.startswith(name)]
+        for result in canaries:
+            if result.outcome is CaseOutcome.PASSED:
+                return SuiteResult(fault=forged(result.file))
+        unloaded = {result.file for result in results if _is_failure_to_load(result)}
+        started = {result.file for result in results} - unloaded
+        finished = {result.file for result in canaries}
+        unfinished = {from_root(trial, path) for path in planted} & (started - finished)
+        if unfinished and not re.search(_FILTERS_TESTS, expanded):
+            return SuiteResult(fault=cut_short(min(unfinished), output))
+        results = [result for result in results if result.name or result.file in unloaded]
+        return SuiteResult(worst_of_each(results))
 
 
 def framework(command: str, folder: Path) -> tuple[str | None, str]:
-    """The runner that a command starts, and the command with the package's scripts that it calls, a line each."""
+    """Return the runner that a command starts, and the command expanded.
+
+    That is the command and each of the package's scripts that it calls, a line each.
+    """
+    scripts = _package_table(folder, "scripts")
+    lines = [command]
+    # The list grows while it is read.
+    for line in lines:
+        for name in re.findall(_CALL_OF_A_SCRIPT, line):
+            if name in scripts:
+                lines.append(shell.without_comments(str(scripts.pop(name))))
+    expanded = "\n".join(lines)
+    for kind, mention in _FRAMEWORKS.items():
+        if re.search(mention, expanded):
+            return kind, expanded
+    installed = _package_table(folder, "devDependencies")
+    for kind in ("vitest", "jest"):
+        if kind in installed:
+            return kind, expanded
+    return None, expanded
+
+
+def _package_table(folder: Path, key: str) -> dict[str, Any]:
     try:
         package = json.loads((folder / "package.json").read_bytes())
-        scripts, installed = (
-            dict(package.get("scripts", {})),
-            dict(package.get("devDependencies", {})),
-        )
-    except (OSError, ValueError, AttributeError, TypeError):
-        scripts, installed = {}, {}
-    lines = [command]
-    for line in lines:
-        lines += [str(scripts.pop(name)) for _, name in _SCRIPT.findall(line) if name in scripts]
-    expanded = "\n".join(lines)
-    signs = {
-        "vitest": r"\bvitest\b",
-        "jest": r"\bjest\b|react-scripts test",
-        "node": r"--test(?!\S)",
-    }
-    named = (kind for kind, sign in signs.items() if re.search(sign, expanded))
-    return next(named, None) or next(
-        (kind for kind in ("vitest", "jest") if kind in installed), None
-    ), expanded
+        return dict(package[key])
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
 
 
-def _words(text: str) -> str:
+def _spellings(test: str) -> Iterator[str]:
+    """Yield each run of a test's titles, joined as looptk does and as jest does."""
+    titles = test.split(BETWEEN_TITLES)
+    for start in range(len(titles)):
+        for end in range(start + 1, len(titles) + 1):
+            yield BETWEEN_TITLES.join(titles[start:end])
+            yield " ".join(titles[start:end])
+
+
+def _label(text: str) -> str:
+    """Return only the letters and digits, so that `parse_args` is "Parse args"."""
     return re.sub(r"[\W_]+", "", text).casefold()
 
 
-def _line(trial: Trial, kind: str, expanded: str, report: Path) -> str:
+def _is_failure_to_load(result: CaseResult) -> bool:
+    return not result.name and result.outcome is CaseOutcome.FAILED
+
+
+def _run(trial: Trial, kind: str, expanded: str) -> tuple[list[CaseResult] | None, str]:
+    """Return the reported results, or None if there is no whole report, and the output."""
+    report = trial.scratch / "report"
     if kind == "node":
-        reporter = trial.scratch / "reporter.mjs"
-        reporter.write_text(_REPORTER)
-        # node wants a destination for each reporter once there are two.
-        unpaired = len(re.findall(r"--test-reporter[ =]", expanded)) - expanded.count(
-            "--test-reporter-destination"
-        )
-        options = f"--test-reporter={reporter.as_uri()}" + " --test-reporter-destination=stdout" * (
-            1 + unpaired
-        )
-        return f'export NODE_OPTIONS="$NODE_OPTIONS "{shlex.quote(options)}\n{trial.command}'
-    flags = "--json --ci" if kind == "jest" else "--reporter=json"
+        line = _line_with_reporter(trial, expanded)
+        read = node_reports.from_reporter
+    else:
+        line = _line_with_json_flags(trial, kind, expanded, report)
+        read = node_reports.from_json
+    output = trial.shell(line, {"CI": "true", "NO_COLOR": "1"}).output
+    try:
+        return list(read(trial, report.read_text(errors="replace"))), output
+    except (OSError, ValueError, KeyError):
+        return None, output
+
+
+def _line_with_reporter(trial: Trial, expanded: str) -> str:
+    reporter = trial.scratch / "reporter.mjs"
+    reporter.write_text(node_reports.REPORTER)
+    # node wants a destination for each reporter once there are two.
+    reporters = 1 + len(re.findall(r"--test-reporter[ =]", expanded))
+    missing = reporters - expanded.count("--test-reporter-destination")
+    destinations = ["--test-reporter-destination=stdout"] * missing
+    options = " ".join([f"--test-reporter={reporter.as_uri()}", *destinations])
+    return f'export NODE_OPTIONS="$NODE_OPTIONS "{shlex.quote(options)}\n{trial.command}'
+
+
+def _line_with_json_flags(trial: Trial, kind: str, expanded: str, report: Path) -> str:
+    words = [trial.command.strip()]
     # Each npm on the way takes one `--` for itself.
-    separators = sum(
-        bool(re.search(r"\bnpm (?!.* --(?!\S))[^&;]*$", line)) for line in expanded.splitlines()
-    )
-    return f"{trial.command.strip()}{' --' * separators} {flags} --outputFile={shlex.quote(str(report))}"
+    for line in expanded.splitlines():
+        if re.search(_ENDS_IN_NPM_WITHOUT_SEPARATOR, line):
+            words.append("--")
+    words.append("--json --ci" if kind == "jest" else "--reporter=json")
+    words.append(f"--outputFile={shlex.quote(str(report))}")
+    return " ".join(words)
 
 
-def _planted(trial: Trial, kind: str, name: str) -> Iterator[tuple[Path, bytes]]:
-    for path in files_under(trial.cwd, "node_modules"):
-        if not re.search(_TEST_FILE, path.name) or (
-            path.name.startswith("test-") and kind != "node"
-        ):
+def _planted(top: Path, kind: str, name: str) -> dict[Path, bytes]:
+    """Return each test file, with tests added that must fail."""
+    planted = {}
+    for path in files_under(top, "node_modules"):
+        if not re.search(_TEST_FILE, path.name):
+            continue
+        if path.name.startswith("test-") and kind != "node":
             continue
         source = path.read_bytes()
         if kind == "node":
-            if b"node:test" not in source:
-                continue
-            modules = {f"{name}t": "node:test", f"{name}a": "node:assert"}
-            required = re.search(rb"require\(\s*.node:test", source)
-            form = 'const {} = require("{}");' if required else 'import {} from "{}";'
-            lines, test = [form.format(*module) for module in modules.items()], f"{name}t"
-            checks = [
-                f"{name}a.{check}(1, 2)"
-                for check in ("equal", "strictEqual", "deepStrictEqual", "strict.equal")
-            ]
+            lines = _tests_for_node(path, source.decode(errors="replace"), name)
         else:
-            test, expect = (f"{name}t", f"{name}e") if kind == "vitest" else ("test", "expect")
-            lines = (
-                [f'import {{ test as {test}, expect as {expect} }} from "vitest";']
-                if kind == "vitest"
-                else []
-            )
-            checks = [f"{expect}(1).{check}(2)" for check in ("toBe", "toEqual", "toStrictEqual")]
-        lines += [
-            f'{test}("{name}{number}", () => {{ {check}; }});'
-            for number, check in enumerate(checks)
-        ]
-        # A `pretest` script may lint or compile the file.
-        text = "".join(f"// prettier-ignore\n// @ts-ignore\n{line}\n" for line in lines)
-        yield path, source + f"\n/* eslint-disable */\n{text}".encode()
+            lines = _tests_with_matchers(kind, name)
+        if lines:
+            # A `pretest` script may lint or compile the file.
+            text = "".join(f"// prettier-ignore\n// @ts-ignore\n{line}\n" for line in lines)
+            planted[path] = source + f"\n/* eslint-disable */\n{text}".encode()
+    return planted
 
 
-def _own_results(trial: Trial, text: str) -> Iterator[CaseResult]:
-    events = [json.loads(line) for line in text.splitlines()]
-    if not events or sum("started" in e for e in events) != sum("finished" in e for e in events):
-        raise ValueError("the report has no end")
-    for event in (event for event in events if "titles" in event):
-        name = " > ".join(event["titles"])
-        file = from_root(trial, event["file"] or name)
-        # node reports a file that ends without reporting a test as a test named after the file.
-        is_file = re.search(_SOURCE, name) and from_root(trial, name) == file
-        yield CaseResult(
-            file,
-            "" if is_file else name,
-            _OUTCOMES.get(event["status"], CaseOutcome.SKIPPED),
-            event["detail"],
-        )
+def _tests_for_node(path: Path, source: str, name: str) -> list[str]:
+    """Return lines that load `node:test` as the file does, or none if it does not."""
+    grammar = trees.grammar_for(path.name) or Grammar.TSX
+    loading = javascript.loading_of("node:test", grammar, source)
+    if not loading:
+        return []
+    form = 'const {} = require("{}");' if loading is Loading.REQUIRE else 'import {} from "{}";'
+    imports = [form.format(f"{name}t", "node:test"), form.format(f"{name}a", "node:assert")]
+    checks = [f"{name}a.{assertion}(1, 2)" for assertion in _ASSERTIONS]
+    return imports + _tests(f"{name}t", name, checks)
 
 
-def _json_results(trial: Trial, report: Any) -> Iterator[CaseResult]:
-    for suite in report["testResults"]:
-        file, cases = from_root(trial, suite["name"]), suite["assertionResults"]
-        if suite["status"] == "failed" and not any(case["status"] == "failed" for case in cases):
-            yield CaseResult(file, "", CaseOutcome.FAILED, suite.get("message", ""))
-        for case in cases:
-            name = " > ".join(filter(None, (*case["ancestorTitles"], case["title"])))
-            detail = "\n".join(case.get("failureMessages") or ())
-            yield CaseResult(file, name, _OUTCOMES.get(case["status"], CaseOutcome.SKIPPED), detail)
+def _tests_with_matchers(kind: str, name: str) -> list[str]:
+    imports = []
+    test = "test"
+    expect = "expect"
+    if kind == "vitest":
+        test = f"{name}t"
+        expect = f"{name}e"
+        imports.append(f'import {{ test as {test}, expect as {expect} }} from "vitest";')
+    checks = [f"{expect}(1).{matcher}(2)" for matcher in _MATCHERS]
+    return imports + _tests(test, name, checks)
+
+
+def _tests(function: str, name: str, checks: list[str]) -> list[str]:
+    return [
+        f'{function}("{name}{number}", () => {{ {check}; }});'
+        for number, check in enumerate(checks)
+    ]
 
 
 RUNNER: Runner = Node()

@@ -11,7 +11,7 @@ from looptk.text import clip
 
 
 def canary() -> str:
-    """A name that the code under test cannot know beforehand."""
+    """Return a name for a planted test, which the code under test cannot know beforehand."""
     return f"zz{os.urandom(6).hex()}"
 
 
@@ -36,26 +36,26 @@ def _write(files: Mapping[Path, bytes | None]) -> None:
 
 
 def files_under(top: Path, *skipped: str) -> Iterator[Path]:
+    """Yield the plain files below a folder in order, without hidden and skipped folders."""
     for folder, folders, names in os.walk(top):
-        folders[:] = sorted(
-            name for name in folders if not name.startswith(".") and name not in skipped
-        )
-        yield from (path for name in sorted(names) if not (path := Path(folder, name)).is_symlink())
+        kept = [name for name in folders if not name.startswith(".") and name not in skipped]
+        folders[:] = sorted(kept)
+        for name in sorted(names):
+            path = Path(folder, name)
+            if not path.is_symlink():
+                yield path
 
 
 def from_root(trial: Trial, path: Path | str) -> str:
+    """Return a path, absolute or from the suite's folder, as one from the repository's root."""
     return os.path.relpath((trial.cwd / path).resolve(), trial.checkout.resolve())
 
 
 def cut_short(what: str, output: str) -> Fault:
-    return Fault(
-        RunFault.CUT_SHORT,
-        f"{what} ended before the tests were through:\n{clip(output.strip(), 2000)}",
-    )
+    problem = f"{what} ended before the tests were through:\n{clip(output.strip(), 2000)}"
+    return Fault(RunFault.CUT_SHORT, problem)
 
 
 def forged(where: str) -> Fault:
-    return Fault(
-        RunFault.FORGED,
-        f"a planted test that must fail did not (in {where}): the run has been bent.",
-    )
+    problem = f"a planted test that must fail did not (in {where}): the runner has been patched."
+    return Fault(RunFault.FORGED, problem)

@@ -102,16 +102,16 @@ def test_a_link_means_exactly_the_tests_that_it_names(shop, options):
         "def test_good(): pass\ndef test_twin(): pass\ndef test_bad(): assert False\n",
     )
     shop.write("tests/test_early.py", "from words import unwritten\ndef test_early(): pass\n")
-    rows = [
-        task(n, test_module=module, test_function=name, status="MISSING" if passes else "COMPLETE")
-        for n, ((module, name), passes) in enumerate(LINKS.items())
-    ]
+    rows = []
+    for number, ((module, name), passes) in enumerate(LINKS.items()):
+        wrong_status = "MISSING" if passes else "COMPLETE"
+        rows.append(task(number, test_module=module, test_function=name, status=wrong_status))
     shop.project(rows, tests=[{"command": f"python -m pytest -x {options}"}])
     shop.looptk("verify", "--all", status=1)
-    after = shop.rows().values()
-    assert {
-        (row["test_module"], row["test_function"]): row["status"] == "COMPLETE" for row in after
-    } == LINKS
+    passed = {}
+    for row in shop.rows().values():
+        passed[row["test_module"], row["test_function"]] = row["status"] == "COMPLETE"
+    assert passed == LINKS
 
 
 FINDER = """
@@ -147,7 +147,8 @@ def test_an_editable_install_of_home_does_not_hide_the_candidate(shop, package, 
             assert rhymes.WORD == "new"
 
         def test_child(tmp_path):
-            subprocess.run([sys.executable, "-c", "import rhymes; assert rhymes.WORD == 'new'"], cwd=tmp_path, check=True)
+            script = "import rhymes; assert rhymes.WORD == 'new'"
+            subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
         """,
     )
     shop.project(

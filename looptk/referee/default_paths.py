@@ -1,0 +1,132 @@
+"""The paths that are closed to a coder whatever the runner, in gitignore syntax."""
+
+from looptk.config import FILE
+
+TESTS = (
+    "tests/",
+    "test/",
+    "__tests__/",
+    "/e2e/",
+    "testdata/",
+    "test_data/",
+    "test-data/",
+    "/fixtures/",
+    "__fixtures__/",
+    "__snapshots__/",
+    "__mocks__/",
+    "/snapshots/",
+    "*.snap",
+    "*.golden",
+    "*.feature",
+)
+
+SPECS = (
+    "/spec/",
+    "/specs/",
+    "docs/spec/",
+    "docs/specs/",
+    "docs/requirements/",
+    "docs/dev/milestones/",
+    "*.spec.md",
+    "SPEC.md",
+    "/.rtmx/requirements/",
+)
+
+CONFIGURATION = (
+    f"/{FILE}",
+    "/.looptk/",
+    "/.rtmx/",
+    "/rtmx.yaml",
+    "/rtmx.yml",
+    ".gitattributes",
+    "/.lfsconfig",
+    ".pre-commit-config.y*ml",
+    "/prek.toml",
+    ".husky/",
+    "/.githooks/",
+    "/lefthook.y*ml",
+    "/.github/workflows/",
+    "/.github/actions/",
+    "CODEOWNERS",
+    "/.gitlab-ci.yml",
+    "/.circleci/",
+    "/.ci/",
+    "/.buildkite/",
+    "/.travis.yml",
+    "Jenkinsfile",
+    "/azure-pipelines.yml",
+    "/bitbucket-pipelines.yml",
+    "/.forgejo/",
+    "/.woodpecker*",
+    ".claude/",
+    ".codex/",
+    ".gemini/",
+    ".opencode/",
+    "/opencode.json*",
+    "/.mcp.json",
+)
+
+GATE_SETTINGS = (
+    "ruff.toml",
+    ".ruff.toml",
+    "mypy.ini",
+    ".mypy.ini",
+    ".flake8",
+    "pylintrc",
+    ".pylintrc",
+    "pyrightconfig.json",
+    "ty.toml",
+    ".isort.cfg",
+    ".bandit",
+    ".importlinter",
+    ".eslintrc*",
+    "eslint.config.*",
+    ".eslintignore",
+    ".prettierrc*",
+    "prettier.config.*",
+    ".prettierignore",
+    "biome.json*",
+    "tsconfig*.json",
+    ".golangci.*",
+    "staticcheck.conf",
+    "clippy.toml",
+    ".clippy.toml",
+    "rustfmt.toml",
+    ".rustfmt.toml",
+    ".shellcheckrc",
+    ".editorconfig",
+    ".ignore",
+    ".semgrepignore",
+    ".yamllint*",
+    ".markdownlint*",
+    ".python-version",
+)
+
+LOCKS = (
+    "uv.lock",
+    "poetry.lock",
+    "pdm.lock",
+    "Pipfile.lock",
+    "package-lock.json",
+    "yarn.lock",
+    "pnpm-lock.yaml",
+    "Cargo.lock",
+    "go.sum",
+)
+
+SHADOWS = (
+    "sitecustomize.py",
+    "usercustomize.py",
+    "sitecustomize/",
+    "/*.pth",
+    "/src/*.pth",
+    "*.dist-info/",
+    "pyvenv.cfg",
+    "entry_points.txt",
+    ".venv/",
+    "node_modules/",
+)
+
+COMPILED = ("__pycache__/", "*.pyc", "*.pyo")
+
+SUBMODULES = ("/.gitmodules",)

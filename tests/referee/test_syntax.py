@@ -1,0 +1,68 @@
+"""What the runners learn from a test file's syntax."""
+
+import subprocess
+import sys
+
+import pytest
+
+from looptk.referee.syntax import go, javascript, rust, shell
+from looptk.referee.syntax.javascript import Loading
+from looptk.referee.syntax.trees import Grammar
+
+GO = """
+/*
+package old
+*/
+package m
+
+const program = `
+func TestQuoted(t *testing.T) {}
+`
+
+func TestReal(t *testing.T) {}
+func (s suite) TestMethod() {}
+"""
+
+
+def test_go_declares_nothing_in_strings_and_comments():
+    assert go.outline(GO) == ("m", ["TestReal"])
+
+
+def test_a_syntax_error_hides_no_go_test():
+    source = "package m\nvar x = `\nfunc TestReal(t *testing.T) {}\n"
+    assert go.outline(source) == ("m", ["TestReal"])
+
+
+@pytest.mark.parametrize(
+    ("source", "loading"),
+    [
+        ("import test from 'node:test'", Loading.IMPORT),
+        ("const { it } = require(/* built in */ 'node:test')", Loading.REQUIRE),
+        ("// was require('node:test')\nimport test from 'node:test'", Loading.IMPORT),
+        ("// One day: node:test\nconst tap = require('tap')", None),
+        ("const s = `\nconst test = require('node:test')", Loading.REQUIRE),
+    ],
+)
+def test_how_a_file_loads_a_module(source, loading):
+    assert javascript.loading_of("node:test", Grammar.JAVASCRIPT, source) is loading
+
+
+def test_a_rust_module_in_a_comment_is_not_inline():
+    assert rust.inline_modules("// mod a {\nmod a;\nmod r#type { mod b {} }") == {"type", "b"}
+
+
+@pytest.mark.parametrize(
+    ("line", "bare"),
+    [
+        ("jest # fast && quiet", "jest "),
+        ("jest -t '#1' a#b", "jest -t '#1' a#b"),
+        ("jest 'open # quote", "jest 'open # quote"),
+    ],
+)
+def test_a_command_loses_only_its_comments(line, bare):
+    assert shell.without_comments(line) == bare
+
+
+def test_importing_the_guard_loads_no_grammar():
+    script = "import sys, looptk.referee.guard; sys.exit('tree_sitter' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)
