@@ -8,14 +8,11 @@ from looptk.errors import FileError
 
 @pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16"])
 def test_settings_are_read_as_editors_save_them(codec):
-    found = config.parse(
-        "copy: .env\r\ntests:\r\n  timeout: 5\r\ngates:\r\n  clean: '! grep é'\r\n".encode(codec)
-    )
-    assert (found.copy, found.tests[0].timeout, found.gates) == (
-        (".env",),
-        5,
-        {"clean": "! grep é"},
-    )
+    text = "copy: .env\r\ntests:\r\n  timeout: 5\r\ngates:\r\n  clean: '! grep é'\r\n"
+    found = config.parse(text.encode(codec))
+    assert found.copy == (".env",)
+    assert found.tests[0].timeout == 5
+    assert found.gates == {"clean": "! grep é"}
 
 
 @pytest.mark.parametrize(
@@ -31,13 +28,15 @@ def test_settings_are_read_as_editors_save_them(codec):
         ("gates:\n  clean: ! grep -r TODO", 2, "in quotes"),
         ("protect:\n  - !tests/data", 2, "leading `!`"),
         ('setup: "\\ud800"', 1, "must be text"),
+        ("gates:\n  tidy:\n    usse: words", 3, "Did you mean use?"),
         ("- a", 1, "must be a mapping"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(text, line, words):
     with pytest.raises(FileError) as caught:
         config.parse(text.encode())
-    assert str(caught.value).startswith(f".looptk.yaml:{line}: ") and words in str(caught.value)
+    assert str(caught.value).startswith(f".looptk.yaml:{line}: ")
+    assert words in str(caught.value)
 
 
 PARTS = [

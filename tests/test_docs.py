@@ -6,88 +6,88 @@ import typing
 import pytest
 
 from looptk.cli.parsers import VERBS, parser_for
-from looptk.config import Agent, Config
+from looptk.config import Agent, Config, PluginGate
 
 from workshop import HONEST, ROOT
 
-PAGES = {path: path.read_text() for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+README = (ROOT / "README.md").read_text()
+COMMANDS_FOR_THIS_CLONE, COMMANDS_FOR_A_PROJECT = re.findall(r"```sh\n(.*?)```", README, re.S)
 
 
 def flags(parser):
+    """Yield the long flags of a parser and of its subparsers."""
     for action in parser._actions:
         if isinstance(action, argparse._SubParsersAction):
-            yield from (flag for inner in action.choices.values() for flag in flags(inner))
-        elif action.help != argparse.SUPPRESS:
-            yield from (
-                flag for flag in action.option_strings if flag.startswith("--") and flag != "--help"
-            )
+            for inner in action.choices.values():
+                yield from flags(inner)
+        elif action.help != argparse.SUPPRESS and action.dest != "help":
+            yield from (flag for flag in action.option_strings if flag.startswith("--"))
 
 
 def keys(shape, prefix=""):
+    """Yield the dotted name of each setting. An agent's and a gate's own have other pages."""
     for field in dataclasses.fields(shape):
-        inner = next(
-            (
-                each
-                for each in (field.type, *typing.get_args(field.type))
-                if dataclasses.is_dataclass(each)
-            ),
-            None,
-        )
-        yield from (
-            keys(inner, f"{prefix}{field.name}.")
-            if inner not in (None, Agent)
-            else [prefix + field.name]
-        )
+        types = (field.type, *typing.get_args(field.type))
+        inner = next(filter(dataclasses.is_dataclass, types), None)
+        if inner in (None, Agent, PluginGate):
+            yield prefix + field.name
+        else:
+            yield from keys(inner, f"{prefix}{field.name}.")
+
+
+def missing_from(page, words):
+    text = (ROOT / page).read_text()
+    return [word for word in words if word not in text]
 
 
 @pytest.mark.parametrize("verb", VERBS)
 def test_every_verb_and_flag_is_documented(verb):
-    page = PAGES[ROOT / "docs/commands.md"]
-    assert [
-        word for word in (f"`looptk {verb}", *flags(parser_for(verb))) if word not in page
-    ] == []
+    assert missing_from("docs/commands.md", [f"`looptk {verb}", *flags(parser_for(verb))]) == []
 
 
-def test_every_setting_is_documented():
-    assert [
-        key for key in keys(Config) if f"`{key}`" not in PAGES[ROOT / "docs/configuration.md"]
-    ] == []
-    assert [key for key in keys(Agent) if f"`{key}`" not in PAGES[ROOT / "docs/agents.md"]] == []
+@pytest.mark.parametrize(("shape", "page"), [(Config, "configuration"), (Agent, "agents")])
+def test_every_setting_is_documented(shape, page):
+    assert missing_from(f"docs/{page}.md", [f"`{key}`" for key in keys(shape)]) == []
 
 
-def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
-    links = [
-        (page, link)
-        for page, text in PAGES.items()
-        for link in re.findall(r"\]\((?!http|#)([^)#]+)", re.sub(r"`[^`]*`", "", text))
-    ]
-    assert [link for page, link in links if not (page.parent / link).exists()] == []
-    assert [
-        page.name
-        for page in ROOT.glob("docs/*.md")
-        if f"(docs/{page.name})" not in PAGES[ROOT / "README.md"]
-    ] == []
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    prose = re.sub(r"`[^`]*`", "", page.read_text())
+    links = re.findall(r"\]\((?!http|#)([^)#]+)", prose)
+    assert [link for link in links if not (page.parent / link).exists()] == []
 
 
-def test_the_readmes_commands_run(shop):
-    here, theirs = re.findall(r"```sh\n(.*?)```", PAGES[ROOT / "README.md"], re.S)
+@pytest.mark.parametrize("page", ["docs/architecture.md", "CONTRIBUTING.md"])
+def test_every_module_that_a_guide_names_exists(page):
+    named = re.findall(r"`([a-z_/]+\.py)`", (ROOT / page).read_text())
+    files = [str(file) for folder in ("looptk", "tests") for file in (ROOT / folder).rglob("*.py")]
+    assert named
+    assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []
+
+
+def test_the_readme_lists_every_page():
+    assert (
+        missing_from("README.md", [f"(docs/{page.name})" for page in ROOT.glob("docs/*.md")]) == []
+    )
+
+
+def test_the_readmes_commands_for_this_clone_run(shop):
     if not (ROOT / ".venv/made-from").exists():
-        pytest.skip(
-            "scripts/setup has not made .venv, and a test must not install from the network"
-        )
-    # The test command is what is running now, so here it only has to start.
-    env = {
-        **shop.env,
-        "TMPDIR": str(shop.spare),
-        "PYTEST_ADDOPTS": "--collect-only tests/test_text.py",
-    }
+        pytest.skip("scripts/setup has not made .venv, and a test must not install anything")
+    env = {**shop.env, "TMPDIR": str(shop.spare)}
     del env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
-    done = shop.sh("sh", "-ec", here, cwd=ROOT, env=env)
-    assert done.returncode == 0 and "stopped with `done`" in done.stdout, done.stdout + done.stderr
+    # The test command is what is running now, so here it only has to start.
+    env["PYTEST_ADDOPTS"] = "--collect-only tests/test_text.py"
+    done = shop.sh("sh", "-ec", COMMANDS_FOR_THIS_CLONE, cwd=ROOT, env=env)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "stopped with `done`" in done.stdout
 
+
+def test_the_readmes_commands_for_a_project_run(shop):
     shop.pose(2)
     shop.configure({"coder": HONEST.replace("$N", "2")})
     shop.commit()
-    done = shop.sh("sh", "-ec", theirs)
+    done = shop.sh("sh", "-ec", COMMANDS_FOR_A_PROJECT)
     assert done.returncode == 0, done.stdout + done.stderr
     assert shop.done() == ["REQ-TEST-001"]

@@ -1,81 +1,65 @@
+"""What `init --agent` sets up for an agent that a person talks to."""
+
 import json
 import re
 
-from looptk.cli.parsers import VERBS, parser_for
+import pytest
 
-from workshop import MISTAKEN, task
+from looptk.cli.parsers import parser_for
+
+from workshop import task
+
+THEIR_HOOK = {"matcher": "Bash", "hooks": []}
 
 
-def test_init_for_claude_merges_and_its_hook_refuses_an_edit_in_a_tasks_worktree(shop):
-    mine = {"model": "mine", "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": []}]}}
-    shop.write(".claude/settings.json", json.dumps(mine))
-    shop.write("AGENTS.md", "# Mine\n")
-    shop.project([task(2)])
-    for _ in range(2):
-        shop.looptk("init", "--agent", "claude", "--no-hooks")
-        shop.looptk("init", "--agent", "codex", "--no-hooks")
+class TestInitTwiceForTwoAgents:
+    @pytest.fixture(scope="class")
+    @classmethod
+    def shop(cls, class_shop):
+        settings = {"model": "mine", "hooks": {"PreToolUse": [THEIR_HOOK]}}
+        class_shop.write(".claude/settings.json", json.dumps(settings))
+        class_shop.write("AGENTS.md", "# Mine\n")
+        class_shop.project([task(2)])
+        for agent in ("claude", "codex", "claude", "codex"):
+            class_shop.looptk("init", "--agent", agent, "--no-hooks")
+        class_shop.looptk("claim")
+        return class_shop
+
+    def test_the_hook_is_added_once_beside_the_persons_settings(self, shop):
+        settings = json.loads(shop.read(".claude/settings.json"))
+        theirs, _ = settings["hooks"]["PreToolUse"]
+        assert theirs == THEIR_HOOK
+        assert settings["model"] == "mine"
+
+    def test_the_mcp_server_is_listed(self, shop):
+        assert json.loads(shop.read(".mcp.json"))["mcpServers"]["looptk"]["args"] == ["mcp"]
+
+    def test_agents_md_gains_one_section(self, shop):
+        assert shop.read("AGENTS.md").startswith("# Mine\n")
+        assert shop.read("AGENTS.md").count("## looptk") == 1
+
+    def test_the_skills_name_only_verbs_and_flags_that_exist(self, shop):
+        skills = [file.read_text() for file in shop.root.glob(".claude/skills/*/SKILL.md")]
+        assert len(skills) == 5
+        for verb, rest in re.findall(r"`looptk (\w+)([^`]*)`", "".join(skills)):
+            usage = parser_for(verb).format_help()
+            assert [flag for flag in re.findall(r"--[\w-]+", rest) if flag not in usage] == []
+
+    def test_the_hook_refuses_an_edit_to_a_test_in_a_tasks_worktree(self, shop):
+        refused = ask_the_hook(shop, shop.checkouts / "tasks/W-2/tests/test_w2.py")
+        assert refused.returncode == 2
+        assert "(rule: tests)" in refused.stderr
+
+    def test_the_hook_allows_code_home_and_other_folders(self, shop):
+        code = shop.checkouts / "tasks/W-2/words/w2.py"
+        for path in (code, "tests/test_w2.py", shop.spare / "x"):
+            assert ask_the_hook(shop, path).returncode == 0
+
+
+def ask_the_hook(shop, path):
+    """Run the hook as Claude Code would before it edits `path`."""
     settings = json.loads(shop.read(".claude/settings.json"))
-    theirs, ours = settings["hooks"]["PreToolUse"]
-    assert (settings["model"], theirs) == ("mine", mine["hooks"]["PreToolUse"][0])
-    assert json.loads(shop.read(".mcp.json"))["mcpServers"]["looptk"]["args"] == ["mcp"]
-    assert (
-        shop.read("AGENTS.md").startswith("# Mine\n")
-        and shop.read("AGENTS.md").count("## looptk") == 1
-    )
-    skills = list(shop.root.glob(".claude/skills/*/SKILL.md"))
-    assert len(skills) == 5
-    for verb, rest in re.findall(
-        r"`looptk (\w+)([^`]*)`", "".join(skill.read_text() for skill in skills)
-    ):
-        assert verb in VERBS and all(
-            flag in parser_for(verb).format_help() for flag in re.findall(r"--[\w-]+", rest)
-        )
-
-    worktree = shop.json("claim")["worktree"]
-
-    def edit(path):
-        event = json.dumps(
-            {"tool_name": "Edit", "cwd": str(shop.root), "tool_input": {"file_path": path}}
-        )
-        return shop.sh(
-            "sh",
-            "-c",
-            ours["hooks"][0]["command"],
-            input=event,
-            env={**shop.env, "CLAUDE_PROJECT_DIR": str(shop.root)},
-        )
-
-    refused = edit(f"{worktree}/tests/test_w2.py")
-    assert refused.returncode == 2 and "(rule: tests)" in refused.stderr
-    assert [
-        edit(path).returncode
-        for path in (f"{worktree}/words/w2.py", "tests/test_w2.py", f"{shop.spare}/x")
-    ] == [0] * 3
-
-
-def test_once_does_one_iteration_says_when_to_wake_and_answers_no_stop(shop):
-    shop.project([task(2), task(3), task(4)], limits={"assists": 0})
-    report = shop.json("run", "--once")
-    assert (shop.done(), report["wake_after"]) == (["W-2"], 60)
-    shop.agent("coder", MISTAKEN)
-    for _ in range(2):
-        report = shop.json("run", "--once", status=3)
-        assert (report["stop"], report["wake_after"], shop.calls()) == (
-            "budget",
-            3600,
-            ["W-2", "W-3"],
-        )
-
-
-def test_bash_completes_verbs_flags_choices_and_ids(shop):
-    shop.project([task(2), task(3, req_id="a b")])
-
-    def offered(*words):
-        script = 'eval "$(looptk completion bash)"; COMP_WORDS=(looptk "$@"); COMP_CWORD=$#; _looptk; printf "%s\\n" "${COMPREPLY[@]}"'
-        return shop.sh("bash", "-c", script, "-", *words).stdout.splitlines()
-
-    assert offered("sta") == ["status"]
-    assert offered("claim", "--json", "--no") == ["--no-worktree"]
-    assert offered("run", "--until", "te") == ["tests"]
-    assert offered("claim", "") == ["W-2", "a\\ b"]
-    assert "Did you mean W-2?" in shop.looptk("claim", "w2", status=2).stderr
+    command = settings["hooks"]["PreToolUse"][-1]["hooks"][0]["command"]
+    event = {"tool_name": "Edit", "cwd": str(shop.root), "tool_input": {"file_path": str(path)}}
+    env = {**shop.env, "CLAUDE_PROJECT_DIR": str(shop.root)}
+    return shop.sh("sh", "-c", command, input=json.dumps(event), env=env)

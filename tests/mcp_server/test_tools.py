@@ -2,6 +2,7 @@ import contextlib
 import json
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import anyio.from_thread
 import psutil
@@ -11,34 +12,42 @@ from agents.test_real_programs import QUIET, TOOLS
 
 from looptk.cli.main import main
 
-from workshop import ROOT, eventually, task
+from crashing import small_project
+from workshop import answer, eventually, solution, task
 
 mcp = pytest.importorskip("mcp")
-SOLVED = "def repeat(text):\n    return text\n"
+
+
+class Result(NamedTuple):
+    facts: dict
+    is_refusal: bool
 
 
 class CommandLine:
+    """Calls a verb with a tool's arguments."""
+
     def __init__(self, shop):
         self.shop = shop
 
     def __call__(self, verb, **arguments):
-        words = [
-            arguments.pop(name) for name in ("action", "title", "item", "id") if name in arguments
-        ]
+        positional = [name for name in ("action", "title", "item", "id") if name in arguments]
+        words = [arguments.pop(name) for name in positional]
         for name, value in arguments.items():
-            words += [f"--{name.replace('_', '-')}", *([] if value is True else [value])]
+            words.append(f"--{name.replace('_', '-')}")
+            if value is not True:
+                words.append(value)
         done = self.shop.looptk(verb, *words, "--json", status=None)
-        return json.loads(done.stdout), done.returncode > (verb == "next")
+        answers = (0, 1) if verb == "next" else (0,)  # that nothing is ready is an answer
+        return Result(json.loads(done.stdout), done.returncode not in answers)
 
 
 class Served:
-    def __init__(self, shop, portal, stack, *flags, cwd=None):
-        program = str(Path(sys.executable).with_name("looptk"))
-        server = mcp.StdioServerParameters(
-            command=program, args=["mcp", *flags], env=shop.env, cwd=cwd or shop.root
-        )
-        self.portal, self.progress = portal, []
-        self.client = stack.enter_context(portal.wrap_async_context_manager(mcp.Client(server)))
+    """Calls a tool of a real `looptk mcp`, through the SDK's client."""
+
+    def __init__(self, portal, client):
+        self.portal = portal
+        self.client = client
+        self.progress = []
 
     def start(self, verb, **arguments):
         async def note(progress, total, message):
@@ -49,81 +58,143 @@ class Served:
     def __call__(self, verb, **arguments):
         result = self.start(verb, **arguments).result()
         assert json.loads(result.content[0].text) == result.structured_content
-        return result.structured_content, result.is_error
+        return Result(result.structured_content, result.is_error)
+
+
+@contextlib.contextmanager
+def serving(shop, *flags, cwd=None):
+    server = mcp.StdioServerParameters(
+        command=str(Path(sys.executable).with_name("looptk")),
+        args=["mcp", *flags],
+        env=shop.env,
+        cwd=cwd or shop.root,
+    )
+    with (
+        anyio.from_thread.start_blocking_portal() as portal,
+        portal.wrap_async_context_manager(mcp.Client(server)) as client,
+    ):
+        yield Served(portal, client)
 
 
 @pytest.fixture
 def serve(shop):
-    with anyio.from_thread.start_blocking_portal() as portal, contextlib.ExitStack() as stack:
-        yield lambda *flags, **options: Served(shop, portal, stack, *flags, **options)
+    with contextlib.ExitStack() as stack:
+        yield lambda *flags, **options: stack.enter_context(serving(shop, *flags, **options))
 
 
-@pytest.mark.parametrize("transport", [pytest.param("command line", marks=pytest.mark.slow), "mcp"])
-def test_a_task_from_next_to_landing(shop, serve, transport):
+@pytest.fixture(params=[pytest.param("command line", marks=pytest.mark.slow), "mcp"])
+def call(request, shop, serve):
+    """Either door. A test that takes this shows that both give the same."""
+    return serve() if request.param == "mcp" else CommandLine(shop)
+
+
+def test_a_task_from_next_to_landing(shop, call):
+    small_project(shop)
+    first = {"id": "W-2", "text": "w2 repeats a text 2 times", "milestone": "M1"}
+    assert call("next") == Result(first, is_refusal=False)
+    worktree = Path(call("claim").facts["worktree"])
+    nothing = call("next")
+    assert nothing.facts["id"] is None
+    assert not nothing.is_refusal
+
+    unsolved = call("check")
+    assert unsolved.is_refusal
+    assert unsolved.facts["objections"]
+    (worktree / "words/w2.py").write_text(solution(2))
+    assert not call("verify").is_refusal
+    assert shop.done() == ["W-2"]
+    assert call("status") == Result(shop.json("status"), is_refusal=False)
+
+
+def test_another_owner_is_refused(shop, call):
+    small_project(shop)
+    holder = call("claim").facts["owner"]
+    for verb in ("claim", "release", "check", "verify"):
+        result = call(verb, id="W-2", owner="another")
+        assert result.is_refusal
+        assert holder in result.facts["error"]
+
+
+def test_a_stuck_task_is_parked(shop, call):
+    reviewer = answer(status="blocked", summary="Which spec?")
+    small_project(shop, agents={"reviewer": reviewer}, stages=["code", "review"])
+    Path(call("claim").facts["worktree"], "words/w2.py").write_text(solution(2))
+    assert "Read F1 in followups.md" in call("verify").facts["error"]
+    assert "Which spec?" in shop.on_trunk("followups.md")
+
+
+def test_a_followup_is_added_and_promoted(shop, call):
     shop.project([task(1)])
-    call = serve() if transport == "mcp" else CommandLine(shop)
-    assert call("next") == (
-        {"id": "W-1", "text": "w1 repeats a text 1 times", "milestone": "M1"},
-        False,
-    )
-    claimed, refused = call("claim")
-    assert (claimed["id"], refused) == ("W-1", False)
-    nothing, refused = call("next")
-    assert (nothing["id"], refused) == (None, False)
-    for verb in ("claim", "release"):
-        answer, refused = call(verb, id="W-1", owner="another")
-        assert refused and claimed["owner"] in answer["error"]
-    verdict, refused = call("check")
-    assert refused and verdict["objections"]
-    Path(claimed["worktree"], "words/w1.py").write_text(SOLVED)
-    verdict, refused = call("verify")
-    assert (verdict["passed"], refused, shop.done()) == (True, False, ["W-1"])
-    assert call("verify", id="W-1", all=True) == ({"error": "Give an id or --all, not both."}, True)
-    assert call("followup", action="add", title="Shout too", severity="p3")[0]["severity"] == "P3"
-    assert call("followup", action="promote", item="F1")[0]["row"] == "REQ-F1"
-    assert call("followup", action="resolve", item="F1") == (
-        {"error": "F1 is resolved already."},
-        True,
-    )
-    assert call("status") == (shop.json("status"), False)
+    added = call("followup", action="add", title="Shout too", severity="p3")
+    assert added.facts["severity"] == "P3"
+    assert call("followup", action="promote", item="F1").facts["row"] == "REQ-F1"
+    again = call("followup", action="resolve", item="F1")
+    assert again == Result({"error": "F1 is resolved already."}, is_refusal=True)
 
 
-def test_what_a_client_is_offered_and_how_it_is_corrected(shop, serve):
+class TestOneServer:
+    @pytest.fixture(scope="class")
+    @classmethod
+    def call(cls, class_shop):
+        class_shop.write(".looptk/templates/prompts/reviewer.md.j2", "{{ row.text + 1 }}")
+        small_project(class_shop, agents={"reviewer": "true"}, stages=["code", "review"])
+        with serving(class_shop) as served:
+            yield served
+
+    def test_it_offers_seven_tools_in_few_words(self, call):
+        tools = call.portal.call(call.client.list_tools).tools
+        names = " ".join(tool.name for tool in tools)
+        assert names == "next claim check verify release status followup"
+        offered = json.dumps([[tool.name, tool.description, tool.input_schema] for tool in tools])
+        assert len(offered) < 3000  # about a thousand tokens
+
+    @pytest.mark.parametrize(
+        ("verb", "arguments", "hint"),
+        [
+            ("clam", {}, "Did you mean claim?"),
+            ("claim", {"ownr": "a"}, "Did you mean owner?"),
+            ("claim", {"id": 1}, "must be a string"),
+            ("claim", {"owner": "looptk:1"}, "the loop's own"),
+            ("verify", {"id": "W-2", "all": True}, "Give an id or --all, not both."),
+            ("followup", {"action": "drop"}, "must be one of"),
+            ("followup", {"action": "resolve"}, "give `item`"),
+        ],
+    )
+    def test_a_mistake_is_corrected(self, call, verb, arguments, hint):
+        result = call(verb, **arguments)
+        assert result.is_refusal
+        assert hint in result.facts["error"]
+
+    def test_null_is_an_argument_left_out(self, call):
+        assert call("claim", id=None, no_worktree=True).facts["worktree"] is None
+
+    def test_an_unexpected_error_names_its_file_and_the_server_goes_on(self, call):
+        Path(call("claim").facts["worktree"], "words/w2.py").write_text(solution(2))
+        result = call("verify")
+        assert result.is_refusal
+        assert "TypeError" in Path(result.facts["error_file"]).read_text()
+        assert not call("status").is_refusal
+
+    def test_it_opens_no_socket(self, call):
+        assert not [
+            each for child in psutil.Process().children() for each in child.net_connections()
+        ]
+
+
+def test_a_server_may_start_before_the_project_exists(shop, serve):
     call = serve()
-    tools = call.portal.call(call.client.list_tools).tools
-    assert [tool.name for tool in tools] == [
-        "next",
-        "claim",
-        "check",
-        "verify",
-        "release",
-        "status",
-        "followup",
-    ]
-    offered = json.dumps([[tool.name, tool.description, tool.input_schema] for tool in tools])
-    assert len(offered) / 3 < 1000
-    assert "no commits" in call("status")[0]["error"]
+    assert "no commits" in call("status").facts["error"]
     shop.project([task(1)])
-    for verb, arguments, hint in [
-        ("clam", {}, "Did you mean claim?"),
-        ("claim", {"ownr": "a"}, "Did you mean owner?"),
-        ("claim", {"id": 1}, "must be a string"),
-        ("claim", {"owner": "looptk:1"}, "the loop's own"),
-        ("followup", {"action": "drop"}, "must be one of"),
-        ("followup", {"action": "resolve"}, "give `item`"),
-    ]:
-        answer, refused = call(verb, **arguments)
-        assert refused and hint in answer["error"]
-    assert call("claim", id=None, no_worktree=True)[0]["worktree"] is None
-    assert not [each for child in psutil.Process().children() for each in child.net_connections()]
+    assert call("next").facts["id"] == "W-1"
 
 
 @pytest.mark.slow
 def test_each_server_is_an_owner_unless_told_one(shop, serve):
     shop.project([task(n) for n in (1, 2, 3, 4)])
-    claims = [serve()("claim")[0], serve()("claim")[0], serve("--owner", "ann")("claim")[0]]
+    servers = [serve(), serve(), serve("--owner", "ann")]
     shop.env["LOOPTK_OWNER"] = "bob"
-    claims.append(serve()("claim")[0])
+    servers.append(serve())
+    claims = [call("claim").facts for call in servers]
     assert [each["id"] for each in claims] == ["W-1", "W-2", "W-3", "W-4"]
     assert [each["owner"] for each in claims[2:]] == ["ann", "bob"]
 
@@ -133,31 +204,54 @@ def test_a_server_outlives_the_worktree_it_started_in(shop, serve):
     shop.project([task(1)])
     worktree = Path(shop.json("claim")["worktree"])
     call = serve(cwd=worktree)
-    (worktree / "words/w1.py").write_text(SOLVED)
-    assert call("verify")[0]["passed"]
+    (worktree / "words/w1.py").write_text(solution(1))
+    assert call("verify").facts["passed"]
     assert not worktree.exists()
-    assert call("verify", all=True)[0]["passed"]
+    assert call("verify", all=True).facts["passed"]
 
 
-@pytest.mark.parametrize("how", ["cancel", pytest.param("terminate", marks=pytest.mark.slow)])
-def test_a_long_verify_reports_progress_and_can_be_ended(shop, serve, how):
-    note = shop.spare / "pid"
-    shop.project([task(1)])
-    waits = f"import os, signal\n\n\ndef test_repeat():\n    os.symlink(str(os.getpid()), {str(note)!r})\n    signal.pause()\n"
-    shop.write("tests/test_w1.py", waits)
-    shop.commit()
-    call = serve()
-    pending = call.start("verify", id="W-1")
-    eventually(lambda: note.is_symlink() and call.progress)
-    assert "W-1 testing main" in call.progress
-    test = psutil.Process(int(note.readlink().name))
-    if how == "cancel":
-        pending.cancel()
-    else:
-        next(each for each in test.parents() if each.ppid() == psutil.Process().pid).terminate()
-    eventually(lambda: not test.is_running() or test.status() == psutil.STATUS_ZOMBIE)
-    if how == "cancel":
-        assert call("next")[0]["id"] == "W-1"
+SAYS_ITS_PID_AND_HANGS = """\
+import os, signal
+
+def test_repeat():
+    os.symlink(str(os.getpid()), {note!r})
+    signal.pause()
+"""
+
+
+class LongVerify:
+    """A call of `verify` whose test never ends."""
+
+    def __init__(self, shop, serve):
+        note = shop.spare / "pid"
+        shop.project([task(1)])
+        shop.write("tests/test_w1.py", SAYS_ITS_PID_AND_HANGS.format(note=str(note)))
+        shop.commit()
+        self.call = serve()
+        self.pending = self.call.start("verify", id="W-1")
+        eventually(lambda: note.is_symlink() and self.call.progress)
+        self.test = psutil.Process(int(note.readlink().name))
+
+    def has_ended(self):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return self.test.status() == psutil.STATUS_ZOMBIE
+        return True
+
+
+def test_a_long_verify_reports_progress_and_can_be_cancelled(shop, serve):
+    verify = LongVerify(shop, serve)
+    assert "W-1 testing main" in verify.call.progress
+    verify.pending.cancel()
+    eventually(verify.has_ended)
+    assert verify.call("next").facts["id"] == "W-1"
+
+
+@pytest.mark.slow
+def test_sigterm_ends_the_tests_of_a_call_under_way(shop, serve):
+    verify = LongVerify(shop, serve)
+    server = next(each for each in verify.test.parents() if each.parent() == psutil.Process())
+    server.terminate()
+    eventually(verify.has_ended)
 
 
 def test_a_missing_sdk_is_exit_2(monkeypatch, capsys):
@@ -170,27 +264,23 @@ def test_a_missing_sdk_is_exit_2(monkeypatch, capsys):
 @pytest.mark.slow
 def test_claude_code_lands_a_task(shop):
     if not (TOOLS / "claude" / "installed").exists():
-        pytest.skip(f"claude is not in {ROOT.name}/.tools: run scripts/agents claude")
+        pytest.skip("claude is not in .tools: run scripts/agents claude")
     shop.project([task(1)])
 
-    def work():
-        next(shop.root.with_name("word games.looptk").rglob("words/w1.py")).write_text(SOLVED)
+    def solve_and_verify():
+        (shop.checkouts / "tasks/W-1/words/w1.py").write_text(solution(1))
         return Use("mcp__looptk__verify")
 
     servers = json.dumps({"mcpServers": {"looptk": {"command": "looptk", "args": ["mcp"]}}})
+    argv = [TOOLS / "claude/node_modules/.bin/claude", "--print", "--model", "scripted"]
+    argv += ["--strict-mcp-config", "--mcp-config", servers, "--allowedTools", "mcp__looptk"]
     with contextlib.closing(ModelServer()) as model:
-        model.script = [Use("mcp__looptk__claim"), work, "Done."]
+        model.script = [Use("mcp__looptk__claim"), solve_and_verify, "Done."]
         endpoint = {
             "ANTHROPIC_BASE_URL": model.url.removesuffix("/v1"),
             "ANTHROPIC_API_KEY": "dummy-key",
         }
-        done = shop.sh(
-            *(TOOLS / "claude/node_modules/.bin/claude", "--print", "--model", "scripted"),
-            *("--strict-mcp-config", "--mcp-config", servers, "--allowedTools", "mcp__looptk"),
-            input="Do the next task.",
-            env=shop.env | QUIET["claude"] | endpoint,
-            timeout=90,
-        )
-    assert shop.done() == ["W-1"], (
-        done.stdout + done.stderr + json.dumps(model.requests[-1]["messages"])[-2000:]
-    )
+        env = shop.env | QUIET["claude"] | endpoint
+        done = shop.sh(*argv, input="Do the next task.", env=env, timeout=90)
+    last_messages = json.dumps(model.requests[-1]["messages"])[-2000:]
+    assert shop.done() == ["W-1"], done.stdout + done.stderr + last_messages

@@ -5,38 +5,42 @@ import pytest
 from workshop import CSV, task
 
 
+def files_and_branches(shop):
+    paths = [path for path in shop.root.rglob("*") if path.is_file() and ".git" not in path.parts]
+    branches = shop.sh("git", "show-ref", "--heads").stdout
+    return {path: path.read_bytes() for path in paths}, branches
+
+
 def refusal(shop):
-    """What `run` says, having changed neither a file nor a branch."""
-
-    def state():
-        files = (
-            path for path in shop.root.rglob("*") if path.is_file() and ".git" not in path.parts
-        )
-        return {path: path.read_bytes() for path in files}, shop.sh(
-            "git", "show-ref", "--heads"
-        ).stdout
-
-    before = state()
+    """Return what `run` says, having changed neither a file nor a branch."""
+    before = files_and_branches(shop)
     done = shop.looptk("run", status=2)
-    assert state() == before
+    assert files_and_branches(shop) == before
     return done.stderr
 
 
-def test_no_commits_and_no_repository(shop):
+def test_no_commits(shop):
     assert "no commits yet" in refusal(shop)
+
+
+def test_no_repository(shop):
     shutil.rmtree(shop.root / ".git")
     assert "git init" in refusal(shop)
 
 
-def test_home_is_detached_or_in_a_merge(shop):
+def test_home_is_detached(shop):
     shop.project([task(1)])
     shop.git("switch", "--detach")
     assert "git switch main" in refusal(shop)
+
+
+def test_home_is_in_a_merge(shop):
+    shop.project([task(1)])
+    shop.git("switch", "--create", "other")
     shop.write("other", "")
     shop.commit()
-    other = shop.git("rev-parse", "HEAD")
     shop.git("switch", "main")
-    shop.git("merge", "--no-ff", "--no-commit", other)
+    shop.git("merge", "--no-ff", "--no-commit", "other")
     assert "middle of a merge" in refusal(shop)
 
 
@@ -64,14 +68,19 @@ def test_a_broken_file_is_named_with_its_line(shop, path, content):
 def test_a_test_command_that_cannot_run_or_hangs(shop, suite, advice):
     shop.project([task(1)], tests=[suite])
     message = refusal(shop)
-    assert ".looptk.yaml:" in message and advice in message
+    assert ".looptk.yaml:" in message
+    assert advice in message
     assert shop.calls() == []
 
 
-def test_remembered_settings_follow_the_file_and_survive_a_torn_cache(shop):
+def test_cached_settings_follow_the_file(shop):
     shop.project([task(2)])
     assert shop.json("next")["id"] == shop.json("next")["id"] == "W-2"
-    (shop.root / ".git/looptk/settings.json").write_text('["torn')
-    assert shop.json("next")["id"] == "W-2"
     shop.write(".looptk.yaml", "files: {requirements: other.csv}\n")
     assert "other.csv" in shop.looptk("next", status=2).stderr
+
+
+def test_a_torn_cache_of_the_settings_is_ignored(shop):
+    shop.project([task(2)])
+    shop.write(".git/looptk/settings.json", '["torn')
+    assert shop.json("next")["id"] == "W-2"
