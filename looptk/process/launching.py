@@ -1,4 +1,4 @@
-"""Starts the keeper under which a command runs, and hands it that command."""
+"""Starts the reaper under which a command runs, and hands it that command."""
 
 import contextlib
 import marshal
@@ -9,14 +9,14 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from looptk.process import keeper
+from looptk.process import reaper
 
-KEEPER_OF = "keeper-of-"
-"""A keeper's own mark is this and then the mark of its command."""
+REAPER_OF = "keeper-of-"
+"""Starts a reaper's own mark. The spelling is the first release's, whose reapers are found too."""
 
 
-class Keeper:
-    """A keeper's process, which waits for its command and ends when its lifeline is cut."""
+class Reaper:
+    """A reaper's process, which waits for its command and ends when its lifeline is cut."""
 
     def __init__(self) -> None:
         self.mark = os.urandom(12).hex()
@@ -26,13 +26,13 @@ class Keeper:
             self._lifeline = on_failure.enter_context(os.fdopen(ours, "wb", buffering=0))
             try:
                 self.process = subprocess.Popen(
-                    [sys.executable, "-P", keeper.__file__, str(theirs)],
+                    [sys.executable, "-P", reaper.__file__, str(theirs)],
                     stdin=self._stdin,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE,
                     pass_fds=[theirs],
                     cwd="/",
-                    env=_with_mark(os.environ, KEEPER_OF + self.mark),
+                    env=_with_mark(os.environ, REAPER_OF + self.mark),
                     start_new_session=True,
                 )
             finally:
@@ -42,7 +42,7 @@ class Keeper:
     def start(
         self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: bytes, linger: bool
     ) -> None:
-        """Have the keeper start its command."""
+        """Have the reaper start its command."""
         self._stdin.write(stdin)
         self._stdin.seek(0)
         unsent = marshal.dumps((list(argv), str(cwd), _with_mark(env, self.mark), linger))
@@ -51,15 +51,15 @@ class Keeper:
             unsent = unsent[written:]
 
     def cut_lifeline(self) -> None:
-        """Have the keeper end the command and all that it started."""
+        """Have the reaper end the command and all that it started."""
         self._lifeline.close()
 
     def close(self) -> None:
-        """Cut the lifeline, and wait for the keeper to end."""
+        """Cut the lifeline, and wait for the reaper to end."""
         with self._stdin, self.process:
             self.cut_lifeline()
 
 
 def _with_mark(env: Mapping[str, str], mark: str) -> dict[str, str]:
-    inherited = env.get(keeper.MARK, "")
-    return {**env, keeper.MARK: f"{inherited} {mark}".strip()}
+    inherited = env.get(reaper.MARK, "")
+    return {**env, reaper.MARK: f"{inherited} {mark}".strip()}

@@ -1,4 +1,4 @@
-"""Runs one command under a keeper, with a time limit and bounded output."""
+"""Runs one command under a reaper, with a time limit and bounded output."""
 
 import contextlib
 import enum
@@ -10,8 +10,8 @@ from pathlib import Path
 
 from looptk import log
 from looptk.errors import Cancelled
-from looptk.process import keeper, marks
-from looptk.process.launching import KEEPER_OF, Keeper
+from looptk.process import marks, reaper
+from looptk.process.launching import REAPER_OF, Reaper
 from looptk.process.life import Life
 from looptk.process.logs import Log
 from looptk.process.streams import Streams
@@ -95,17 +95,17 @@ class Supervisor:
             log.command(command.argv, command.cwd, time.monotonic() - start, logged_status)
 
     @contextlib.contextmanager
-    def _started(self, command: Command) -> Iterator[Keeper]:
-        """Start the command under a keeper, and on the way out wait for that to end."""
-        # The record's stack is entered first, so that the record outlasts the keeper.
-        with contextlib.ExitStack() as record, contextlib.closing(Keeper()) as parent:
+    def _started(self, command: Command) -> Iterator[Reaper]:
+        """Start the command under a reaper, and on the way out wait for that to end."""
+        # The record's stack is entered first, so that the record outlasts the reaper.
+        with contextlib.ExitStack() as record, contextlib.closing(Reaper()) as parent:
             if self.marks:
                 record.enter_context(marks.recorded(self.marks, parent.mark))
             parent.start(command.argv, command.cwd, command.env, command.stdin, command.linger)
             yield parent
 
     def _follow(
-        self, command: Command, parent: Keeper, streams: Streams, deadline: float
+        self, command: Command, parent: Reaper, streams: Streams, deadline: float
     ) -> Ending:
         """Read the output to its end, stop the command if need be, and return how it ended."""
         life = Life(parent.process.pid, command.idle_timeout, command.changed)
@@ -134,8 +134,8 @@ class Supervisor:
 
 
 def _read_the_rest(streams: Streams) -> None:
-    """Read for a moment more: only something that escaped the keeper can still hold the pipes."""
-    deadline = time.monotonic() + keeper.GRACE
+    """Read for a moment more: only something that escaped the reaper can still hold the pipes."""
+    deadline = time.monotonic() + reaper.GRACE
     while streams.are_open and time.monotonic() <= deadline:
         streams.read(_TICK)
 
@@ -143,23 +143,23 @@ def _read_the_rest(streams: Streams) -> None:
 def end_abandoned(folder: Path) -> None:
     """End every command that was recorded here by a looptk that has since died."""
     for mark in marks.abandoned(folder):
-        # A keeper that lives goes first: it gives the command its grace, and it finds the
+        # A reaper that lives goes first: it gives the command its grace, and it finds the
         # children that shed the mark.
-        deadline = time.monotonic() + 11 * keeper.GRACE
-        while keeper.marked(KEEPER_OF + mark) and time.monotonic() < deadline:
+        deadline = time.monotonic() + 11 * reaper.GRACE
+        while reaper.marked(REAPER_OF + mark) and time.monotonic() < deadline:
             time.sleep(0.02)
         end_marked(mark)
 
 
 def end_marked(mark: str) -> None:
-    """End what is left of a command whose keeper was itself killed."""
+    """End what is left of a command whose reaper was itself killed."""
     import psutil
 
-    deadline = time.monotonic() + 10 * keeper.GRACE
-    left = keeper.marked(mark)
+    deadline = time.monotonic() + 10 * reaper.GRACE
+    left = reaper.marked(mark)
     while left and time.monotonic() < deadline:
         for process in left:
             with contextlib.suppress(psutil.Error):
                 process.kill()
         time.sleep(0.01)
-        left = keeper.marked(mark)
+        left = reaper.marked(mark)

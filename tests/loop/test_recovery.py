@@ -46,14 +46,14 @@ class Scene:
         pids = self.shop.spare / "pids"
         eventually(pids.exists)
         self.processes = [psutil.Process(int(pid)) for pid in pids.read_text().split()]
-        self.supervisor, self.agent = self.processes
+        self.reaper, self.agent = self.processes
 
     def kill(self):
         self.run.kill()
         self.run.wait()
 
     def wait_for_the_agent_to_be_ended(self):
-        eventually(lambda: not is_alive(self.supervisor))
+        eventually(lambda: not is_alive(self.reaper))
 
     def crash(self, script=HONEST, **settings):
         self.start(script, **settings)
@@ -186,10 +186,10 @@ def test_criteria_changed_while_the_agent_works_are_verified_afresh(shop, scene)
     assert markers(shop) == []
 
 
-def test_an_agent_whose_supervisor_was_killed_too_is_ended_first(scene):
+def test_an_agent_whose_reaper_was_killed_too_is_ended_first(scene):
     scene.start("")
     scene.run.send_signal(signal.SIGSTOP)
-    scene.supervisor.kill()
+    scene.reaper.kill()
     scene.kill()
     assert is_alive(scene.agent)
     give_up_if_it_lives = f"ps -o stat= -p {scene.agent.pid} | grep -q '^[^Z]' && exit\n"
@@ -197,7 +197,7 @@ def test_an_agent_whose_supervisor_was_killed_too_is_ended_first(scene):
     assert not is_alive(scene.agent)
 
 
-def test_a_supervisor_that_is_still_ending_its_agent_is_waited_for(scene):
+def test_a_reaper_that_is_still_ending_its_agent_is_waited_for(scene):
     last_words = f"last_words() {{ sleep 0.5; {HONEST} exit; }}\n"
     scene.start(last_words + "trap last_words TERM\ntrap '' PIPE\n")
     scene.kill()

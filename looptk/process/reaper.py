@@ -1,7 +1,7 @@
 """The parent of one command, run as a script. When it ends, all that the command started has ended.
 
 It adopts orphans (on Linux), so a child that leaves the process group or outlives its parent is
-still found. Its lifeline is a pipe from looptk: whether looptk closes that or is killed, the keeper
+still found. Its lifeline is a pipe from looptk: whether looptk closes that or is killed, the reaper
 ends the tree. Most commands leave nothing behind, so psutil is imported only when it is needed.
 """
 
