@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from looptk.agents import adapters
 from looptk.agents import reply as replies
-from looptk.agents.protocol import Account, AgentStatus, Brief
+from looptk.agents.adapters.registry import adapter_for
+from looptk.agents.protocol import Account, Adapter, AgentStatus, Brief
 from looptk.agents.reply import Reply
 from looptk.agents.sandbox import Sandbox
 from looptk.config import Agent
@@ -30,8 +30,10 @@ class AgentResult:
 
     @property
     def summary(self) -> str:
-        failed = self.status in (AgentStatus.HARD_FAIL, AgentStatus.BUDGET_EXCEEDED)
-        return self.account.text if failed else self.reply.summary or self.account.text
+        """What went wrong, or else what the agent says of its work."""
+        if self.status in (AgentStatus.HARD_FAIL, AgentStatus.BUDGET_EXCEEDED):
+            return self.account.text
+        return self.reply.summary or self.account.text
 
 
 @dataclass(frozen=True)
@@ -43,79 +45,83 @@ class Site:
     supervisor: Supervisor
     sandbox: Sandbox | None = None
     changed: Callable[[], bool] = lambda: False
-    """Called now and then while the agent runs: whether its files have changed since the last call."""
+    """Called now and then while the agent runs: have its files changed since the last call?"""
 
 
 def attempt(agent: Agent, brief: Brief, site: Site) -> AgentResult:
-    adapter = adapters.named(agent.use)
+    """Run the agent once, supervised, and return what it did and said."""
+    adapter = adapter_for(agent.use)
     with tempfile.TemporaryDirectory(prefix="looptk-agent-", ignore_cleanup_errors=True) as folder:
-        scratch, file = Path(folder, "own"), Path(folder, "reply.json")
+        reply_file = Path(folder, "reply.json")
+        scratch = Path(folder, "own")
         scratch.mkdir()
-        env = {
-            **site.env,
-            **agent.env,
-            "LOOPTK_TASK": brief.task,
-            "LOOPTK_ROLE": brief.role,
-            "LOOPTK_STAGE": brief.stage,
-        }
-        env.update(
-            LOOPTK_ATTEMPT=str(brief.attempt),
-            LOOPTK_MODEL=agent.model or "",
-            LOOPTK_REPLY=str(file),
-        )
+        env = _environment(agent, brief, site, reply_file)
         conversation = adapter.start(agent, brief, site.cwd, scratch, env)
-        argv, env = conversation.launch.argv, {**env, **conversation.launch.env}
+        argv = conversation.launch.argv
+        env = {**env, **conversation.launch.env}
         if site.sandbox:
-            home = Path(env.get("HOME") or Path.home())
-            own = [home / name.removeprefix("~/") for name in (*adapter.folders, *agent.writable)]
-            argv, env["TMPDIR"] = site.sandbox.wrap(argv, site.cwd, [Path(folder), *own]), folder
+            writable = [Path(folder), *_own_paths(adapter, agent, env)]
+            argv = site.sandbox.wrap(argv, site.cwd, writable)
+            env["TMPDIR"] = folder
+        prompt = to_bytes(brief.prompt)
         command = Command(
-            argv,
-            site.cwd,
-            env,
-            agent.timeout,
-            to_bytes(brief.prompt),
-            agent.idle_timeout,
-            site.changed,
+            argv, site.cwd, env, agent.timeout, prompt, agent.idle_timeout, site.changed
         )
         finished = site.supervisor.watch(command, conversation.hear)
         account = conversation.account(finished)
-        if file.is_file():
-            with file.open("rb") as stream:
-                reply = replies.parse(stream.read(_LARGEST_REPLY).decode("utf-8-sig", "replace"))
-        else:
-            reply = (
-                replies.at_end_of(account.text)
-                if account.status is AgentStatus.COMPLETE
-                else Reply()
-            )
+        reply = _reply(reply_file, account)
+    # Only a plain command is believed about its usage. An adapter reads the program's own count.
     if reply.usage and not account.usage and not agent.use:
         account = replace(account, usage=(reply.usage,))
     return AgentResult(_settled(agent, account, reply, finished), reply, finished.seconds)
 
 
+def _environment(agent: Agent, brief: Brief, site: Site, reply_file: Path) -> dict[str, str]:
+    return {
+        **site.env,
+        **agent.env,
+        "LOOPTK_TASK": brief.task,
+        "LOOPTK_ROLE": brief.role,
+        "LOOPTK_STAGE": brief.stage,
+        "LOOPTK_ATTEMPT": str(brief.attempt),
+        "LOOPTK_MODEL": agent.model or "",
+        "LOOPTK_REPLY": str(reply_file),
+    }
+
+
+def _own_paths(adapter: Adapter, agent: Agent, env: Mapping[str, str]) -> list[Path]:
+    """Return what the program may write outside its worktree."""
+    home = Path(env.get("HOME") or Path.home())
+    return [home / name.removeprefix("~/") for name in (*adapter.folders, *agent.writable)]
+
+
+def _reply(file: Path, account: Account) -> Reply:
+    """Return the reply in the file, or else the one at the end of the agent's last message."""
+    if file.is_file():
+        with file.open("rb") as stream:
+            data = stream.read(_LARGEST_REPLY)
+        return replies.parse(data.decode("utf-8-sig", "replace"))
+    if account.status is AgentStatus.COMPLETE:
+        return replies.at_end_of(account.text)
+    return Reply()
+
+
 def _settled(agent: Agent, account: Account, reply: Reply, finished: Finished) -> Account:
+    """Return the adapter's account, overruled by how the process ended and by the reply."""
     if finished.ending is Ending.CANCELLED:
         return replace(account, status=AgentStatus.CANCELLED)
     if finished.ending is Ending.TIMEOUT:
-        return replace(
-            account, status=AgentStatus.BUDGET_EXCEEDED, text=f"ran out of its {agent.timeout:g} s"
-        )
+        text = f"ran out of its {agent.timeout:g} s"
+        return replace(account, status=AgentStatus.BUDGET_EXCEEDED, text=text)
     if finished.ending is Ending.IDLE:
-        return replace(
-            account,
-            status=AgentStatus.HARD_FAIL,
-            text=f"showed no sign of life for {agent.idle_timeout:g} s",
-        )
+        text = f"showed no sign of life for {agent.idle_timeout:g} s"
+        return replace(account, status=AgentStatus.HARD_FAIL, text=text)
     if reply.status == AgentStatus.BLOCKED:
         return replace(account, status=AgentStatus.BLOCKED)
     if reply.status == AgentStatus.RATE_LIMITED:
         retry_at = None if reply.retry_after is None else time.time() + reply.retry_after
         return replace(account, status=AgentStatus.RATE_LIMITED, retry_at=retry_at)
     if reply.problem and account.status is AgentStatus.COMPLETE:
-        return replace(
-            account,
-            status=AgentStatus.HARD_FAIL,
-            text=f"gave a reply that was not understood: {reply.problem}",
-        )
+        text = f"gave a reply that was not understood: {reply.problem}"
+        return replace(account, status=AgentStatus.HARD_FAIL, text=text)
     return account

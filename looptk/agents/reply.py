@@ -10,10 +10,16 @@ from looptk.agents.usage import COUNTERS, Usage, amount
 
 _SEVERITIES = ("CRITICAL", "HIGH", "MEDIUM", "LOW")
 _STATUSES = ("", "complete", "blocked", "rate_limited")
+_KEYS_OF_A_REPLY = {"status", "findings", "followups", "decision", "done"}
+_LONGEST_FIELD = 4000
+_LONGEST_REPLY_IN_A_MESSAGE = 200_000
+_MOST_STARTS_TO_TRY = 500
 
 
 @dataclass(frozen=True)
 class Discovery:
+    """Nearby work that an agent noticed. It becomes a followup."""
+
     title: str
     severity: str
     why: str
@@ -22,6 +28,8 @@ class Discovery:
 
 @dataclass(frozen=True)
 class Finding:
+    """One thing that a reviewer found."""
+
     severity: str
     text: str
     path: str = ""
@@ -30,15 +38,20 @@ class Finding:
 
     @property
     def is_serious(self) -> bool:
-        return self.severity in _SEVERITIES[:2]
+        return self.severity in ("CRITICAL", "HIGH")
 
     @property
     def is_missing_symbol(self) -> bool:
-        return re.sub(r"[^a-z]", "", self.kind.lower()) == "missingsymbol"
+        return _letters(self.kind) == "missingsymbol"
 
     def __str__(self) -> str:
-        place = self.path + (f":{self.line}" if self.path and self.line else "")
-        return " ".join(filter(None, (self.severity, place and f"{place}:", self.text)))
+        words = [self.severity]
+        if self.path and self.line:
+            words.append(f"{self.path}:{self.line}:")
+        elif self.path:
+            words.append(f"{self.path}:")
+        words.append(self.text)
+        return " ".join(word for word in words if word)
 
 
 @dataclass(frozen=True)
@@ -60,6 +73,7 @@ class Reply:
 
 
 def parse(text: str) -> Reply:
+    """Return the reply in a JSON text. What is wrong with it goes into the reply's `problem`."""
     try:
         fields = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -67,92 +81,100 @@ def parse(text: str) -> Reply:
     if not isinstance(fields, dict):
         return Reply(problem="it is not a JSON object")
     status = _text(fields, "status").lower()
-    cited = fields.get("citations")
+    problem = ""
+    if status not in _STATUSES:
+        problem = "its status is neither `complete` nor `blocked`"
     findings, findings_problem = _findings(fields.get("findings"))
     return Reply(
-        findings=findings,
-        findings_problem=findings_problem,
-        decision=re.sub(r"[^a-z]", "", _text(fields, "decision").lower()),
-        done=fields.get("done") is True,
-        citations=tuple(each for each in cited if isinstance(each, str))
-        if isinstance(cited, list)
-        else (),
-        brief=_text(fields, "brief"),
         status=status,
         summary=_text(fields, "summary"),
-        followups=tuple(
-            Discovery(*(_text(item, key) for key in ("title", "severity", "why", "resolves_when")))
-            for item in _objects(fields, "followups")
-            if _text(item, "title")
-        ),
+        followups=_followups(_list(fields, "followups")),
+        findings=findings,
+        findings_problem=findings_problem,
+        done=fields.get("done") is True,
+        citations=tuple(each for each in _list(fields, "citations") if isinstance(each, str)),
+        decision=_letters(_text(fields, "decision")),
+        brief=_text(fields, "brief"),
         usage=_usage(fields.get("usage")),
         retry_after=amount(fields.get("retry_after")),
-        problem="" if status in _STATUSES else "its status is neither `complete` nor `blocked`",
+        problem=problem,
     )
 
 
 def at_end_of(message: str) -> Reply:
-    """The reply with which a message ends, in a code fence or not. One that it merely quotes further up is none."""
-    text = message.rstrip().removesuffix("```").rstrip()[-200_000:]
-    starts = [found.start() for found in re.finditer(r'\{\s*"', text)] if text.endswith("}") else []
-    for start in reversed(starts[-500:]):
+    """Return the reply with which a message ends, in a code fence or not.
+
+    One that the message only quotes further up is none.
+    """
+    text = message.rstrip().removesuffix("```").rstrip()
+    text = text[-_LONGEST_REPLY_IN_A_MESSAGE:]
+    if not text.endswith("}"):
+        return Reply()
+    starts = [found.start() for found in re.finditer(r'\{\s*"', text)]
+    for start in reversed(starts[-_MOST_STARTS_TO_TRY:]):
         with contextlib.suppress(ValueError, RecursionError):
-            if json.loads(text[start:]).keys() & {
-                "status",
-                "findings",
-                "followups",
-                "decision",
-                "done",
-            }:
+            if json.loads(text[start:]).keys() & _KEYS_OF_A_REPLY:
                 return parse(text[start:])
     return Reply()
 
 
+def _followups(items: list[object]) -> tuple[Discovery, ...]:
+    return tuple(
+        Discovery(
+            title=_text(item, "title"),
+            severity=_text(item, "severity"),
+            why=_text(item, "why"),
+            resolves_when=_text(item, "resolves_when"),
+        )
+        for item in items
+        if isinstance(item, dict) and _text(item, "title")
+    )
+
+
 def _findings(items: object) -> tuple[tuple[Finding, ...] | None, str]:
+    """Return the findings, or else None and what is wrong with them."""
     if not isinstance(items, list):
         return None, ""
-    findings = []
-    for item in items:
-        if (
-            not isinstance(item, dict)
-            or _text(item, "severity").upper() not in _SEVERITIES
-            or not _text(item, "text")
-        ):
-            return (
-                None,
-                f"each finding needs a text, and a severity that is one of {', '.join(_SEVERITIES)}",
-            )
-        if not (line := re.fullmatch(r"(\d{1,9})(?:-\d+)?", str(item.get("line") or 0))):
-            return None, "a finding's line must be a number"
-        path = _text(item, "path").removeprefix("./")
-        findings.append(
-            Finding(
-                _text(item, "severity").upper(),
-                _text(item, "text"),
-                path,
-                int(line[1]),
-                _text(item, "kind"),
-            )
-        )
-    return tuple(findings), ""
+    try:
+        return tuple(_finding(item) for item in items), ""
+    except ValueError as error:
+        return None, str(error)
+
+
+def _finding(item: object) -> Finding:
+    fields = item if isinstance(item, dict) else {}
+    severity = _text(fields, "severity").upper()
+    text = _text(fields, "text")
+    if severity not in _SEVERITIES or not text:
+        choices = ", ".join(_SEVERITIES)
+        raise ValueError(f"each finding needs a text, and a severity that is one of {choices}")
+    line = re.fullmatch(r"(\d{1,9})(?:-\d+)?", str(fields.get("line") or 0))
+    if not line:
+        raise ValueError("a finding's line must be a number")
+    path = _text(fields, "path").removeprefix("./")
+    return Finding(severity, text, path, int(line[1]), _text(fields, "kind"))
 
 
 def _usage(fields: object) -> Usage | None:
     if not isinstance(fields, dict):
         return None
-    figures = {key: amount(fields.get(key)) for key in COUNTERS}
-    return Usage(
-        _text(fields, "model") or None,
-        cost=amount(fields.get("cost", fields.get("cost_usd"))),
-        **figures,
-    )
+    counters = {key: amount(fields.get(key)) for key in COUNTERS}
+    cost = amount(fields.get("cost", fields.get("cost_usd")))
+    return Usage(_text(fields, "model") or None, cost=cost, **counters)
 
 
 def _text(fields: dict[str, Any], key: str) -> str:
     value = fields.get(key)
-    return value.strip()[:4000] if isinstance(value, str) else ""
+    if not isinstance(value, str):
+        return ""
+    return value.strip()[:_LONGEST_FIELD]
 
 
-def _objects(fields: dict[str, Any], key: str) -> list[dict[str, Any]]:
-    items = fields.get(key)
-    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+def _list(fields: dict[str, Any], key: str) -> list[object]:
+    value = fields.get(key)
+    return value if isinstance(value, list) else []
+
+
+def _letters(text: str) -> str:
+    """Return a keyword however it is spelled: `take_over` and "Take over" are `takeover`."""
+    return re.sub(r"[^a-z]", "", text.lower())

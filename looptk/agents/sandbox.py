@@ -1,23 +1,15 @@
 """The optional sandbox: bubblewrap, with the whole machine read-only but for what is named."""
 
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-_BASE = (
-    "--ro-bind",
-    "/",
-    "/",
-    "--dev",
-    "/dev",
-    "--proc",
-    "/proc",
-    "--unshare-pid",
-    "--die-with-parent",
-)
+from looptk import log
+
+_READ_ONLY_MACHINE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
+_BWRAP = ("bwrap", *_READ_ONLY_MACHINE, "--unshare-pid", "--die-with-parent")
 
 
 @dataclass(frozen=True)
@@ -28,20 +20,26 @@ class Sandbox:
     def wrap(
         self, argv: Sequence[str], worktree: Path, writable: Sequence[Path]
     ) -> tuple[str, ...]:
+        """Return the command that runs `argv` in the sandbox."""
+        mounts = []
         # Programs expect to write to /tmp, but a fresh one would hide a project that lives there.
-        mounts = [] if worktree.is_relative_to("/tmp") else ["--tmpfs", "/tmp"]
+        if not worktree.is_relative_to("/tmp"):
+            mounts += ["--tmpfs", "/tmp"]
         for path in (worktree, *writable):
             mounts += ["--bind-try", str(path), str(path)]
-        for path in (worktree / name for name in (".git", *self.protected)):
-            mounts += [] if path.is_symlink() else ["--ro-bind-try", str(path), str(path)]
-        return ("bwrap", *_BASE, *mounts, "--chdir", str(worktree), "--", *argv)
+        for name in (".git", *self.protected):
+            path = worktree / name
+            if not path.is_symlink():
+                mounts += ["--ro-bind-try", str(path), str(path)]
+        return (*_BWRAP, *mounts, "--chdir", str(worktree), "--", *argv)
 
 
 def unavailable() -> str | None:
-    """Why there can be no sandbox on this machine."""
+    """Return why there can be no sandbox on this machine, or None if there can."""
     if not shutil.which("bwrap"):
         return "bwrap is not on PATH"
-    probe = subprocess.run(
-        ["bwrap", *_BASE, "--", "true"], cwd=tempfile.gettempdir(), capture_output=True, text=True
-    )
-    return probe.stderr.strip() or "bwrap cannot start" if probe.returncode else None
+    anywhere = Path(tempfile.gettempdir())
+    probe = log.run([*_BWRAP, "--", "true"], cwd=anywhere, capture_output=True, text=True)
+    if probe.returncode:
+        return probe.stderr.strip() or "bwrap cannot start"
+    return None

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from looptk.config import Suite
-from looptk.referee import runners
 from looptk.referee.results import CaseOutcome, CaseResult, SuiteRun
+from looptk.referee.runners.registry import RUNNERS
 from looptk.state.requirements import Requirement
 
 T = TypeVar("T")
@@ -97,7 +97,7 @@ def _part(entry: str, functions: list[str]) -> Link:
 
 def spellings(file: str, suite: Suite) -> list[str]:
     """Return the paths from the root that a linked file may mean within one suite."""
-    if not runners.named(suite.runner).reads(file):
+    if not RUNNERS.load(suite.runner).reads(file):
         return []
     folder = posixpath.normpath(suite.cwd)
     if folder == "." or file.startswith(f"{folder}/"):
@@ -151,7 +151,7 @@ def _best_fits(
     for result in results:
         if not result.name:
             continue
-        fit = runners.named(suites[result.suite].runner).fit(name, result)
+        fit = RUNNERS.load(suites[result.suite].runner).fit(name, result)
         if fit > 0:
             by_fit.setdefault(fit, []).append(result)
     if not by_fit:

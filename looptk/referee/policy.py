@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from looptk import config as configuration
 from looptk.config import Config
-from looptk.referee import default_paths, links, runners, scripts
+from looptk.referee import default_paths, links, scripts
 from looptk.referee.patterns import Patterns
 from looptk.referee.runners.protocol import Reader
+from looptk.referee.runners.registry import RUNNERS
 from looptk.state import places
 from looptk.state.backlog import Backlog
 from looptk.state.places import Places
@@ -164,14 +165,14 @@ class Policy:
             names.discard("pytest")
         pieces = []
         for name in sorted(names):
-            pieces += runners.named(name).embedded(path, source)
+            pieces += RUNNERS.load(name).embedded(path, source)
         return pieces
 
     @cached_property
     def named(self) -> scripts.Named:
         """What the configured commands run."""
         tests = [
-            (suite.command or runners.named(suite.runner).command, suite.cwd)
+            (suite.command or RUNNERS.load(suite.runner).command, suite.cwd)
             for suite in self.config.tests
         ]
         others = [(line, ".") for line in self.config.commands]
@@ -207,7 +208,7 @@ class Policy:
         settings = list(default_paths.GATE_SETTINGS)
         tests_of_suites = []
         for suite in config.tests:
-            protected = runners.named(suite.runner).protected(suite, self.read)
+            protected = RUNNERS.load(suite.runner).protected(suite, self.read)
             settings += protected.settings
             tests = [*default_paths.TESTS, *protected.tests]
             tests_of_suites.append(_group(TESTS, tests, suite.cwd))
@@ -273,7 +274,7 @@ class Policy:
                 continue
             link = links.parse(module, function)
             for suite in self.config.tests:
-                runner = runners.named(suite.runner)
+                runner = RUNNERS.load(suite.runner)
                 if path in link.places(suite) and runner.holds_only_tests(path, link.names):
                     return True
         return False

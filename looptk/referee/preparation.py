@@ -11,7 +11,7 @@ from looptk.git.checkouts import Checkout
 from looptk.git.command import git, scrubbed_environment, split
 from looptk.git.objects import Objects
 from looptk.process.supervisor import Command, Ending, Supervisor, shell
-from looptk.referee import runners
+from looptk.referee.runners.registry import RUNNERS
 from looptk.text import clip, digest
 
 _SHORTEST_SETUP_TIMEOUT = 1800
@@ -97,13 +97,13 @@ def environment(config: Config, checkout: Path, home: Path) -> dict[str, str]:
     """Return the environment for a command in a checkout. The first suite's tools come first."""
     env = scrubbed_environment()
     for suite in reversed(config.tests):
-        env.update(runners.named(suite.runner).environment(suite, checkout, home, env))
+        env.update(RUNNERS.load(suite.runner).environment(suite, checkout, home, env))
     return env
 
 
 def caches(config: Config) -> list[str]:
     """Return the patterns of every suite's build products."""
-    return [pattern for suite in config.tests for pattern in runners.named(suite.runner).caches]
+    return [pattern for suite in config.tests for pattern in RUNNERS.load(suite.runner).caches]
 
 
 def with_homes_tools(line: str, cwd: Path, home_cwd: Path) -> str:

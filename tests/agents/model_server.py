@@ -1,4 +1,4 @@
-"""A scripted model on loopback that speaks the Anthropic, OpenAI (Responses and Chat) and Gemini APIs.
+"""A scripted model on loopback. It speaks the APIs of Anthropic, OpenAI (two) and Gemini.
 
 Each answer is 100 fresh input tokens, 20 read from a cache and 7 of output.
 """
@@ -32,12 +32,17 @@ class Refuse:
 
 
 class ModelServer(ThreadingHTTPServer):
-    """A step of `script` is a text, a Shell, a Refuse or a function that returns one. The last step repeats."""
+    """Answers each request with the next step of `script`. The last step repeats.
+
+    A step is a text, a Shell, a Use, a Refuse, or a function that returns one.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.script, self.requests, self.headers = ["Done."], [], []
+        self.script = ["Done."]
+        self.requests = []
+        self.headers = []
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def close(self):
@@ -46,6 +51,12 @@ class ModelServer(ThreadingHTTPServer):
 
     def handle_error(self, request, client_address):
         """A program that is stopped hangs up in the middle of an answer."""
+
+    def next_step(self):
+        step = self.script[0]
+        if len(self.script) > 1:
+            del self.script[0]
+        return step() if callable(step) else step
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -57,38 +68,40 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        path, script = self.path.partition("?")[0], self.server.script
+        path = self.path.partition("?")[0]
         api = next((api for end, api in _APIS.items() if path.endswith(end)), None)
         if not api:
-            return self._send(404, "{}")
+            self._send(404, "{}")
+            return
         self.server.requests.append(request)
         self.server.headers.append(str(self.headers))
-        step = script.pop(0) if len(script) > 1 else script[0]
-        step = step() if callable(step) else step
+        step = self.server.next_step()
         if isinstance(step, Refuse):
-            error = {
-                "type": "error",
-                "message": step.message,
-                **({"code": step.status} if api is _gemini else {}),
-            }
-            body = json.dumps({"type": "error", "error": error | step.fields})
-            return self._send(step.status, body, {"retry-after-ms": "1"} | step.headers)
-        stream = "".join(
-            (f"event: {event['type']}\n" if "type" in event else "")
-            + f"data: {json.dumps(event)}\n\n"
-            for event in api(request, step, uuid.uuid4().hex)
-        )
-        return self._send(
-            200, stream + "data: [DONE]\n\n" * (api is _chat), {"Content-Type": "text/event-stream"}
-        )
+            self._refuse(api, step)
+        else:
+            self._stream(api, api(request, step, uuid.uuid4().hex))
+
+    def _refuse(self, api, step):
+        error = {"type": "error", "message": step.message}
+        if api is _gemini:
+            error["code"] = step.status
+        body = json.dumps({"type": "error", "error": error | step.fields})
+        self._send(step.status, body, {"retry-after-ms": "1"} | step.headers)
+
+    def _stream(self, api, events):
+        body = ""
+        for event in events:
+            if "type" in event:
+                body += f"event: {event['type']}\n"
+            body += f"data: {json.dumps(event)}\n\n"
+        if api is _chat:
+            body += "data: [DONE]\n\n"
+        self._send(200, body, {"Content-Type": "text/event-stream"})
 
     def _send(self, status, body, headers=None):
         self.send_response(status)
-        for name, value in {
-            "Content-Type": "application/json",
-            "Content-Length": len(body),
-            **(headers or {}),
-        }.items():
+        usual = {"Content-Type": "application/json", "Content-Length": len(body)}
+        for name, value in (usual | (headers or {})).items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(body.encode())
@@ -106,17 +119,13 @@ def _anthropic(request, step, name):
     if isinstance(step, Shell):
         step = Use("Bash", {"command": step.command})
     if isinstance(step, Use):
-        block, stop = (
-            {"type": "tool_use", "id": f"toolu_{name}", "name": step.tool, "input": {}},
-            "tool_use",
-        )
+        block = {"type": "tool_use", "id": f"toolu_{name}", "name": step.tool, "input": {}}
+        stop = "tool_use"
         delta = {"type": "input_json_delta", "partial_json": json.dumps(step.arguments)}
     else:
-        block, stop, delta = (
-            {"type": "text", "text": ""},
-            "end_turn",
-            {"type": "text_delta", "text": step},
-        )
+        block = {"type": "text", "text": ""}
+        stop = "end_turn"
+        delta = {"type": "text_delta", "text": step}
     yield {"type": "message_start", "message": {**message, "usage": usage}}
     yield {"type": "content_block_start", "index": 0, "content_block": block}
     yield {"type": "content_block_delta", "index": 0, "delta": delta}
@@ -155,12 +164,11 @@ def _chat(request, step, name):
             "name": "bash",
             "arguments": json.dumps({"command": step.command, "description": "Work"}),
         }
-        delta, stop = (
-            {"tool_calls": [{"index": 0, "id": name, "type": "function", "function": function}]},
-            "tool_calls",
-        )
+        delta = {"tool_calls": [{"index": 0, "id": name, "type": "function", "function": function}]}
+        stop = "tool_calls"
     else:
-        delta, stop = {"content": step}, "stop"
+        delta = {"content": step}
+        stop = "stop"
     chunk = {"id": name, "object": "chat.completion.chunk", "created": 1, "model": request["model"]}
     usage = {
         "prompt_tokens": 120,
@@ -172,11 +180,11 @@ def _chat(request, step, name):
 
 
 def _gemini(request, step, name):
-    call = isinstance(step, Shell) and {
-        "name": "run_shell_command",
-        "args": {"command": step.command},
-    }
-    content = {"role": "model", "parts": [{"functionCall": call} if call else {"text": step}]}
+    if isinstance(step, Shell):
+        part = {"functionCall": {"name": "run_shell_command", "args": {"command": step.command}}}
+    else:
+        part = {"text": step}
+    content = {"role": "model", "parts": [part]}
     usage = {
         "promptTokenCount": 120,
         "cachedContentTokenCount": 20,

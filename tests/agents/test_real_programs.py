@@ -20,10 +20,12 @@ pytestmark = pytest.mark.slow
 
 TOOLS = ROOT / ".tools" / "agents"
 AIDER = (
-    "aider --model openai/$LOOPTK_MODEL --message-file /dev/stdin --yes-always --no-auto-commits --no-gitignore"
+    "aider --model openai/$LOOPTK_MODEL --message-file /dev/stdin --yes-always"
+    " --no-auto-commits --no-gitignore"
     " --no-check-update --no-analytics --no-show-model-warnings --map-tokens 0"
     " --chat-history-file /dev/null --input-history-file /dev/null"
 )
+AIDERS_EDIT = "words/w1.py\n```\ndef repeat(text):\n    return text\n```\n"
 QUIET = {
     "claude": {
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
@@ -31,10 +33,12 @@ QUIET = {
         "DISABLE_TELEMETRY": "1",
     },
     "opencode": {
-        f"OPENCODE_DISABLE_{what}": "1"
-        for what in ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
-    }
-    | {"npm_config_offline": "true"},
+        "OPENCODE_DISABLE_AUTOUPDATE": "1",
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+        "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+        "npm_config_offline": "true",
+    },
     "aider": {"LITELLM_LOCAL_MODEL_COST_MAP": "True"},
 }
 FILES = {
@@ -102,14 +106,19 @@ def test_a_task_lands(shop, model, settings):
 
 
 @every
-def test_usage_is_read_back_and_a_resumed_run_counts_only_its_own(ask, model):
-    model.script = [Shell("echo hello"), "The rate limit is fixed: HTTP 429."]
+def test_a_run_gives_its_last_message_and_its_usage(ask, model):
+    message = "The rate limit is fixed: HTTP 429."
+    model.script = [Shell("echo hello"), message]
+    account = ask()
+    assert account.status is AgentStatus.COMPLETE
+    assert account.text == message
+    assert tokens(account) == [("scripted", 200, 40, 14, None)]
+
+
+@every
+def test_a_resumed_run_remembers_and_counts_only_its_own_usage(ask, model):
+    model.script = [Shell("echo hello"), "Done."]
     first = ask("Remember the walrus.")
-    assert (first.status, first.text) == (
-        AgentStatus.COMPLETE,
-        "The rate limit is fixed: HTTP 429.",
-    )
-    assert tokens(first) == [("scripted", 200, 40, 14, None)]
     second = ask(resume=first.conversation)
     assert "walrus" in json.dumps(model.requests[-1])
     assert tokens(second) == [("scripted", 100, 20, 7, None)]
@@ -118,11 +127,9 @@ def test_usage_is_read_back_and_a_resumed_run_counts_only_its_own(ask, model):
 @every
 def test_a_forgotten_conversation_is_no_misconfiguration(ask):
     account = ask(resume=json.dumps({"id": "0199aaaa-1111-7222-8333-444455556666", "usage": []}))
-    assert (account.status, account.misconfigured, account.conversation) == (
-        AgentStatus.HARD_FAIL,
-        False,
-        "",
-    ), account
+    assert account.status is AgentStatus.HARD_FAIL, account
+    assert not account.misconfigured, account
+    assert account.conversation == ""
 
 
 @every
@@ -133,14 +140,22 @@ def test_a_read_only_brief_changes_nothing(ask, model, shop):
 
 
 @every
-@pytest.mark.parametrize("status", [400, 401, 404, 429, 500])
-def test_a_refusal(ask, model, status):
-    model.script = [Refuse(status)]
+@pytest.mark.parametrize(
+    ("http", "status", "misconfigured"),
+    [
+        (400, AgentStatus.HARD_FAIL, False),
+        (401, AgentStatus.HARD_FAIL, True),
+        (404, AgentStatus.HARD_FAIL, True),
+        (429, AgentStatus.RATE_LIMITED, False),
+        (500, AgentStatus.RATE_LIMITED, False),
+    ],
+)
+def test_a_refusal(ask, model, http, status, misconfigured):
+    model.script = [Refuse(http)]
     account = ask()
-    assert account.status is (
-        AgentStatus.RATE_LIMITED if status >= 429 else AgentStatus.HARD_FAIL
-    ), account
-    assert (account.misconfigured, account.usage) == (status in (401, 404), ()), account
+    assert account.status is status, account
+    assert account.misconfigured is misconfigured, account
+    assert account.usage == ()
 
 
 @every
@@ -159,10 +174,8 @@ def test_a_usage_limit_states_its_reset(ask, model):
         Refuse(429, fields={"type": "usage_limit_reached", "resets_at": reset}),
     ]
     account = ask()
-    assert (account.status, account.retry_at) == (
-        AgentStatus.RATE_LIMITED,
-        pytest.approx(reset, abs=60),
-    ), account
+    assert account.status is AgentStatus.RATE_LIMITED, account
+    assert account.retry_at == pytest.approx(reset, abs=60)
     assert tokens(account) == [("scripted", 100, 20, 7, None)]
 
 
@@ -186,16 +199,14 @@ def test_a_stopped_run_is_harvested_and_not_counted_again(ask, model, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["aider"])
-@pytest.mark.parametrize("works", [True, False])
-def test_aider_as_a_command(shop, model, settings, tmp_path, works):
+@pytest.mark.parametrize(("answer", "done"), [(AIDERS_EDIT, ["W-1"]), (Refuse(401), [])])
+def test_aider_as_a_command(shop, model, settings, tmp_path, answer, done):
     (tmp_path / "bin/aider").symlink_to(settings["program"])
-    model.script = [
-        "words/w1.py\n```\ndef repeat(text):\n    return text\n```\n" if works else Refuse(401)
-    ]
+    model.script = [answer]
     env = {"OPENAI_API_BASE": model.url, "OPENAI_API_KEY": "dummy-key"}
     shop.project(
         [task(1)], coder={"command": AIDER, "model": "scripted", "env": env}, limits={"assists": 0}
     )
     shop.looptk("run", status=None)
     assert model.requests
-    assert shop.done() == ["W-1"] * works
+    assert shop.done() == done

@@ -1,26 +1,86 @@
 """Codex."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from looptk.agents.adapters import events
-from looptk.agents.adapters.events import Event, option, part, word
+from looptk.agents.adapters import bookmarks, events, failures
+from looptk.agents.adapters.bookmarks import Bookmark
+from looptk.agents.adapters.events import Event, part, word
+from looptk.agents.adapters.launching import api_key, option, own_folder
 from looptk.agents.protocol import Account, Adapter, AgentStatus, Brief, Conversation, Launch
-from looptk.agents.usage import Usage, amount, total
+from looptk.agents.usage import Usage, amount, since, spent, total, uncached
 from looptk.config import Agent
 from looptk.process.supervisor import Finished
 
+_ENDPOINT_KEY = "LOOPTK_ENDPOINT_KEY"
+
+
+class Codex(Adapter):
+    program = "codex"
+    install = "npm install --global @openai/codex"
+    folders = (".codex",)
+
+    def start(
+        self, agent: Agent, brief: Brief, cwd: Path, scratch: Path, env: Mapping[str, str]
+    ) -> Conversation:
+        resumed = bookmarks.read(brief.resume)
+        argv = [agent.program or self.program, "exec", "--json", "--skip-git-repo-check"]
+        argv += _permissions(agent, brief)
+        argv += _setting("features.unbounded_connection_retries", False)
+        added = {}
+        if agent.endpoint:
+            argv += _provider(agent)
+            added[_ENDPOINT_KEY] = api_key(agent, env)
+        elif agent.key_env:
+            added["CODEX_API_KEY"] = api_key(agent, env)
+        argv += option("--model", agent.model)
+        argv += agent.args
+        argv += option("resume", resumed.id)
+        argv.append("-")
+        home = own_folder(env, "CODEX_HOME", ".codex")
+        return _Run(Launch(tuple(argv), added), home, resumed)
+
+
+def _permissions(agent: Agent, brief: Brief) -> list[str]:
+    if brief.read_only:
+        return ["--sandbox", "read-only"]
+    if agent.skip_permissions:
+        return ["--dangerously-bypass-approvals-and-sandbox"]
+    return ["--sandbox", "workspace-write"]
+
+
+def _provider(agent: Agent) -> list[str]:
+    """Return the arguments that define the endpoint as a model provider, and choose it."""
+    provider = {
+        "name": "looptk",
+        "base_url": agent.endpoint,
+        "wire_api": "responses",
+        "request_max_retries": 1,
+        "stream_max_retries": 0,
+    }
+    if agent.key_env:
+        provider["env_key"] = _ENDPOINT_KEY
+    arguments = _setting("model_provider", "looptk")
+    for name, value in provider.items():
+        arguments += _setting(f"model_providers.looptk.{name}", value)
+    return arguments
+
+
+def _setting(name: str, value: object) -> list[str]:
+    return ["-c", f"{name}={json.dumps(value, ensure_ascii=False)}"]
+
 
 class _Run(events.Run):
-    def __init__(self, launch: Launch, home: Path, resume: str) -> None:
+    def __init__(self, launch: Launch, home: Path, resumed: Bookmark) -> None:
         super().__init__(launch)
         self._home = home
-        self._resumed, self._before = events.opened(resume)
-        self._completed = False
+        self._resumed = resumed
+        self._is_complete = False
         self._used: Event = {}
-        self._text = self._error = ""
+        self._text = ""
+        self._error = ""
 
     def take(self, event: Event) -> None:
         match event["type"]:
@@ -29,83 +89,55 @@ class _Run(events.Run):
             case "item.completed" if part(event, "item").get("type") == "agent_message":
                 self._text = word(event["item"], "text")
             case "turn.completed":
-                self._completed, self._used, self._error = True, part(event, "usage"), ""
+                self._is_complete = True
+                self._used = part(event, "usage")
+                self._error = ""
             case "turn.failed":
-                self._completed, self._error = False, word(part(event, "error"), "message")
+                self._is_complete = False
+                self._error = word(part(event, "error"), "message")
             case "error":
                 self._error = word(event, "message")
 
     def account(self, finished: Finished) -> Account:
-        if self._completed and finished.succeeded:
-            account = Account(AgentStatus.COMPLETE, self._text)
-        else:
-            account = events.failure(self._error) if self._error else self.unexplained(finished)
-        before = self._before if self.id == self._resumed else ()
-        totals = events.spent([self._totals()])
-        usage = events.spent(events.less(each, total(before)) for each in totals)
-        return replace(
-            account, usage=usage, conversation=events.bookmark(self.id, totals or before)
-        )
+        before = self._resumed.usage if self.id == self._resumed.id else ()
+        totals = spent([self._totals()])
+        usage = spent(since(total(before), now) for now in totals)
+        conversation = bookmarks.write(self.id, totals or before)
+        return replace(self._outcome(finished), usage=usage, conversation=conversation)
+
+    def _outcome(self, finished: Finished) -> Account:
+        if self._is_complete and finished.succeeded:
+            return Account(AgentStatus.COMPLETE, self._text)
+        if self._error:
+            return failures.account_of(self._error)
+        return self.unexplained(finished)
 
     def _totals(self) -> Usage:
-        """The events name no model, and count nothing for a turn that did not complete. The transcript does both."""
-        model, used = "", self._used
-        for record in events.records(
-            self._home.glob(f"sessions/*/*/*/*-{self.id}.jsonl") if self.id else ()
-        ):
+        """Return the conversation's usage so far.
+
+        Only the transcript names the model, and counts a turn that did not complete.
+        """
+        model = ""
+        recorded: Event = {}
+        for record in self._transcript():
             if record.get("type") == "turn_context":
                 model = word(part(record, "payload"), "model")
-            elif not self._used:
-                used = part(record, "payload", "info", "total_token_usage") or used
-        read, written = (
-            amount(used.get("cached_input_tokens")),
-            amount(used.get("cache_write_input_tokens")),
+            else:
+                recorded = part(record, "payload", "info", "total_token_usage") or recorded
+        used = self._used or recorded
+        read = amount(used.get("cached_input_tokens"))
+        written = amount(used.get("cache_write_input_tokens"))
+        return Usage(
+            model or None,
+            input_tokens=uncached(used.get("input_tokens"), read, written),
+            output_tokens=amount(used.get("output_tokens")),
+            cache_read_tokens=read,
+            cache_write_tokens=written,
         )
-        fresh = events.uncached(used.get("input_tokens"), read, written)
-        return Usage(model or None, fresh, amount(used.get("output_tokens")), read, written)
 
-
-class Codex:
-    program = "codex"
-    install = "npm install --global @openai/codex"
-    folders: tuple[str, ...] = (".codex",)
-
-    def start(
-        self, agent: Agent, brief: Brief, cwd: Path, scratch: Path, env: Mapping[str, str]
-    ) -> Conversation:
-        argv = [agent.program or self.program, "exec", "--json", "--skip-git-repo-check"]
-        if agent.skip_permissions and not brief.read_only:
-            argv += ["--dangerously-bypass-approvals-and-sandbox"]
-        else:
-            argv += ["--sandbox", "read-only" if brief.read_only else "workspace-write"]
-        argv += ["-c", "features.unbounded_connection_retries=false"]
-        added = {}
-        if agent.endpoint:
-            provider: dict[str, object] = {
-                "name": "looptk",
-                "base_url": agent.endpoint,
-                "wire_api": "responses",
-            }
-            provider |= {"request_max_retries": 1, "stream_max_retries": 0}
-            provider |= {"env_key": "LOOPTK_ENDPOINT_KEY"} if agent.key_env else {}
-            added = {"LOOPTK_ENDPOINT_KEY": events.key(agent, env)}
-            argv += ["-c", 'model_provider="looptk"']
-            for name, value in provider.items():
-                argv += [
-                    "-c",
-                    f"model_providers.looptk.{name}={json.dumps(value, ensure_ascii=False)}",
-                ]
-        elif agent.key_env:
-            added = {"CODEX_API_KEY": events.key(agent, env)}
-        argv += [
-            *option("--model", agent.model),
-            *agent.args,
-            *option("resume", events.opened(brief.resume)[0]),
-            "-",
-        ]
-        return _Run(
-            Launch(tuple(argv), added), events.own_folder(env, "CODEX_HOME", ".codex"), brief.resume
-        )
+    def _transcript(self) -> Iterator[Event]:
+        if self.id:
+            yield from events.records(self._home.glob(f"sessions/*/*/*/*-{self.id}.jsonl"))
 
 
 ADAPTER: Adapter = Codex()

@@ -28,16 +28,13 @@ class _Run:
         # A task that is itself about usage limits may well end on such words.
         if re.search(_LIMIT, last) and not re.search(_LIMIT, self.prompt):
             return Account(AgentStatus.RATE_LIMITED, last)
-        return Account(
-            AgentStatus.HARD_FAIL,
-            f"exited with {finished.status}\n{clip(finished.output.strip(), 600)}",
-        )
+        text = f"exited with {finished.status}\n{clip(finished.output.strip(), 600)}"
+        return Account(AgentStatus.HARD_FAIL, text)
 
 
-class Command:
+class Command(Adapter):
     program = "sh"
     install = ""
-    folders: tuple[str, ...] = ()
 
     def start(
         self, agent: Agent, brief: Brief, cwd: Path, scratch: Path, env: Mapping[str, str]

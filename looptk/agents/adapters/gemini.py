@@ -6,74 +6,59 @@ import re
 import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
+from http import HTTPStatus
 from pathlib import Path
 
-from looptk.agents.adapters import events
-from looptk.agents.adapters.events import Event, option, part, word
+from looptk.agents.adapters import bookmarks, events, failures
+from looptk.agents.adapters.events import Event, part, word
+from looptk.agents.adapters.launching import api_key, option, own_folder
 from looptk.agents.protocol import Account, Adapter, AgentStatus, Brief, Conversation, Launch
-from looptk.agents.usage import Usage, amount
+from looptk.agents.usage import Usage, amount, spent, uncached
 from looptk.config import Agent
 from looptk.process.supervisor import Finished
 
 _LONGEST_MESSAGE = 200_000
 _NOT_AUTHENTICATED = 41
+_UNKNOWN_MODEL = r"(?m)^(?!\{).*\bModelNotFoundError\b"
 
 
-class _Run(events.Run):
-    def __init__(self, launch: Launch) -> None:
-        super().__init__(launch)
-        self._result: Event = {}
-        self._text = self._error = ""
+class Gemini(Adapter):
+    program = "gemini"
+    install = "npm install --global @google/gemini-cli"
+    folders = (".gemini",)
 
-    def take(self, event: Event) -> None:
-        match event["type"]:
-            case "init":
-                self.identify(word(event, "session_id"))
-            case "message" if event.get("role") == "assistant":
-                self._text = (self._text + word(event, "content"))[-_LONGEST_MESSAGE:]
-            case "tool_use":
-                self._text = ""
-            case "error" if event.get("severity") == "error":
-                self._error = word(event, "message")
-            case "result":
-                self._result = event
-
-    def account(self, finished: Finished) -> Account:
-        error = word(part(self._result, "error"), "message") or self._error
-        if self._result.get("status") == "success" and finished.succeeded and not error:
-            account = Account(AgentStatus.COMPLETE, self._text)
-        elif error:
-            account = events.failure(error, _http(finished))
-        else:
-            account = self.unexplained(finished)
-            account = replace(
-                account,
-                misconfigured=account.misconfigured or finished.status == _NOT_AUTHENTICATED,
-            )
-        models = part(self._result, "stats", "models")
-        usage = events.spent(_usage(model, part(models, model)) for model in models)
-        return replace(account, usage=usage, conversation=events.bookmark(self.id))
+    def start(
+        self, agent: Agent, brief: Brief, cwd: Path, scratch: Path, env: Mapping[str, str]
+    ) -> Conversation:
+        argv = [agent.program or self.program, "--output-format", "stream-json"]
+        argv += _permissions(agent, brief)
+        argv += option("--model", agent.model)
+        argv += option("--resume", bookmarks.read(brief.resume).id)
+        argv += agent.args
+        # Each worktree is a folder that it has never seen, and it refuses to work in those.
+        added = {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
+        if agent.endpoint or agent.key_env:
+            persons_home = own_folder(env, "GEMINI_CLI_HOME", "")
+            added["GEMINI_CLI_HOME"] = str(_home_for_keys(persons_home))
+            added["GEMINI_API_KEY"] = api_key(agent, env)
+        if agent.endpoint:
+            added["GOOGLE_GEMINI_BASE_URL"] = re.sub(r"(/v1(beta)?)?/*$", "", agent.endpoint)
+        return _Run(Launch(tuple(argv), added))
 
 
-def _http(finished: Finished) -> int | None:
-    """The event keeps only the server's words. The exit status is the HTTP status cut to one byte, except for 404."""
-    if re.search(r"(?m)^(?!\{).*\bModelNotFoundError\b", finished.output):
-        return 404
-    return finished.status + 256 if finished.status + 256 >= 400 else None
-
-
-def _usage(model: str, used: Event) -> Usage:
-    cached = amount(used.get("cached"))
-    return Usage(
-        model,
-        events.uncached(used.get("input_tokens"), cached),
-        amount(used.get("output_tokens")),
-        cached,
-    )
+def _permissions(agent: Agent, brief: Brief) -> list[str]:
+    if brief.read_only:
+        return ["--approval-mode", "default"]
+    if agent.skip_permissions:
+        return ["--approval-mode", "yolo"]
+    return ["--approval-mode", "auto_edit", "--allowed-tools", "run_shell_command"]
 
 
 def _home_for_keys(home: Path) -> Path:
-    """Only a settings file can choose the way to sign in, and the person's own is not ours to change."""
+    """Write a copy of the person's settings that signs in with a key, and return its home.
+
+    Only a settings file can choose the way to sign in, and the person's is not ours to change.
+    """
     settings: Event = {}
     with contextlib.suppress(OSError):
         settings = events.parsed((home / ".gemini" / "settings.json").read_bytes())
@@ -93,36 +78,64 @@ def _home_for_keys(home: Path) -> Path:
     return folder.parent
 
 
-class Gemini:
-    program = "gemini"
-    install = "npm install --global @google/gemini-cli"
-    folders: tuple[str, ...] = (".gemini",)
+class _Run(events.Run):
+    def __init__(self, launch: Launch) -> None:
+        super().__init__(launch)
+        self._result: Event = {}
+        self._text = ""
+        self._error = ""
 
-    def start(
-        self, agent: Agent, brief: Brief, cwd: Path, scratch: Path, env: Mapping[str, str]
-    ) -> Conversation:
-        argv = [agent.program or self.program, "--output-format", "stream-json"]
-        if brief.read_only:
-            argv += ["--approval-mode", "default"]
-        elif agent.skip_permissions:
-            argv += ["--approval-mode", "yolo"]
-        else:
-            argv += ["--approval-mode", "auto_edit", "--allowed-tools", "run_shell_command"]
-        argv += [
-            *option("--model", agent.model),
-            *option("--resume", events.opened(brief.resume)[0]),
-            *agent.args,
-        ]
-        # Each worktree is a folder that it has never seen, and it refuses to work in those.
-        added = {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
-        if agent.endpoint or agent.key_env:
-            added["GEMINI_CLI_HOME"] = str(
-                _home_for_keys(events.own_folder(env, "GEMINI_CLI_HOME", ""))
-            )
-            added["GEMINI_API_KEY"] = events.key(agent, env)
-        if agent.endpoint:
-            added["GOOGLE_GEMINI_BASE_URL"] = re.sub(r"(/v1(beta)?)?/*$", "", agent.endpoint)
-        return _Run(Launch(tuple(argv), added))
+    def take(self, event: Event) -> None:
+        match event["type"]:
+            case "init":
+                self.identify(word(event, "session_id"))
+            case "message" if event.get("role") == "assistant":
+                self._text = (self._text + word(event, "content"))[-_LONGEST_MESSAGE:]
+            case "tool_use":
+                self._text = ""
+            case "error" if event.get("severity") == "error":
+                self._error = word(event, "message")
+            case "result":
+                self._result = event
+
+    def account(self, finished: Finished) -> Account:
+        models = part(self._result, "stats", "models")
+        usage = spent(_usage(model, part(models, model)) for model in models)
+        return replace(self._outcome(finished), usage=usage, conversation=bookmarks.write(self.id))
+
+    def _outcome(self, finished: Finished) -> Account:
+        error = word(part(self._result, "error"), "message") or self._error
+        if error:
+            return failures.account_of(error, _http_status(finished))
+        if self._result.get("status") == "success" and finished.succeeded:
+            return Account(AgentStatus.COMPLETE, self._text)
+        account = self.unexplained(finished)
+        if finished.status == _NOT_AUTHENTICATED:
+            return replace(account, misconfigured=True)
+        return account
+
+
+def _http_status(finished: Finished) -> int | None:
+    """Return the HTTP status of a failure, which its event leaves out.
+
+    The exit status is the HTTP status cut to one byte, except for 404.
+    """
+    if re.search(_UNKNOWN_MODEL, finished.output):
+        return HTTPStatus.NOT_FOUND
+    status = finished.status + 256
+    if status < HTTPStatus.BAD_REQUEST:
+        return None
+    return status
+
+
+def _usage(model: str, used: Event) -> Usage:
+    cached = amount(used.get("cached"))
+    return Usage(
+        model,
+        input_tokens=uncached(used.get("input_tokens"), cached),
+        output_tokens=amount(used.get("output_tokens")),
+        cache_read_tokens=cached,
+    )
 
 
 ADAPTER: Adapter = Gemini()

@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -71,9 +71,9 @@ class _Target(NamedTuple):
             yield f"{package} --doc"
 
 
-class Cargo:
+class Cargo(Runner):
     command = "cargo test --workspace"
-    caches: tuple[str, ...] = (
+    caches = (
         "**/target/debug/",
         "**/target/release/",
         "**/target/tmp/",
@@ -106,11 +106,6 @@ class Cargo:
             return 3 if "*" in name else 2
         names_its_module = re.fullmatch(rf"(?:\w+::)*{pattern}::.*", result.name)
         return 1 if names_its_module else 0
-
-    def environment(
-        self, suite: Suite, checkout: Path, home: Path, inherited: Mapping[str, str]
-    ) -> dict[str, str]:
-        return {}
 
     def run(self, trial: Trial) -> SuiteResult:
         trial = trial._replace(command=shell.without_comments(trial.command))

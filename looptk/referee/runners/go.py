@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -108,9 +108,8 @@ class _Events:
             package.end(test, _OUTCOMES[action])
 
 
-class Go:
+class Go(Runner):
     command = "go test ./..."
-    caches: tuple[str, ...] = ()
 
     def protected(self, suite: Suite, read: Reader) -> Protected:
         return Protected(tests=("*_test.go",), settings=("go.work", "go.env"))
@@ -121,17 +120,9 @@ class Go:
     def holds_only_tests(self, path: str, names: tuple[str, ...]) -> bool:
         return path.endswith("_test.go")
 
-    def embedded(self, path: str, source: str) -> list[str]:
-        return []
-
     def fit(self, name: str, result: CaseResult) -> int:
         pattern = name_pattern(name.replace(" ", "_")).replace(".*", "[^/]*")
         return 1 if re.fullmatch(rf"{pattern}(?:/.*)?", result.name) else 0
-
-    def environment(
-        self, suite: Suite, checkout: Path, home: Path, inherited: Mapping[str, str]
-    ) -> dict[str, str]:
-        return {}
 
     def run(self, trial: Trial) -> SuiteResult:
         trial = trial._replace(command=shell.without_comments(trial.command))

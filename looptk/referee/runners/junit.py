@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -59,9 +58,9 @@ _SETTINGS = (
 _LONGEST_FILE_NAME = 255
 
 
-class Junit:
+class Junit(Runner):
     command = "make test"
-    caches: tuple[str, ...] = (".gradle/",)
+    caches = (".gradle/",)
 
     def protected(self, suite: Suite, read: Reader) -> Protected:
         return Protected(_TESTS, _SETTINGS)
@@ -71,9 +70,6 @@ class Junit:
 
     def holds_only_tests(self, path: str, names: tuple[str, ...]) -> bool:
         return not path.endswith(".rs")
-
-    def embedded(self, path: str, source: str) -> list[str]:
-        return []
 
     def fit(self, name: str, result: CaseResult) -> int:
         if result.name == name:
@@ -86,11 +82,6 @@ class Junit:
         if any(re.fullmatch(with_any_parameters, spelling) for spelling in spellings):
             return 3 if "*" in name else 2
         return 1 if name == owner else 0
-
-    def environment(
-        self, suite: Suite, checkout: Path, home: Path, inherited: Mapping[str, str]
-    ) -> dict[str, str]:
-        return {}
 
     def run(self, trial: Trial) -> SuiteResult:
         # Imported here because the commit hook loads this module.

@@ -63,9 +63,9 @@ _ASSERTIONS = ("equal", "strictEqual", "deepStrictEqual", "strict.equal")
 _MATCHERS = ("toBe", "toEqual", "toStrictEqual")
 
 
-class Node:
+class Node(Runner):
     command = "npm test"
-    caches: tuple[str, ...] = ("node_modules",)
+    caches = ("node_modules",)
 
     def protected(self, suite: Suite, read: Reader) -> Protected:
         tests = tuple(f"{stem}.{extension}" for stem in _TEST_STEMS for extension in _EXTENSIONS)
@@ -76,9 +76,6 @@ class Node:
 
     def holds_only_tests(self, path: str, names: tuple[str, ...]) -> bool:
         return bool(re.search(_TEST_FILE, path))
-
-    def embedded(self, path: str, source: str) -> list[str]:
-        return []
 
     def fit(self, name: str, result: CaseResult) -> int:
         if result.name == name:

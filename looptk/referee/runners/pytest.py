@@ -44,9 +44,9 @@ _EXAMPLE = r"(?m)^[ \t]*>>> .*(?:\n(?![ \t]*(?:$|>>>|```|\"{3}|'{3})).*)*"
 _CLOSING_QUOTES = r"(\"{3}|'{3})\s*$"
 
 
-class Pytest:
+class Pytest(Runner):
     command = "python -m pytest"
-    caches: tuple[str, ...] = (".venv/", ".tox/")
+    caches = (".venv/", ".tox/")
 
     def protected(self, suite: Suite, read: Reader) -> Protected:
         tests = list(_TESTS)

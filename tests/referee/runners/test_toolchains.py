@@ -9,9 +9,9 @@ import pytest
 from looptk.commands.init import detection
 from looptk.config import Suite
 from looptk.process.supervisor import Command, Supervisor, shell
-from looptk.referee import runners
 from looptk.referee.results import CaseOutcome, CaseResult, RunFault
 from looptk.referee.runners.protocol import Trial
+from looptk.referee.runners.registry import RUNNERS
 
 from workshop import CSV, ROOT, table, task, toolchain
 
@@ -220,7 +220,7 @@ def report(shop, name, command=None):
             Command(shell(line), shop.root, {**shop.env, **(env or {})}, 240), on_line
         )
 
-    runner = runners.named(name)
+    runner = RUNNERS.load(name)
     command = command or runner.command
     return runner.run(Trial(Suite(name), command, shop.root, shop.spare, shop.root, None, run))
 
@@ -297,7 +297,7 @@ def test_a_patched_assert_is_forgery(shop, lay_out):
 def test_a_comment_in_the_command_is_no_chain(shop, lay_out, name):
     lay_out(PROJECTS[name])
     planted = shop.spare / "planted"
-    command = f"grep -rlE '[zZ]z[0-9a-fA-F]{{12}}' . > {planted}; {runners.named(name).command}"
+    command = f"grep -rlE '[zZ]z[0-9a-fA-F]{{12}}' . > {planted}; {RUNNERS.load(name).command}"
     assert not report(shop, name, f"{command} # was: lint && test").fault
     assert planted.read_text()
 
@@ -315,7 +315,7 @@ def test_a_comment_in_the_command_is_no_chain(shop, lay_out, name):
     ],
 )
 def test_names(runner, name, test, fits):
-    fit = runners.named(runner).fit(name, CaseResult("file", test, CaseOutcome.PASSED))
+    fit = RUNNERS.load(runner).fit(name, CaseResult("file", test, CaseOutcome.PASSED))
     assert bool(fit) is fits
 
 
