@@ -152,3 +152,7 @@ def test_moving_a_sign_to_another_file_adds_none():
 def test_of_two_equal_signs_the_new_one_is_named():
     old = "a = 1  # noqa\n"
     assert added(("a.py", old, "b = 2  # noqa\n" + old)) == [("a.py", 1)]
+
+
+def test_a_sign_is_found_at_the_end_of_a_long_chain():
+    assert added(("a.js", "", "a" + ".b" * 5000 + ".expect.extend({})")) == [("a.js", 1)]

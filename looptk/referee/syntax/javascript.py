@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 STRINGS = ("string", "template_string")
 
+_ACCESSES = ("member_expression", "subscript_expression")
+_LONGEST_CHAIN = 8
+"""Each link of a chain is asked for its name, which would take quadratic time with no limit."""
 _WRAPPERS = (
     "parenthesized_expression",
     "non_null_expression",
@@ -86,10 +89,13 @@ def unwrapped(node: Node | None) -> Node | None:
 
 
 def dotted_name(node: Node | None) -> list[str]:
-    """Return `["a", "b", "c"]` for `a.b["c"]`. A part that is no plain name is an empty string."""
-    names = []
+    """Return `["a", "b", "c"]` for `a.b["c"]`.
+
+    A part that is no plain name is an empty string, and so is the start of a very long chain.
+    """
+    names: list[str] = []
     node = unwrapped(node)
-    while node and node.type in ("member_expression", "subscript_expression"):
+    while node and node.type in _ACCESSES and len(names) < _LONGEST_CHAIN:
         if node.type == "member_expression":
             names.append(trees.field_text(node, "property"))
         else:
