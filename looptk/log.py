@@ -12,8 +12,8 @@ import shlex
 import subprocess
 import sys
 import time
+from collections import deque
 from collections.abc import Sequence
-from logging.handlers import MemoryHandler, RotatingFileHandler
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ FILE = "looptk.log"
 """The log's name in the runtime folder."""
 
 _LARGEST_FILE = 4 << 20
+_MOST_HELD_BACK = 100
 _LONGEST_COMMAND = 2000
 _FORMAT = "%(asctime)s [%(process)d] %(message)s"
 _CREDENTIALS_IN_A_URL = r"(?<=://)[^/\s@]+@"
@@ -32,24 +33,45 @@ _package_logger.addHandler(logging.NullHandler())
 _logger = logging.getLogger(__name__)
 
 
-class _Relay(MemoryHandler):
-    """Holds the latest records until there is a file, and then passes each on at once."""
+class _SharedFile(logging.Handler):
+    """Appends to a file that several looptk processes write at once.
+
+    It is opened for each record, so that a daemon follows when another process starts a new one.
+    `RotatingFileHandler` would go on writing to the old.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.folder: Path | None = None
+        self._unwritten = deque[str](maxlen=_MOST_HELD_BACK)
 
     def emit(self, record: logging.LogRecord) -> None:
-        super().emit(record)
-        del self.buffer[: -self.capacity]
+        self._unwritten.append(self.format(record) + "\n")
+        if self.folder:
+            # A full disk or a read-only repository costs the log, and stops nothing.
+            with contextlib.suppress(OSError):
+                self._write(self.folder / FILE)
+
+    def _write(self, path: Path) -> None:
+        path.parent.mkdir(exist_ok=True)
+        with path.open("a", encoding="utf-8", errors="backslashreplace") as file:
+            file.write("".join(self._unwritten))
+            size = file.tell()
+        self._unwritten.clear()
+        if size > _LARGEST_FILE:
+            path.replace(f"{path}.1")
 
 
-_relay = _Relay(capacity=100, flushLevel=logging.DEBUG)
+_file = _SharedFile()
+_file.setFormatter(logging.Formatter(_FORMAT))
 
 
 def start(verbose: bool = False) -> None:
     """Begin to log. With `verbose`, every record also goes to stderr."""
-    # A full disk or a read-only repository must not turn each record into a traceback.
-    logging.raiseExceptions = False
+    logging.raiseExceptions = False  # stderr may have been closed
     _package_logger.setLevel(logging.DEBUG)
     _package_logger.propagate = False
-    _package_logger.handlers = [_relay]
+    _package_logger.handlers = [_file]
     if verbose:
         screen = logging.StreamHandler(sys.stderr)
         screen.setFormatter(logging.Formatter(_FORMAT))
@@ -57,32 +79,13 @@ def start(verbose: bool = False) -> None:
 
 
 def write_to(runtime: Path) -> None:
-    """Send the log to its file in this runtime folder, with what was held back."""
-    if _relay not in _package_logger.handlers or folder() == runtime:
-        return
-    with contextlib.suppress(OSError):
-        runtime.mkdir(exist_ok=True)
-    file = RotatingFileHandler(
-        runtime / FILE,
-        maxBytes=_LARGEST_FILE,
-        backupCount=1,
-        encoding="utf-8",
-        errors="backslashreplace",
-        delay=True,
-    )
-    file.setFormatter(logging.Formatter(_FORMAT))
-    earlier = _relay.target
-    _relay.setTarget(file)
-    _relay.flush()
-    if earlier:
-        earlier.close()
+    """From the next record on, write to the file in this runtime folder."""
+    _file.folder = runtime
 
 
 def folder() -> Path | None:
     """Return the folder that the log is written to, or None while there is none."""
-    if isinstance(_relay.target, RotatingFileHandler):
-        return Path(_relay.target.baseFilename).parent
-    return None
+    return _file.folder
 
 
 def command(argv: Sequence[str | Path], cwd: Path | None, seconds: float, status: object) -> None:

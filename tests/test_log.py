@@ -84,3 +84,11 @@ class TestAnUnexpectedError:
 
     def test_the_task_is_let_go(self, class_shop, done):
         assert class_shop.json("status")["claims"] == []
+
+
+def test_a_full_log_is_set_aside_and_a_new_one_begun(shop):
+    shop.project([task(1)])
+    shop.write(LOG, "old\n" * (1 << 20))
+    shop.looptk("next")
+    assert shop.read(f"{LOG}.1").startswith("old\n")
+    assert "old" not in shop.read(LOG).splitlines()

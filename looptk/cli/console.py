@@ -6,12 +6,13 @@ import sys
 from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
-from looptk.commands.opening import open_project
 from looptk.errors import LooptkError
-from looptk.project.project import Project
 from looptk.text import printable
+
+if TYPE_CHECKING:
+    from looptk.project.project import Project
 
 INTERRUPTED = 130
 """The exit status after Ctrl-C."""
@@ -24,8 +25,10 @@ class Console:
         self.as_json = as_json
         self._warnings = deque[str](maxlen=_MOST_WARNINGS)
 
-    def project(self) -> Project:
+    def project(self) -> "Project":
         """Open the project that the command was started in."""
+        from looptk.commands.opening import open_project  # late: `--help` needs none of it
+
         return open_project(self.cwd(), self.warn)
 
     def cwd(self) -> Path:

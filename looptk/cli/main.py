@@ -1,5 +1,6 @@
 """The command line: finds the verb, runs it, and turns any failure into a message and a status."""
 
+import atexit
 import gc
 import logging
 import shlex
@@ -13,7 +14,8 @@ from looptk.cli.parsers import VERBS, module_for, parser_for
 from looptk.errors import Cancelled, LooptkError, explained
 from looptk.text import did_you_mean, one_line
 
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 1_000_000
+
+_BRIEF_VERBS = ("next", "claim", "release", "guard")
 
 _logger = logging.getLogger(__name__)
 
@@ -21,8 +23,6 @@ _logger = logging.getLogger(__name__)
 def main(argv: list[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     words = sys.argv[1:] if argv is None else argv
-    # A large CSV is a million small objects, which the default threshold has Python scan often.
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     options = words[: words.index("--")] if "--" in words else words
     console = Console(as_json="--json" in options)
     log.start(verbose="--verbose" in options)
@@ -70,9 +70,17 @@ def _run(words: list[str], console: Console) -> int:
         return 0
     if verb not in VERBS:
         raise LooptkError(f"`{verb}` is not a verb.{did_you_mean(verb, VERBS)} See: looptk --help")
+    if verb in _BRIEF_VERBS:
+        _skip_garbage_collection()
     options = parser_for(verb).parse_args([*leading_flags, *rest])
     status: int = module_for(verb).run(options, console)
     return status
+
+
+def _skip_garbage_collection() -> None:
+    """Save a brief command the searches for cycles, which on a large CSV take longer than it."""
+    gc.disable()
+    atexit.register(gc.freeze)  # Python searches once more as it exits
 
 
 def _usage() -> str:

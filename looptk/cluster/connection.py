@@ -1,5 +1,6 @@
 """One client for each scheduler, shared by every lane."""
 
+import gc
 import importlib
 import logging
 import threading
@@ -40,11 +41,13 @@ def _connect(address: str) -> Any:
         return distributed.Client(address, timeout=_PATIENCE, set_as_default=False)
     except Exception as error:  # a bad address, TLS and a dead scheduler each raise their own
         first_line = str(error).partition("\n")[0]
-        cause = first_line.replace(". ", "; ")
-        advice = "Start it, or fix `cluster` and commit it."
-        if address.startswith("tls://"):
-            advice = _TLS_ADVICE
-        raise LooptkError(f"no Dask scheduler answers at {address} ({cause}). {advice}") from None
+    # The half-made client closes when it is collected. At exit that hangs, and prints a traceback.
+    gc.collect()
+    cause = first_line.replace(". ", "; ")
+    advice = "Start it, or fix `cluster` and commit it."
+    if address.startswith("tls://"):
+        advice = _TLS_ADVICE
+    raise LooptkError(f"no Dask scheduler answers at {address} ({cause}). {advice}")
 
 
 def _silence_dask() -> None:
