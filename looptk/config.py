@@ -10,7 +10,6 @@ from looptk.schema import Invalid
 
 FILE = ".looptk.yaml"
 
-ADAPTERS: tuple[str, ...] = ("claude", "codex", "gemini", "opencode")
 StageName = Literal["discover", "plan", "spec", "tests", "code", "review", "deploy"]
 STAGES: tuple[str, ...] = get_args(StageName)
 _ROLES_BY_STAGE = {

@@ -14,7 +14,6 @@ from looptk.cli.parsers import VERBS, module_for, parser_for
 from looptk.errors import Cancelled, LooptkError, explained
 from looptk.text import did_you_mean, one_line
 
-
 _BRIEF_VERBS = ("next", "claim", "release", "guard")
 
 _logger = logging.getLogger(__name__)

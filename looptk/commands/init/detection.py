@@ -5,7 +5,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from looptk.config import ADAPTERS, Suite
+from looptk.agents.adapters.registry import ADAPTERS
+from looptk.config import Suite
 from looptk.referee.runners.node import framework
 from looptk.referee.runners.pytest import ENVIRONMENTS
 
@@ -96,7 +97,7 @@ def _pytest(python: str) -> Suite:
 
 def agent() -> str | None:
     """Return the first agent that looptk has an adapter for and that is on PATH."""
-    for name in ADAPTERS:
+    for name in ADAPTERS.built_in:
         if shutil.which(name):
             return name
     return None
