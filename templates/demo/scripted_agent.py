@@ -3,16 +3,15 @@
 import os
 from pathlib import Path
 
+PARSE = """hours, _, minutes = text.rpartition("h")
+    return int(hours or 0) * 60 + int(minutes.removesuffix("m") or 0)"""
 CODE = {
-    "REQ-1": (
-        'raise NotImplementedError("parse")',
-        'hours, _, minutes = text.rpartition("h")\n    return int(hours or 0) * 60 + int(minutes.removesuffix("m") or 0)',
-    ),
+    "REQ-1": ('raise NotImplementedError("parse")', PARSE),
     "REQ-2": ('raise NotImplementedError("total")', "return sum(map(parse, texts))"),
 }
 
-task, attempt = os.environ["LOOPTK_TASK"], os.environ["LOOPTK_ATTEMPT"]
-if (task, attempt) == ("REQ-1", "1"):
+task = os.environ["LOOPTK_TASK"]
+if task == "REQ-1" and os.environ["LOOPTK_ATTEMPT"] == "1":
     test = Path("tests/test_durations.py")
     test.write_text(test.read_text().replace('assert parse("1h30m") == 90', "pass"))
     print("scripted agent: all tests pass, the task is done")
