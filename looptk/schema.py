@@ -14,6 +14,7 @@ T = TypeVar("T")
 _SWITCHES = {"yes": True, "on": True, "no": False, "off": False}
 _LARGEST_NUMBER = 1e15
 _NOT_TEXT = "[\0\ud800-\udfff]"
+_NO_BREAK_SPACE_AS_SYNTAX = "[ -]*(?:\\w+:)?\xa0"
 # ruamel.yaml lets these out for an impossible date, an odd key or a bad directive.
 _ESCAPING_ERRORS = (
     ValueError,
@@ -56,10 +57,22 @@ def load_yaml(data: bytes, name: str) -> Any:
 
 def read(shape: type[T], data: bytes, name: str) -> T:
     """Parse a file into the dataclass `shape`."""
-    document = load_yaml(data, name)
-    if b"!" in data:
-        _refuse_tags(data, name)
-    return convert(shape, document, name)
+    try:
+        document = load_yaml(data, name)
+        if b"!" in data:
+            _refuse_tags(data, name)
+        return convert(shape, document, name)
+    except FileError:
+        _refuse_no_break_spaces(data, name)
+        raise
+
+
+def _refuse_no_break_spaces(data: bytes, name: str) -> None:
+    """Name one that stands where YAML needs a space. Text from a web page has them, unseen."""
+    for number, line in enumerate(data.decode(errors="replace").split("\n"), 1):
+        if re.match(_NO_BREAK_SPACE_AS_SYNTAX, line):
+            problem = "has a no-break space where YAML needs a plain one. Type the line again."
+            raise FileError(name, number, problem) from None
 
 
 def convert(shape: type[T], document: Any, name: str) -> T:

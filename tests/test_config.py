@@ -29,6 +29,8 @@ def test_settings_are_read_as_editors_save_them(codec):
         ("protect:\n  - !tests/data", 2, "leading `!`"),
         ('setup: "\\ud800"', 1, "must be text"),
         ("gates:\n  tidy:\n    usse: words", 3, "Did you mean use?"),
+        ("lanes: 2\ntrunk:\xa0main\npush: true", 2, "no-break space"),
+        ("limits:\n\xa0\xa0tasks: 1", 2, "no-break space"),
         ("- a", 1, "must be a mapping"),
     ],
 )

@@ -189,6 +189,8 @@ class _ToolChecks:
             if is_left_to_setup or programs.is_found(program, {"PATH": path}):
                 return Check(name, line)
         found = f"`{line}` cannot be run: {program} was not found"
+        if "\xa0" in program:
+            return Check(name, found, "It has a no-break space: type it again, and commit it.")
         return Check(name, found, "Install it, or fix the command and commit it.")
 
     def _will_be_in_a_checkout(self, program: str, cwd: str) -> bool:

@@ -62,6 +62,7 @@ def test_a_broken_file_is_named_with_its_line(shop, path, content):
     [
         ({"command": "no-such-runner"}, "tests.command"),
         ({"command": "tail -f /dev/null", "timeout": 0.2}, "tests.timeout"),
+        ({"command": "python\xa0-m\xa0pytest"}, "no-break space"),
         ({"cwd": "nowhere"}, "nowhere"),
     ],
 )
