@@ -63,6 +63,13 @@ def test_a_command_loses_only_its_comments(line, bare):
     assert shell.without_comments(line) == bare
 
 
-def test_importing_the_guard_loads_no_grammar():
-    script = "import sys, looptk.referee.guard; sys.exit('tree_sitter' in sys.modules)"
-    subprocess.run([sys.executable, "-c", script], check=True)
+WITHOUT_A_GRAMMAR = """
+import sys
+from looptk.referee import guard, scripts
+scripts.named_by([("python -m pytest", ".")], [("ruff check .", ".")], {}.get)
+assert "tree_sitter" not in sys.modules
+"""
+
+
+def test_the_guard_loads_no_grammar_for_plain_commands():
+    subprocess.run([sys.executable, "-c", WITHOUT_A_GRAMMAR], check=True)

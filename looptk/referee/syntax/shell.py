@@ -15,6 +15,7 @@ from looptk.referee.syntax.trees import Grammar
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+_ONLY_PLAIN_WORDS = r"[\w ./:=,@+-]*"
 _UNKNOWN_OUTPUT = "$(:)"
 """Stands in a word for what a command substitution prints."""
 _DIRNAME_OF_THIS_SCRIPT = r"""(?x)
@@ -40,6 +41,9 @@ class Script:
 
 def parse(source: str) -> Script:
     """Return every command of a script, whichever branch or function it is in."""
+    if re.fullmatch(_ONLY_PLAIN_WORDS, source):
+        # Most test commands are, and then the commit hook need not load tree-sitter.
+        return Script([source.split()])
     root = trees.parse(Grammar.BASH, source)
     script = _script(root)
     if is_sound(root):
