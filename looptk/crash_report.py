@@ -14,16 +14,27 @@ from importlib import metadata
 from pathlib import Path
 
 from looptk import __version__, log
+from looptk.errors import explained
+from looptk.registry import plugin_behind
 from looptk.text import one_line
 
 _logger = logging.getLogger(__name__)
 
 
 def facts(error: BaseException) -> dict[str, str | None]:
-    """Write the report, and return the `--json` object: `error` and `error_file`."""
+    """Write the report, and return the `--json` object: `error` and `error_file`.
+
+    An OSError of looptk's own, such as a full disk, needs no report and has no file.
+    """
+    plugin = plugin_behind(error)
+    if isinstance(error, OSError) and not plugin:
+        _logger.info("the system refused", exc_info=error)
+        return {"error": explained(error)}
     _logger.error("unexpected error: %r", error)
+    where = f" in the plugin {plugin}" if plugin else ""
     summary = one_line(f"{type(error).__name__}: {error}", 300).rstrip(".")
-    sentences = [f"An unexpected error occurred: {summary}.", *getattr(error, "__notes__", ())]
+    sentences = [f"An unexpected error occurred{where}: {summary}."]
+    sentences += getattr(error, "__notes__", ())
     file = _write(_report(error))
     if file:
         sentences.append(f"The versions and the traceback are in {file}")

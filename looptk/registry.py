@@ -5,6 +5,7 @@ Nothing is imported until it is asked for, so a broken plugin stops only what ne
 
 import logging
 import pkgutil
+import traceback
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
@@ -17,6 +18,19 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _logger = logging.getLogger(__name__)
+
+
+_packages_by_module: dict[str, str] = {}
+"""For the top-level module of each plugin that has been loaded: its package and version."""
+
+
+def plugin_behind(error: BaseException) -> str | None:
+    """Return the package of the plugin whose code an error came through, if there is one."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        module = frame.f_globals.get("__name__", "").partition(".")[0]
+        if module in _packages_by_module:
+            return _packages_by_module[module]
+    return None
 
 
 class PluginError(LooptkError):
@@ -84,6 +98,9 @@ class Registry(Generic[T]):
         missing = [name for name in _members(self._protocol) if not hasattr(plugin, name)]
         if missing:
             raise self._unusable(entry, f"it lacks {listed(missing, 20)}")
+        module = entry.module.partition(".")[0]
+        if module != "looptk":
+            _packages_by_module[module] = _package_of(entry)
         return cast(T, plugin)
 
     def _unusable(self, entry: "EntryPoint", cause: str) -> PluginError:

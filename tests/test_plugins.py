@@ -1,5 +1,6 @@
 """Plugins, installed with pip: the one in examples/, and one that fails to load."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -21,7 +22,10 @@ name = "faulty"
 version = "0.1"
 entry-points."looptk.runners" = { cracked = "faulty:Runner", hollow = "argparse:Namespace" }
 entry-points."looptk.adapters" = { cracked = "faulty:Adapter", claude = "faulty:Adapter" }
-entry-points."looptk.gates" = { cracked = "faulty:Gate" }
+entry-points."looptk.gates" = { cracked = "faulty:Gate", unruly = "unruly:Gate" }
+
+[tool.hatch.build.targets.wheel]
+include = ["*.py"]
 """
 BROKEN_MODULE = """\
 import os
@@ -29,6 +33,17 @@ import pathlib
 
 pathlib.Path(os.environ["HOME"], "imported").touch()
 raise RuntimeError("no licence key")
+"""
+UNRULY_MODULE = """\
+import sys
+
+from looptk.plugins import GateResult
+
+
+class Gate:
+    def judge(self, request):
+        exec(request.options["do"])
+        return GateResult()
 """
 FAILURE = "plugin `cracked`, from faulty 0.1, failed to load (RuntimeError: no licence key)"
 SOLVES = "echo hello > greeting.txt\n"
@@ -42,6 +57,7 @@ def site_packages(tmp_path_factory):
     faulty.mkdir()
     (faulty / "pyproject.toml").write_text(BROKEN_PROJECT)
     (faulty / "faulty.py").write_text(BROKEN_MODULE)
+    (faulty / "unruly.py").write_text(UNRULY_MODULE)
     pip = [sys.executable, "-m", "pip", "install", "--no-index", "--no-build-isolation"]
     subprocess.run([*pip, "--target", folder / "site", example, faulty], check=True)
     return folder / "site"
@@ -130,6 +146,20 @@ class TestAPluginThatFailsToLoad:
         assert shop.json("next")["id"] == "W-1"
         assert shop.json("claim")["worktree"]
         assert not was_imported(shop)
+
+
+@pytest.mark.parametrize("code", ["sys.exit(0)", "open('/no/such/file')", "1 / 0"])
+def test_a_plugin_that_fails_later_is_named_and_lands_nothing(shop, site_packages, code):
+    set_up(shop, site_packages, gates={"mine": {"use": "unruly", "options": {"do": code}}})
+    done = shop.sh("looptk", "run", "--json")
+    assert done.returncode == 2
+    assert "in the plugin faulty 0.1" in json.loads(done.stdout)["error"]
+    assert shop.done() == []
+
+
+def test_what_a_plugin_prints_stays_out_of_the_json(shop, site_packages):
+    set_up(shop, site_packages, gates={"mine": {"use": "unruly", "options": {"do": "print('hi')"}}})
+    assert shop.json("run")["stop"] == "done"
 
 
 def test_status_and_release_work_with_a_broken_runner(shop, site_packages):

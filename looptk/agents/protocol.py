@@ -66,8 +66,7 @@ class Launch:
 class Conversation(Protocol):
     """One run of a program."""
 
-    @property
-    def launch(self) -> Launch: ...
+    launch: Launch
 
     def hear(self, line: str) -> None:
         """Take one line of stdout. It may be anything, and there may be any number."""

@@ -23,6 +23,7 @@ _MOST_WARNINGS = 100
 class Console:
     def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
+        self._stdout = sys.stdout
         self._warnings = deque[str](maxlen=_MOST_WARNINGS)
 
     def project(self) -> "Project":
@@ -45,9 +46,9 @@ class Console:
         if self.as_json:
             if self._warnings:
                 facts = {**facts, "warnings": list(self._warnings)}
-            write(sys.stdout, json.dumps(facts))
+            write(self._stdout, json.dumps(facts))
         elif text:
-            write(sys.stdout, text)
+            write(self._stdout, text)
 
     def warn(self, text: str) -> None:
         self._warnings.append(text)

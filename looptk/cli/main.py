@@ -1,6 +1,7 @@
 """The command line: finds the verb, runs it, and turns any failure into a message and a status."""
 
 import atexit
+import contextlib
 import gc
 import logging
 import shlex
@@ -40,11 +41,7 @@ def _run_and_report(words: list[str], console: Console) -> int:
     except (KeyboardInterrupt, Cancelled) as error:
         console.failure({"error": explained(error)})
         return INTERRUPTED
-    except OSError as error:
-        _logger.info("the system refused", exc_info=True)
-        console.failure({"error": explained(error)})
-        return LooptkError.status
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # a plugin may call `sys.exit`
         from looptk import crash_report
 
         console.failure(crash_report.facts(error))
@@ -71,8 +68,14 @@ def _run(words: list[str], console: Console) -> int:
         raise LooptkError(f"`{verb}` is not a verb.{did_you_mean(verb, VERBS)} See: looptk --help")
     if verb in _BRIEF_VERBS:
         _skip_garbage_collection()
-    options = parser_for(verb).parse_args([*leading_flags, *rest])
-    status: int = module_for(verb).run(options, console)
+    try:
+        options = parser_for(verb).parse_args([*leading_flags, *rest])
+    except SystemExit:  # argparse has printed the help
+        return 0
+    # With --json, whatever a plugin prints must stay out of the result. MCP guards its own stdout.
+    stray_output = sys.stderr if console.as_json and verb != "mcp" else sys.stdout
+    with contextlib.redirect_stdout(stray_output):
+        status: int = module_for(verb).run(options, console)
     return status
 
 

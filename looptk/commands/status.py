@@ -63,7 +63,7 @@ def _loops_obstacle(project: Project) -> _Obstacle | None:
     try:
         trunk = Trunk(project)
         preflight.require_runners(trunk)
-        baseline = baselines_of(project).recalled(trunk.code)
+        baseline = baselines_of(project).from_disk(trunk.code)
         return backlog_view.look(project, trunk, baseline).obstacle
     except LooptkError as error:
         project.warn(f"The loop cannot run: {error}")

@@ -1,11 +1,12 @@
 """The pipeline's own steps, taken one at a time. Every one goes through `take`."""
 
+import contextlib
 import enum
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from looptk.errors import LooptkError, Refusal
+from looptk.errors import FileError, LooptkError, Refusal
 from looptk.loop import preflight
 from looptk.pipeline import attempts, sequence, statuses
 from looptk.pipeline.stages import deploy, land, review
@@ -16,6 +17,7 @@ from looptk.pipeline.stages.submission import Submission, as_it_stands
 from looptk.pipeline.statuses import Verified
 from looptk.project import claims, followups, run_lock
 from looptk.project.project import Project
+from looptk.project.stops import Stuck
 from looptk.referee.results import Objection
 from looptk.state.requirements import Requirement, Status
 from looptk.task import agent_calls, parking
@@ -31,7 +33,7 @@ _CODE = Code(land.alone)
 
 class Kind(enum.Enum):
     LOOKS = enum.auto()
-    """It writes nothing."""
+    """It changes no task and no row."""
     LANDS = enum.auto()
     """It judges work that is there. It needs no claim and no coder, and a parked task will do."""
     WORKS = enum.auto()
@@ -71,17 +73,28 @@ def take(step: Step, session: Session, name: str | None, caller: Caller) -> Fact
         return step.run(task)
 
     parked_behind = followups.parked(project.files.followups()).get(task.id)
-    if step.kind is Kind.WORKS:
-        if parked_behind:
-            advice = "To try again, run: looptk resume"
-            raise Refusal(f"{task.id} is parked behind {parked_behind.id}. {advice}")
-        preflight.require_tools(project, task.trunk())
-        claims.claim(project, task.id, owner)
+    if step.kind is Kind.WORKS and parked_behind:
+        advice = "To try again, run: looptk resume"
+        raise Refusal(f"{task.id} is parked behind {parked_behind.id}. {advice}")
     task.owner = owner
-    if not parked_behind:
-        parking.restart_if_unparked(task)
-    with parking.if_stuck(task):
+    claim = _claimed(task, owner) if step.kind is Kind.WORKS else contextlib.nullcontext()
+    with claim, parking.if_stuck(task):
+        if not parked_behind:
+            parking.restart_if_unparked(task)
         return step.run(task)
+
+
+@contextlib.contextmanager
+def _claimed(task: Task, owner: str) -> Iterator[None]:
+    """Claim the task. The claim stands afterwards, unless the step is refused before it begins."""
+    preflight.require_tools(task.project, task.trunk())
+    claimed = claims.claim(task.project, task.id, owner)
+    try:
+        yield
+    except (Refusal, FileError):
+        if not claimed.reattached and not task.worktree.checkout():
+            claims.release(task.project, task.id, owner)
+        raise
 
 
 def _require_committed(project: Project, trunk: Trunk, name: str) -> None:
@@ -97,15 +110,17 @@ def _acting_owner(project: Project, name: str, caller: Caller, kind: Kind) -> st
     if not holder or holder.owner == caller.owner:
         return caller.owner
     is_in_its_worktree = claims.task_here(project) == name
-    if kind is Kind.LOOKS and (is_in_its_worktree or not caller.is_stated):
-        return holder.owner  # this is how an agent checks its own work
-    if holder.is_loops and run_lock.current(project.runtime):
+    if kind is Kind.LOOKS:
+        may_act = is_in_its_worktree or not caller.is_stated  # an agent checks its own work so
+    elif not holder.is_loops:
+        may_act = is_in_its_worktree and not caller.is_stated
+    elif run_lock.current(project.runtime):
         raise Refusal(f"The loop is working on {name}. Let it finish, or run: looptk stop")
-    if holder.is_loops and kind is not Kind.WORKS:
-        return holder.owner  # its run has died, and the work is there for anyone to land
-    if not holder.is_loops and is_in_its_worktree and not caller.is_stated:
-        return holder.owner
-    raise claims.taken(holder)
+    else:
+        may_act = kind is Kind.LANDS  # the run has died, and anyone may land what it left
+    if not may_act:
+        raise claims.taken(holder)
+    return holder.owner
 
 
 def _check(task: Task) -> Facts:
@@ -160,6 +175,9 @@ def _land(submission: Submission) -> Verified:
         )
 
     task.remember(feedback=attempts.feedback_of(verdict.objections))
+    # It is parked as in a run, and the answer is still the objections.
+    with contextlib.suppress(Stuck), parking.if_stuck(task):
+        attempts.stuck_if_a_person_must_decide(task, verdict.objections)
     reopened = False
     if task.id not in task.trunk().rows.open:
         reopened = any(each.changed for each in statuses.verify_trunk(task.session, task.id))

@@ -121,7 +121,7 @@ class Daemon:
         """Return what to wait for; empty to run. This calls no agent and runs no test."""
         triage.take_answers(self._project, session.trunk)
         trunk = session.trunk.current()
-        baseline = session.suites.baselines.recalled(trunk.code)
+        baseline = session.suites.baselines.from_disk(trunk.code)
         view = backlog_view.look(self._project, trunk, baseline)
         stop = triage.stop_in_force(view)
         if stop:

@@ -9,7 +9,7 @@ from looptk.project.project import Project
 from looptk.project.ready import Aim
 from looptk.referee import links
 from looptk.referee.links import Link
-from looptk.referee.results import SuiteRun
+from looptk.referee.results import Objection, SuiteRun
 from looptk.state.backlog import Backlog
 from looptk.state.claims import Claim
 from looptk.state.followups import Followup
@@ -24,7 +24,7 @@ def look(project: Project, trunk: Trunk, baseline: SuiteRun | None) -> "BacklogV
     backlog = project.files.backlog()
     return BacklogView(
         trunk=trunk,
-        committed=trunk.rows,
+        trunk_rows=trunk.rows,
         backlog=backlog,
         aim=ready.aim(project.files, project.warn),
         note=project.files.pointer().note,
@@ -39,16 +39,17 @@ class BacklogView:
     """The `after_` methods give the view that an event would lead to, for the dry run."""
 
     trunk: Trunk
-    committed: Backlog
-    """The rows on trunk."""
+    trunk_rows: Backlog
     backlog: Backlog
     """The rows in home's working copy."""
     aim: Aim
+    """The row and the milestone that NEXT.md asks for."""
     note: Note | None
     """Why the loop last stopped, if NEXT.md still says so."""
     claims: Mapping[str, Claim]
     followups: tuple[Followup, ...]
     baseline: SuiteRun | None
+    """The results of trunk's tests, if they are known."""
 
     @property
     def milestone(self) -> Milestone | None:
@@ -69,9 +70,9 @@ class BacklogView:
         return followups.parked(self.followups)
 
     @cached_property
-    def met(self) -> list[Followup]:
+    def due_followups(self) -> list[Followup]:
         """The open followups whose `Resolves when` has come true."""
-        return conditions.met(self.followups, self.committed, self.trunk.has)
+        return conditions.met(self.followups, self.trunk_rows, self.trunk.has)
 
     @cached_property
     def _peoples_claims(self) -> dict[str, Claim]:
@@ -80,6 +81,12 @@ class BacklogView:
     @cached_property
     def _aim_in_milestone(self) -> Aim:
         return self.aim._replace(milestone=self.milestone)
+
+    def why_trunk_is_red(self) -> list[Objection]:
+        """Return nothing if trunk is green, or is not known to be red."""
+        if not self.baseline:
+            return []
+        return self.trunk.bar().why_red(self.baseline)
 
     def runnable(self) -> Iterator[str]:
         """Yield the rows that the loop can take, in order, starting with those that it holds."""
@@ -103,15 +110,15 @@ class BacklogView:
         trunk = self.trunk.name
         if name in self.parked:
             return f"is parked behind {self.parked[name].id}; to try again, run: looptk resume"
-        if name not in self.committed:
+        if name not in self.trunk_rows:
             return f"is not committed on {trunk} yet"
-        if name not in self.committed.open:
+        if name not in self.trunk_rows.open:
             return f"is COMPLETE on {trunk}; commit the change that reopens it"
-        blockers = self.committed.blockers(name)
+        blockers = self.trunk_rows.blockers(name)
         if blockers:
             return f"waits for {blockers[0]}, which is not COMPLETE on {trunk}"
 
-        link = self.trunk.link(self.committed[name])
+        link = self.trunk.link(self.trunk_rows[name])
         if link:
             return self._why_test_is_missing(link)
         if self.trunk.link(self.backlog[name]):
@@ -141,7 +148,7 @@ class BacklogView:
             aim = aim._replace(task=None)
         return replace(
             self,
-            committed=self.committed.closing(name),
+            trunk_rows=self.trunk_rows.closing(name),
             backlog=self.backlog.closing(name),
             aim=aim,
         )
@@ -153,6 +160,9 @@ class BacklogView:
             replace(each, is_open=False) if each in items else each for each in self.followups
         ]
         return replace(self, followups=tuple(updated))
+
+    def after_a_repair(self) -> "BacklogView":
+        return replace(self, baseline=None)
 
     def after_the_boundary(self) -> "BacklogView":
         return replace(self, aim=self.aim._replace(milestone=None))

@@ -6,15 +6,24 @@ from typing import Any
 from looptk.config import Config
 from looptk.loop import backlog_view, preflight, selection, triage
 from looptk.loop.backlog_view import BacklogView
-from looptk.loop.selection import FinishMilestone, Options, Progress, SolveFollowup, StartTask
-from looptk.pipeline import statuses
+from looptk.loop.selection import (
+    FinishMilestone,
+    Options,
+    Progress,
+    RepairTrunk,
+    SolveFollowup,
+    StartTask,
+)
+from looptk.pipeline import sequence, statuses
 from looptk.pipeline.span import steps_on
 from looptk.pipeline.stages import discover
+from looptk.project.names import BASELINE
 from looptk.project.project import Project
 from looptk.project.stops import Stop
 from looptk.referee.runners.registry import RUNNERS
-from looptk.state.followups import Followup
+from looptk.task.session import open_session
 from looptk.task.suite_runs import baselines_of
+from looptk.task.task import Task
 from looptk.trunk.view import Trunk
 
 
@@ -23,7 +32,7 @@ def plan(project: Project, options: Options) -> dict[str, Any]:
     preflight.require(project, options.ids)
     trunk = Trunk(project)
     options.span.require_in(trunk.config)
-    view = backlog_view.look(project, trunk, baselines_of(project).recalled(trunk.code))
+    view = backlog_view.look(project, trunk, baselines_of(project).from_disk(trunk.code))
     run = _ImaginedRun(project, options, triage.after_answers(project, view))
     stop = run.play()
     return {
@@ -36,7 +45,7 @@ def plan(project: Project, options: Options) -> dict[str, Any]:
         "waiting": _waiting(run.view, options),
         "stages": [step for step in steps_on(trunk.config) if step in options.span],
         "commands": _commands(trunk.config),
-        "problems": _problems(project, view) if run.plan else [],
+        "problems": preflight.tool_problems(project, trunk) if run.plan else [],
     }
 
 
@@ -44,24 +53,33 @@ class _ImaginedRun:
     def __init__(self, project: Project, options: Options, view: BacklogView) -> None:
         self.view = view
         self.plan: list[dict[str, Any]] = []
-        self._repository = project.repository
+        self._project = project
         self._options = options
         self._progress = Progress()
 
     def play(self) -> Stop:
         """Follow each decision in turn, and return the stop."""
         stop = triage.stop_in_force(self.view) if self._options.once else None
-        while not stop:
-            stop = self._follow_one_decision()
+        try:
+            while not stop:
+                stop = self._follow_one_decision()
+        except Stop as cannot_start:
+            return cannot_start
         return stop
 
     def _follow_one_decision(self) -> Stop | None:
-        self.view = self.view.after_resolving([item for item in self.view.met if item.parks])
+        self.view = self.view.after_resolving(
+            [item for item in self.view.due_followups if item.parks]
+        )
         match selection.decide(self.view, self._options, self._progress):
             case StartTask(name):
                 self._work_on(name)
             case SolveFollowup(item):
-                self._solve(item)
+                self._add_side_task(item.id, item.title)
+                self.view = self.view.after_resolving([item])
+            case RepairTrunk():
+                self._add_side_task(BASELINE, "Repair trunk")
+                self.view = self.view.after_a_repair()
             case FinishMilestone(_, then):
                 if then:
                     return then
@@ -73,30 +91,34 @@ class _ImaginedRun:
 
     def _work_on(self, name: str) -> None:
         trunk = self.view.trunk
-        row = self.view.committed[name]
+        row = self.view.trunk_rows[name]
         link = trunk.link(row)
         is_done = self._is_done_already(name)
         test = str(link) if link else None
         self.plan.append({"id": name, "text": row.text, "test": test, "stale": is_done})
         self._count(landed=not is_done)
+        if self._options.span.first and not is_done:
+            session = open_session(self._project, lambda _: None)
+            sequence.require_entry(Task(session, name), self._options.span)
         if is_done or self._options.span.closes_rows(trunk.config):
             self.view = self.view.after_closing(name)
         else:
-            self._progress = replace(self._progress, left=self._progress.left | {name})
+            self._progress = replace(
+                self._progress, through_span=self._progress.through_span | {name}
+            )
 
     def _is_done_already(self, name: str) -> bool:
         trunk = self.view.trunk
         link = trunk.link(trunk.rows[name])
         if not link or not self.view.baseline:
             return False
-        if statuses.awaits_deployment(self._repository, trunk, name):
+        if statuses.awaits_deployment(self._project.repository, trunk, name):
             return False
         return discover.needs_no_code(link, self.view.baseline, trunk.config)
 
-    def _solve(self, item: Followup) -> None:
-        self.plan.append({"id": item.id, "text": item.title, "test": None, "stale": False})
+    def _add_side_task(self, name: str, text: str) -> None:
+        self.plan.append({"id": name, "text": text, "test": None, "stale": False})
         self._count(landed=True)
-        self.view = self.view.after_resolving([item])
 
     def _count(self, landed: bool) -> None:
         self._progress = replace(self._progress, ended=self._progress.ended + 1)
@@ -120,13 +142,3 @@ def _commands(config: Config) -> dict[str, str]:
         if agent:
             commands[role] = str(agent)
     return commands
-
-
-def _problems(project: Project, view: BacklogView) -> list[str]:
-    """Return what the run would meet before its first task."""
-    problems = preflight.tool_problems(project, view.trunk)
-    if view.baseline and view.trunk.bar().why_red(view.baseline):
-        problems.append(
-            f"{view.trunk.name} was red when it was last tested, and is repaired first."
-        )
-    return problems

@@ -1,8 +1,12 @@
-"""The loop: take a person's answers, decide, test trunk, start a lane, and again until a stop."""
+"""The loop. In each turn it takes a person's answers, decides, and does one thing."""
+
+import enum
+from dataclasses import replace
 
 from looptk.config import Config
 from looptk.errors import Cancelled, HomeNotReady, InTheWay
 from looptk.loop import backlog_view, ending, preflight, recovery, selection, stop_note, triage
+from looptk.loop.backlog_view import BacklogView
 from looptk.loop.lanes import Lanes
 from looptk.loop.limits import RunLimits
 from looptk.loop.selection import (
@@ -10,16 +14,23 @@ from looptk.loop.selection import (
     FinishMilestone,
     Options,
     Progress,
+    RepairTrunk,
     SolveFollowup,
     StartTask,
     Wait,
+    Work,
 )
 from looptk.project.stops import Stop
-from looptk.referee.results import SuiteRun
 from looptk.task.report import Report
 from looptk.task.session import Session
 from looptk.trunk import push
 from looptk.trunk.view import Trunk
+
+
+class _Turn(enum.Enum):
+    ACTED = enum.auto()
+    IDLE = enum.auto()
+    """There is nothing to do until a lane ends."""
 
 
 class Loop:
@@ -28,7 +39,7 @@ class Loop:
         self._project = session.project
         self._options = options
         self._lanes = Lanes(session, options)
-        self._limits = RunLimits(session, options.unattended, self._lanes.count_landed)
+        self._limits = RunLimits(session, options.unattended, self._lanes.count_against_limit)
         self._milestone: str | None = None
         self._config_with_tools: Config | None = None
         self._tasks_pushed = 0
@@ -40,68 +51,56 @@ class Loop:
         try:
             with self._limits.enforced(), self._lanes.open():
                 recovery.recover(self._project, self._session.trunk)
-                while True:
-                    has_acted = self._act_if_a_lane_is_free()
-                    self._lanes.collect(wait=not has_acted)
+                while True:  # until a Stop is raised
+                    turn = self._take_a_turn_if_a_lane_is_free()
+                    self._lanes.collect(wait=turn is _Turn.IDLE)
         except (Stop, Cancelled, InTheWay, HomeNotReady) as error:
             stop = ending.stop_for(error, self._limits.exceeded)
         self._limits.settle(stop)
         return ending.conclude(self._session, stop, self._milestone, self._lanes.reports)
 
-    def _act_if_a_lane_is_free(self) -> bool:
-        """Take one step. Returns False if there is nothing to do until a lane ends."""
+    def _take_a_turn_if_a_lane_is_free(self) -> _Turn:
         if self._lanes.are_full:
-            return False
+            return _Turn.IDLE
         try:
-            return self._act()
+            return self._take_a_turn()
         except HomeNotReady:
             if self._lanes.busy:  # a person may well be back on trunk before any lane needs it
-                return False
+                return _Turn.IDLE
             raise
 
-    def _act(self) -> bool:
+    def _take_a_turn(self) -> _Turn:
         if self._session.cancel.is_set():
             raise Cancelled
         triage.take_answers(self._project, self._session.trunk)
         self._push_if_due()
+        view = self._look()
+        self._milestone = selection.current_milestone(view, self._progress())
+        self._note_due_followups(view)
 
-        # Trunk is tested only if there is work to start. Its results may then change the choice.
-        decision = self._decide()
-        if not isinstance(decision, StartTask | SolveFollowup):
-            return self._carry_out(decision)
-        trunk = self._session.trunk.current()
-        self._require_tools(trunk)
-        baseline = self._session.suites.baseline(trunk)
-        if self._lanes.collect():  # one ended during that test, which may have been long
-            return True
-        faults = trunk.bar().why_red(baseline)
-        if faults and self._lanes.busy:
-            return False
-        if faults:
-            self._lanes.start_repair(faults)
-            return True
+        decision = selection.decide(view, self._options, self._progress())
+        if isinstance(decision, Work | RepairTrunk):
+            self._require_tools(view.trunk)
+            if not view.baseline:
+                return self._start_from_the_cache_or_test_trunk(view)
+        return self._carry_out(decision)
 
-        decision = self._decide(baseline, tested=trunk)
-        if isinstance(decision, StartTask | SolveFollowup):
-            return self._carry_out(decision)
-        # Cached results never stop a run, so the next step decides with fresh ones.
-        self._session.suites.fresh_baseline(trunk)
-        return True
-
-    def _decide(self, baseline: SuiteRun | None = None, tested: Trunk | None = None) -> Decision:
-        """Decide with `baseline` if it still holds, else with what this run has seen of trunk."""
-        session = self._session
+    def _look(self) -> BacklogView:
+        """Return the backlog as it is now, with trunk's results if this run has seen them."""
         with self._project.lock.held():
-            trunk = session.trunk.current()
-            if not tested or tested.code != trunk.code:
-                baseline = session.suites.baselines.witnessed(trunk.code)
-            view = backlog_view.look(self._project, trunk, baseline)
-        progress = self._progress()
-        self._milestone = selection.current_milestone(view, progress)
-        for item in selection.followups_left_to_a_person(view, self._options, progress):
-            due = f"{item.id} is due, since {item.resolves_when}: {item.title}"
-            session.note(f"{due}. See: looptk followup list")
-        return selection.decide(view, self._options, progress)
+            trunk = self._session.trunk.current()
+            baseline = self._session.suites.baselines.from_this_process(trunk.code)
+            return backlog_view.look(self._project, trunk, baseline)
+
+    def _start_from_the_cache_or_test_trunk(self, view: BacklogView) -> _Turn:
+        """An earlier run's results may start work. Only fresh ones may stop a run or repair."""
+        suites = self._session.suites
+        cached = suites.baselines.from_disk(view.trunk.code)
+        decision = selection.decide(replace(view, baseline=cached), self._options, self._progress())
+        if cached and isinstance(decision, Work):
+            return self._carry_out(decision)
+        suites.fresh_baseline(view.trunk)
+        return _Turn.ACTED  # and the next turn decides with those results
 
     def _progress(self) -> Progress:
         lanes = self._lanes
@@ -110,27 +109,33 @@ class Loop:
             landed=self._limits.used.landed,
             fruitless=lanes.fruitless,
             busy=frozenset(lanes.busy),
-            left=frozenset(report.id for report in lanes.reports if report.left),
+            through_span=frozenset(report.id for report in lanes.reports if report.left),
             milestone=self._milestone,
         )
 
-    def _carry_out(self, decision: Decision) -> bool:
-        """Returns False if the decision is to wait."""
+    def _carry_out(self, decision: Decision) -> _Turn:
         match decision:
             case StartTask(name):
                 stop_note.clear(self._project)
                 self._lanes.start_task(name)
             case SolveFollowup(item):
                 self._lanes.start_followup(item)
+            case RepairTrunk(objections):
+                self._lanes.start_repair(objections)
             case FinishMilestone(name, then):
                 ending.finish_milestone(self._project, name, self._session.ledger)
                 if then:
                     raise then
             case Wait():
-                return False
+                return _Turn.IDLE
             case Stop():
                 raise decision
-        return True
+        return _Turn.ACTED
+
+    def _note_due_followups(self, view: BacklogView) -> None:
+        for item in selection.followups_left_to_a_person(view, self._options, self._progress()):
+            due = f"{item.id} is due, since {item.resolves_when}: {item.title}"
+            self._session.note(f"{due}. See: looptk followup list")
 
     def _require_tools(self, trunk: Trunk) -> None:
         """Check the programs that the configuration names, once for each version of it."""

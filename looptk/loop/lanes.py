@@ -51,7 +51,7 @@ class Lanes:
         most = self._options.lanes or self._session.trunk.current().config.lanes
         return len(self.busy) >= most
 
-    def count_landed(self) -> int:
+    def count_against_limit(self) -> int:
         """Return how many tasks have landed, or got as far as `--until` asked."""
         return len([each for each in self.reports if each.outcome is Outcome.LANDED or each.left])
 
@@ -74,9 +74,9 @@ class Lanes:
             work = partial(iteration.iterate, task, self._merge_queue.land, self._options.span)
             self._start(name, work, task)
 
-    def start_repair(self, faults: list[Objection]) -> None:
+    def start_repair(self, objections: list[Objection]) -> None:
         self._start(
-            BASELINE, partial(repairs.repair, self._session, self._merge_queue.land, faults)
+            BASELINE, partial(repairs.repair, self._session, self._merge_queue.land, objections)
         )
 
     def start_followup(self, item: Followup) -> None:
@@ -141,7 +141,7 @@ class Lanes:
         while self.busy:
             try:
                 self.collect(wait=True)
-            except Exception as later:
+            except (Exception, SystemExit) as later:
                 reasons.append(later)
         gravest = max(reasons, key=_gravity)  # the first among equals
         for reason in reasons:

@@ -1,10 +1,11 @@
 """Work that is no row: one attempt to repair a red trunk, and followups whose time has come."""
 
+from looptk.loop import selection
 from looptk.pipeline import iteration
 from looptk.pipeline.stages.protocol import Land
 from looptk.project import followups
 from looptk.project.names import BASELINE
-from looptk.project.stops import Reason, Stop, Stuck
+from looptk.project.stops import Reason, Stuck
 from looptk.project.trunk_branch import TrunkBranch
 from looptk.referee.results import Objection
 from looptk.state.followups import Followup
@@ -13,30 +14,23 @@ from looptk.task import parking
 from looptk.task.report import Outcome, TaskReport
 from looptk.task.session import Session
 from looptk.task.task import SideTask
-from looptk.text import clip, listed
+from looptk.text import clip
 from looptk.trunk import messages, move
 
 
-def repair(session: Session, land: Land, faults: list[Objection]) -> TaskReport:
-    """Give the coder one attempt at a red trunk. Raises Stop if it fails, or has failed before."""
-    project = session.project
-    summary = listed((fault.summary.rstrip(".") for fault in faults), 3)
-    details = clip("\n\n".join(map(str, faults)), 5000)
-    why = f"{project.trunk.name} is red: {summary}"
-
-    item = followups.parked(project.files.followups()).get(BASELINE)
-    if not item:
-        task = SideTask(session, Requirement(BASELINE, f"Repair trunk: {summary}", notes=details))
-        try:
-            return iteration.iterate(task, land, park=False)
-        except Stuck as stuck:
-            detail = f"{details} The attempt to repair it: {stuck.detail}"
-            item = parking.park(task, Stuck(Reason.BASELINE, why, "", detail))
-    needs = (
-        f"Read {item.id} in {project.places.followups}. "
-        "Fix trunk, or list the tests as `tests.known_failing`. Then run: looptk run"
-    )
-    raise Stop(Reason.BASELINE, why, needs)
+def repair(session: Session, land: Land, objections: list[Objection]) -> TaskReport:
+    """Give the coder one attempt at a red trunk. If it fails, park it and raise Stop."""
+    trunk = session.trunk.current()
+    summary = selection.summary_of(objections)
+    details = clip("\n\n".join(map(str, objections)), 5000)
+    task = SideTask(session, Requirement(BASELINE, f"Repair trunk: {summary}", notes=details))
+    try:
+        return iteration.iterate(task, land, park=False)
+    except Stuck as stuck:
+        why = f"{trunk.name} is red: {summary}"
+        detail = f"{details} The attempt to repair it: {stuck.detail}"
+        item = parking.park(task, Stuck(Reason.BASELINE, why, "", detail))
+        raise selection.red_trunk_stop(trunk, objections, item) from None
 
 
 def solve(session: Session, land: Land, item: Followup) -> TaskReport:

@@ -1,14 +1,16 @@
 """What the loop does next. The engine, the daemon and the dry run all ask `decide`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from looptk.loop.backlog_view import BacklogView
 from looptk.pipeline.span import Span
 from looptk.project.names import BASELINE
 from looptk.project.stops import Reason, Stop
+from looptk.referee.results import Objection
 from looptk.state.followups import Followup
 from looptk.text import counted, listed
+from looptk.trunk.view import Trunk
 
 _URGENT = ("P0", "P1")
 _MOST_EXPLAINED = 10
@@ -40,8 +42,8 @@ class Progress:
     """Tasks in a row that landed and resolved nothing."""
     busy: frozenset[str] = frozenset()
     """The tasks under way."""
-    left: frozenset[str] = frozenset()
-    """The tasks that were left where `--until` asked."""
+    through_span: frozenset[str] = frozenset()
+    """The tasks that have got as far as `--until` asked."""
     milestone: str | None = None
     """The milestone that was open at the last decision."""
 
@@ -57,6 +59,11 @@ class SolveFollowup:
 
 
 @dataclass(frozen=True)
+class RepairTrunk:
+    objections: list[Objection]
+
+
+@dataclass(frozen=True)
 class FinishMilestone:
     name: str
     then: Stop | None
@@ -68,7 +75,8 @@ class Wait:
     """A lane that is under way may yet change the answer."""
 
 
-Decision = StartTask | SolveFollowup | FinishMilestone | Wait | Stop
+Work = StartTask | SolveFollowup
+Decision = Work | RepairTrunk | FinishMilestone | Wait | Stop
 
 
 def decide(view: BacklogView, options: Options, progress: Progress) -> Decision:
@@ -79,15 +87,25 @@ def decide(view: BacklogView, options: Options, progress: Progress) -> Decision:
     if BASELINE in progress.busy:  # nothing starts on a trunk that is being repaired
         return Wait()
 
-    decision = _next_followup(view, options, progress) or _next_task(view, options, progress)
-    if not isinstance(decision, Stop):
-        if options.once and progress.ended:
-            why = "one iteration is through, and there is more to do"
-            return Stop(Reason.DONE, why, noted=False)
-        return decision
-    if progress.busy:
-        return Wait()
-    return _end_of_milestone(view, progress, decision) or decision
+    choice = _next_followup(view, options, progress) or _next_task(view, options, progress)
+    if isinstance(choice, Stop):
+        if progress.busy:
+            return Wait()
+        return _end_of_milestone(view, options, progress, choice) or choice
+    return _stop_after_one(options, progress) or _if_trunk_is_red(view, progress) or choice
+
+
+def red_trunk_stop(trunk: Trunk, objections: Sequence[Objection], parked_behind: Followup) -> Stop:
+    """Return the stop for a red trunk that has had its one attempt at a repair."""
+    needs = (
+        f"Read {parked_behind.id} in {trunk.places.followups}. "
+        "Fix trunk, or list the tests as `tests.known_failing`. Then run: looptk run"
+    )
+    return Stop(Reason.BASELINE, f"{trunk.name} is red: {summary_of(objections)}", needs)
+
+
+def summary_of(objections: Sequence[Objection]) -> str:
+    return listed((objection.summary.rstrip(".") for objection in objections), 3)
 
 
 def current_milestone(view: BacklogView, progress: Progress) -> str | None:
@@ -103,7 +121,7 @@ def followups_left_to_a_person(
     """Return the followups that are due, and that this run will not solve."""
     if _may_solve(view, options, progress):
         return []
-    return [item for item in view.met if not item.parks]
+    return [item for item in view.due_followups if not item.parks]
 
 
 def _stop_for_followups(view: BacklogView) -> Stop | None:
@@ -132,6 +150,23 @@ def _stop_if_stalled(view: BacklogView, progress: Progress) -> Stop | None:
     return Stop(Reason.STALLED, why, needs)
 
 
+def _stop_after_one(options: Options, progress: Progress) -> Stop | None:
+    if options.once and progress.ended:
+        return Stop(Reason.DONE, "one iteration is through, and there is more to do", noted=False)
+    return None
+
+
+def _if_trunk_is_red(view: BacklogView, progress: Progress) -> RepairTrunk | Wait | Stop | None:
+    objections = view.why_trunk_is_red()
+    if not objections:
+        return None
+    if progress.busy:
+        return Wait()
+    if BASELINE in view.parked:
+        return red_trunk_stop(view.trunk, objections, view.parked[BASELINE])
+    return RepairTrunk(objections)
+
+
 def _task_limit(view: BacklogView, options: Options) -> int:
     return options.max_tasks or view.trunk.config.limits.tasks
 
@@ -149,7 +184,7 @@ def _may_solve(view: BacklogView, options: Options, progress: Progress) -> bool:
 def _next_followup(view: BacklogView, options: Options, progress: Progress) -> SolveFollowup | None:
     if not _may_solve(view, options, progress):
         return None
-    for item in view.met:
+    for item in view.due_followups:
         if not item.parks and item.id not in view.parked and item.id not in progress.busy:
             return SolveFollowup(item)
     return None
@@ -157,11 +192,11 @@ def _next_followup(view: BacklogView, options: Options, progress: Progress) -> S
 
 def _next_task(view: BacklogView, options: Options, progress: Progress) -> StartTask | Stop:
     name = next(_candidates(view, options, progress), None)
-    if name is None and progress.left:
+    if name is None and progress.through_span:
         why = f"every task that could be is through {options.span.last}"
         return Stop(Reason.DONE, why, "Look at the work, then run: looptk run", noted=False)
     if name is None:
-        return _why_nothing_is_left(view, options.ids)
+        return _why_nothing_can_start(view, options.ids)
     if not _has_room(view, options, progress):
         limit = counted(_task_limit(view, options), "task")
         why = f"{limit} landed in this run, which is its limit, and more are ready"
@@ -172,11 +207,11 @@ def _next_task(view: BacklogView, options: Options, progress: Progress) -> Start
 def _candidates(view: BacklogView, options: Options, progress: Progress) -> Iterator[str]:
     names = filter(view.can_take, options.ids) if options.ids else view.runnable()
     for name in names:
-        if name not in progress.busy and name not in progress.left:
+        if name not in progress.busy and name not in progress.through_span:
             yield name
 
 
-def _why_nothing_is_left(view: BacklogView, named: tuple[str, ...]) -> Stop:
+def _why_nothing_can_start(view: BacklogView, named: tuple[str, ...]) -> Stop:
     backlog = view.backlog
     unproved = _closed_only_in_home(view, named)
     if unproved:
@@ -205,7 +240,7 @@ def _why_nothing_is_left(view: BacklogView, named: tuple[str, ...]) -> Stop:
 
 def _closed_only_in_home(view: BacklogView, named: tuple[str, ...]) -> list[str]:
     """Anyone can type COMPLETE into the working file, an agent too, so that proves nothing."""
-    open_on_trunk = [name for name in named or view.committed.open if name in view.committed.open]
+    open_on_trunk = [name for name in named or view.trunk_rows.open if name in view.trunk_rows.open]
     return [
         name for name in open_on_trunk if name in view.backlog and name not in view.backlog.open
     ]
@@ -219,14 +254,17 @@ def _all_held_back(view: BacklogView, names: list[str]) -> Stop:
     return Stop(Reason.BLOCKER, why, "\n".join(reasons), noted=False)
 
 
-def _end_of_milestone(view: BacklogView, progress: Progress, stop: Stop) -> FinishMilestone | None:
+def _end_of_milestone(
+    view: BacklogView, options: Options, progress: Progress, stop: Stop
+) -> FinishMilestone | None:
     """Return the milestone's end, if that is why there is nothing to start."""
     name = current_milestone(view, progress)
     if not name:
         return None
+    if stop.reason is Reason.BOUNDARY and view.trunk.config.milestones == "continue":
+        return FinishMilestone(name, then=_stop_after_one(options, progress))
     if stop.reason is Reason.BOUNDARY:
-        goes_on = view.trunk.config.milestones == "continue"
-        return FinishMilestone(name, then=None if goes_on else stop)
+        return FinishMilestone(name, then=stop)
     if progress.ended and not view.backlog.open:  # this run closed the last row of all
         return FinishMilestone(name, then=stop)
     return None

@@ -42,7 +42,7 @@ def after_answers(project: Project, view: BacklogView) -> BacklogView:
             view = view.after_the_boundary()
     answers = parking.answered(project.repository, view.trunk, view.followups, view.aim.task)
     view = view.after_resolving(answers)
-    return view.after_resolving([item for item in view.met if item.parks])
+    return view.after_resolving([item for item in view.due_followups if item.parks])
 
 
 def stop_in_force(view: BacklogView) -> Stop | None:

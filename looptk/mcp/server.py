@@ -105,9 +105,9 @@ class ToolServer:
             folder = self._folder if self._folder.exists() else self._main_worktree
             project = open_project(folder, warnings.append)
             facts = TOOLS[name].run(Call(project, given, self._caller, observe, cancel))
-        except (LooptkError, OSError, Cancelled) as error:
+        except (LooptkError, Cancelled) as error:
             facts = {"error": explained(error)}
-        except Exception as error:
+        except (Exception, SystemExit) as error:  # a plugin may call `sys.exit`
             facts = crash_report.facts(error)
         if warnings:
             facts["warnings"] = warnings[-_MOST_WARNINGS:]

@@ -8,7 +8,7 @@ from looptk.agents.protocol import AgentStatus, Brief
 from looptk.errors import Cancelled
 from looptk.pipeline.stages import review
 from looptk.pipeline.stages.check import CONFLICT_WORDS
-from looptk.pipeline.stages.escalate import Decision, escalate
+from looptk.pipeline.stages.escalate import NextAttempt, escalate
 from looptk.pipeline.stages.protocol import Stage, Verdict
 from looptk.pipeline.stages.submission import Submission, as_it_stands, screen
 from looptk.project.names import AGENT
@@ -33,7 +33,7 @@ class Attempt:
 def dispatch(task: Task, stage: Stage) -> Attempt:
     """Count an attempt, and have the agent make it. Raises Stuck if none is left."""
     decision = decide_next(task, stage)
-    role = "architect" if decision is Decision.TAKEOVER else stage.role
+    role = "architect" if decision is NextAttempt.TAKEOVER else stage.role
     had_a_branch = task.worktree.tip() is not None
     checkout = task.worktree.open(task.supervisor)
     if had_a_branch:
@@ -44,7 +44,7 @@ def dispatch(task: Task, stage: Stage) -> Attempt:
     before = task.record
     speaker = f"{role}:{agent_calls.agent_for(view.config, role).use}"
     earlier_speaker, _, conversation = before.conversation.partition(" ")
-    if earlier_speaker != speaker or decision is Decision.REDISPATCH:
+    if earlier_speaker != speaker or decision is NextAttempt.REDISPATCH:
         conversation = ""
     prompt = stage.prompt(task, view, role)
     brief = Brief(task.id, role, stage.name, before.attempts + 1, prompt, resume=conversation)
@@ -69,7 +69,7 @@ def dispatch(task: Task, stage: Stage) -> Attempt:
     return Attempt(screen(task, work, task.trunk(), stage.guard), result)
 
 
-def decide_next(task: Task, stage: Stage) -> Decision:
+def decide_next(task: Task, stage: Stage) -> NextAttempt:
     """Return how the next attempt is to be made. Raises Stuck if none is left."""
     record = task.record
     if record.attempts >= _most_attempts(task):
@@ -77,10 +77,10 @@ def decide_next(task: Task, stage: Stage) -> Decision:
     if not record.approved and task.trunk().config.reviews:
         review.require_round_left(task, stage.name)
     if record.decision:
-        return Decision(record.decision)
+        return NextAttempt(record.decision)
     # A first attempt, or one that was cut short by a stop or a crash, has no failure to escalate.
     if not record.attempts or not record.refused:
-        return Decision.RESUME
+        return NextAttempt.RESUME
     return escalate(task, stage)
 
 
@@ -106,8 +106,8 @@ def _out_of_attempts(task: Task, stage: Stage) -> Stuck:
     return Stuck(Reason.BUDGET, why, advice, record.feedback)
 
 
-def _journal_kind(stage: Stage, decision: Decision) -> str:
-    if decision is Decision.TAKEOVER:
+def _journal_kind(stage: Stage, decision: NextAttempt) -> str:
+    if decision is NextAttempt.TAKEOVER:
         return "takeover"
     return "dispatch" if stage.name == "code" else "draft"
 
@@ -160,9 +160,22 @@ def refuse(task: Task, objections: Sequence[Objection]) -> None:
     line = one_line(" ".join(objection.summary for objection in objections), 300)
     tried = [*task.record.tried, line][-_REFUSALS_REMEMBERED:]
     task.remember(feedback=feedback_of(objections), tried=tried, refused=True)
+    stuck_if_a_person_must_decide(task, objections)
+
+
+def refuse_earlier_work(task: Task, objections: Sequence[Objection]) -> None:
+    """Like `refuse`, for work that was on the branch already. It costs no attempt."""
+    was_refused_before = bool(task.record.feedback)
+    say_why(task, objections)
+    task.remember(feedback=feedback_of(objections))
+    if not was_refused_before:  # else a person has had the question, and has resumed the task
+        stuck_if_a_person_must_decide(task, objections)
+
+
+def stuck_if_a_person_must_decide(task: Task, objections: Sequence[Objection]) -> None:
     for objection in objections:
         if objection.needs_person:
-            why = f"{task.id} needs a decision: {objection.summary}"
+            why = f"{task.id} needs a decision: {objection.summary.rstrip('.')}"
             advice = "Make that change on trunk yourself, or say in the row how to do without"
             raise Stuck(Reason.BLOCKER, why, advice)
 

@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from typing import NamedTuple
 
 from looptk.errors import Cancelled, HomeNotReady
+from looptk.pipeline.stages.candidate import TrunkTurnedRed
 from looptk.pipeline.stages.check import CONFLICT
 from looptk.pipeline.stages.protocol import Verdict
 from looptk.pipeline.stages.submission import Submission
@@ -101,5 +102,7 @@ class MergeQueue:
 
 
 def _concerns_all(error: BaseException) -> bool:
-    """Return whether each half of the batch would only meet this error again."""
-    return isinstance(error, Cancelled | HomeNotReady | Stop) and not isinstance(error, Stuck)
+    """Return whether an error is no one task's, so that halving the batch would tell nothing."""
+    if isinstance(error, Stuck):
+        return False
+    return isinstance(error, Cancelled | HomeNotReady | Stop | TrunkTurnedRed)

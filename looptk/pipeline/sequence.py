@@ -3,7 +3,6 @@
 [discover] -> [plan] -> [spec] -> [tests] -> code -> check -> [review] -> land -> [deploy]
 """
 
-import contextlib
 from dataclasses import replace
 
 from looptk.pipeline import attempts, statuses
@@ -32,11 +31,11 @@ def work(task: Task, land: Land, span: Span = Span()) -> TaskReport:
     if closing_commit:
         return TaskReport(task.id, Outcome.STALE, commit=closing_commit)
 
-    landing = Verdict()
+    landing: Verdict | None = Verdict()
     if not _only_deployment_is_left(task):
         landing = _write_and_land(task, land, span)
-        if not landing.commit:
-            return _left_at_the_end_of(span, task)
+    if not landing:
+        return _left_at_the_end_of(span, task)
     commit = landing.commit
     if deploys:
         if "deploy" not in span:
@@ -70,12 +69,15 @@ def _only_deployment_is_left(task: Task) -> bool:
     return links.answer(link, task.session.suites.baseline(trunk), trunk.config.tests).passed
 
 
-def _write_and_land(task: Task, land: Land, span: Span) -> Verdict:
-    """Return the landing's verdict, which has no commit if the span ends before that."""
+def _write_and_land(task: Task, land: Land, span: Span) -> Verdict | None:
+    """Return the landing's verdict; None if the span ends before that."""
     while pass_stages_ahead(task, span) and _may_enter(task, Code.name, span):
-        with contextlib.suppress(artefacts.Outdated):  # then start again at the first stage
-            return pass_stage(task, Code(land), span)
-    return Verdict()
+        try:
+            verdict = pass_stage(task, Code(land), span)
+        except artefacts.Outdated:
+            continue  # start again at the first stage
+        return verdict if verdict.commit else None
+    return None
 
 
 def pass_stages_ahead(task: Task, span: Span = Span()) -> bool:
@@ -83,14 +85,20 @@ def pass_stages_ahead(task: Task, span: Span = Span()) -> bool:
     while stage := next_stage_ahead(task):
         if not _may_enter(task, stage.name, span):
             return False
-        with contextlib.suppress(artefacts.Outdated):
+        try:
             pass_stage(task, stage)
+        except artefacts.Outdated:
+            continue  # start again at the first stage
     return True
 
 
 def next_stage_ahead(task: Task) -> Stage | None:
-    """Return the first stage before the code that the task has still to pass."""
+    """Drop any outdated artefacts, and return the first stage before the code that is due."""
     artefacts.drop_if_outdated(task)
+    return _first_stage_due(task)
+
+
+def _first_stage_due(task: Task) -> Stage | None:
     if not task.is_row:
         return None
     view = task.view()
@@ -99,6 +107,13 @@ def next_stage_ahead(task: Task) -> Stage | None:
         if is_due and stage.wanted(task, view):
             return stage
     return None
+
+
+def require_entry(task: Task, span: Span) -> None:
+    """Raise the Stop that `work` would, if the span starts too late for this task."""
+    if not statuses.awaits_deployment(task.project.repository, task.trunk(), task.id):
+        stage = _first_stage_due(task)
+        _may_enter(task, stage.name if stage else Code.name, span)
 
 
 def pass_stage(task: Task, stage: Stage, span: Span = Span()) -> Verdict:
@@ -121,9 +136,7 @@ def pass_stage(task: Task, stage: Stage, span: Span = Span()) -> Verdict:
         if attempt.result:
             attempts.refuse(task, objections)
         else:
-            # This was counted, and any question in it put to a person, when it was first refused.
-            attempts.say_why(task, objections)
-            task.remember(feedback=attempts.feedback_of(objections))
+            attempts.refuse_earlier_work(task, objections)
         attempt = attempts.dispatch(task, stage)
 
 

@@ -94,9 +94,9 @@ def _correct(
         _require_unchanged(tested, now, [*closed, *reopened])
         if closed or reopened:
             how = {row: f"Verified by {link}." for row, link in closed.items()}
-            step = closing.step(project, now, _message(closed, reopened, outcome), how)
-            edits = [*step.edits, closing.reopening(project.places, list(reopened))]
-            (commit,) = move.advance(project, now.commit, [replace(step, edits=edits)])
+            planned = closing.commit(project, now, _message(closed, reopened, outcome), how)
+            edits = [*planned.edits, closing.reopening(project.places, list(reopened))]
+            (commit,) = move.advance(project, now.commit, [replace(planned, edits=edits)])
 
     def result(row: Requirement) -> Verified:
         if row in closed:

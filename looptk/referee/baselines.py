@@ -15,33 +15,33 @@ class Baselines:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._witnessed: dict[str, SuiteRun] = {}
-        self._last_recalled: dict[str, SuiteRun] = {}
+        self._seen_here: dict[str, SuiteRun] = {}
+        self._last_read: dict[str, SuiteRun] = {}
 
-    def witnessed(self, key: str) -> SuiteRun | None:
+    def from_this_process(self, key: str) -> SuiteRun | None:
         """Return what this process saw."""
-        return self._witnessed.get(key)
+        return self._seen_here.get(key)
 
-    def recalled(self, key: str) -> SuiteRun | None:
+    def from_disk(self, key: str) -> SuiteRun | None:
         """Return what an earlier process saw.
 
         The machine may have changed since, so this never proves a row and never stops a run.
         """
-        seen = self._last_recalled.get(key)
+        seen = self._last_read.get(key)
         if seen:
             return seen
         try:
             seen = _decoded((self._folder / key).read_bytes())
         except (OSError, ValueError, KeyError, TypeError):
             return None  # absent, torn or in an older shape, which costs one run of the suite
-        self._last_recalled = {key: seen}
+        self._last_read = {key: seen}
         return seen
 
     def store(self, key: str, seen: SuiteRun) -> None:
         """Remember a run. One with a fault or a failed gate is not kept for other processes."""
-        latest = list(self._witnessed.items())[1 - _KEPT_IN_MEMORY :]
-        self._witnessed = {**dict(latest), key: seen}
-        self._last_recalled = {}
+        latest = list(self._seen_here.items())[1 - _KEPT_IN_MEMORY :]
+        self._seen_here = {**dict(latest), key: seen}
+        self._last_read = {}
         with contextlib.suppress(OSError):
             if seen.faults or seen.failed_gates:
                 (self._folder / key).unlink(missing_ok=True)

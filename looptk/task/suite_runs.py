@@ -81,10 +81,10 @@ class SuiteRuns:
 
     def baseline(self, trunk: Trunk) -> SuiteRun:
         """Return the results of the suite and the gates on trunk, cached unless they are red."""
-        witnessed = self.baselines.witnessed(trunk.code)
+        witnessed = self.baselines.from_this_process(trunk.code)
         if witnessed:
             return witnessed
-        recalled = self.baselines.recalled(trunk.code)
+        recalled = self.baselines.from_disk(trunk.code)
         if recalled and not trunk.bar().why_red(recalled):
             return recalled
         return self.fresh_baseline(trunk)
@@ -92,7 +92,7 @@ class SuiteRuns:
     def fresh_baseline(self, trunk: Trunk) -> SuiteRun:
         """Return results on trunk that this process has seen for itself."""
         with self._baseline_lock:  # lanes that want the same run wait for one
-            return self.baselines.witnessed(trunk.code) or self._test(trunk)
+            return self.baselines.from_this_process(trunk.code) or self._test(trunk)
 
     def _test(self, trunk: Trunk) -> SuiteRun:
         request = SuiteRequest(trunk.commit, trunk.config)

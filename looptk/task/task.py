@@ -18,12 +18,12 @@ from looptk.state.requirements import Requirement
 from looptk.task.session import Session, supervisor_for
 from looptk.text import slug
 from looptk.trunk import move
-from looptk.trunk.move import Step
+from looptk.trunk.move import PlannedCommit
 from looptk.trunk.view import Trunk
 
 
 class Withdrawn(Refusal):
-    """A person deleted, closed or took over the row while it was being worked on."""
+    """The task is let go and its work is kept, as when a person closes or takes over the row."""
 
 
 class Task:
@@ -91,7 +91,7 @@ class Task:
         key = (trunk.commit, artefacts)
         if key not in self._views:
             with_files, _ = self.with_artefacts(trunk.commit)
-            tree = move.tree_after(self.project, with_files, Step("", self.linking()))
+            tree = move.tree_after(self.project, with_files, PlannedCommit("", self.linking()))
             commit = self.objects.draft(tree, [trunk.commit], f"The bar for {self.key}\n", AGENT)
             self._views = {key: Trunk(self.project, commit)}
         return self._views[key]

@@ -13,7 +13,7 @@ from looptk.state.places import Places
 from looptk.state.requirements import Requirement, Status
 from looptk.text import slug
 from looptk.trunk import phase_documents
-from looptk.trunk.move import Step
+from looptk.trunk.move import PlannedCommit
 from looptk.trunk.view import Trunk
 
 
@@ -58,23 +58,24 @@ def _pointer_edit(project: Project, trunk: Trunk, names: set[str], ahead: Set[st
     return Edit(project.places.next, "pointer", block)
 
 
-def step(
+def commit(
     project: Project,
     trunk: Trunk,
     message: str,
     how: Mapping[Requirement, str],
     reviewed: bool = False,
-) -> Step:
+) -> PlannedCommit:
     """Return a commit that closes rows and brings no code.
 
     `how` says, for each row's phase document, what showed the row to be done.
     """
     if not how:
-        return Step(message)
+        return PlannedCommit(message)
     closing = edits(project, trunk, list(how), reviewed=reviewed)
     for row, words in how.items():
         closing += phase_documents.on_landing(trunk, row, words, project.warn)
-    return Step(message, closing, retires=[Retirement(row.id, slug(row.id), None) for row in how])
+    retirements = [Retirement(row.id, slug(row.id), None) for row in how]
+    return PlannedCommit(message, closing, retires=retirements)
 
 
 def reopening(places: Places, rows: Sequence[Requirement]) -> Edit:

@@ -36,7 +36,7 @@ class TrunkMoved(HomeNotReady):
 
 
 @dataclass(frozen=True)
-class Step:
+class PlannedCommit:
     """One commit that is to go on trunk."""
 
     message: str
@@ -48,15 +48,15 @@ class Step:
     """Commit even if nothing changes."""
 
 
-def tree_after(project: Project, revision: str, step: Step) -> str:
-    """Return the tree of `revision` with the step's code and edits applied."""
+def tree_after(project: Project, revision: str, planned: PlannedCommit) -> str:
+    """Return the tree of `revision` with a commit's code and edits applied."""
     objects = project.repository.objects
     stored = StoredFiles(project.home, project.places)
-    tree = objects.edit(revision, step.code)
+    tree = objects.edit(revision, planned.code)
     edited = {}
-    for path in dict.fromkeys(edit.path for edit in step.edits):
+    for path in dict.fromkeys(edit.path for edit in planned.edits):
         entry = objects.entry(tree, path)
-        content = splices.apply(step.edits, path, stored.read(path, entry))
+        content = splices.apply(planned.edits, path, stored.read(path, entry))
         if content is not None:
             edited[path] = stored.write(path, content, like=entry)
     return objects.edit(tree, edited)
@@ -66,25 +66,25 @@ def record(
     project: Project, message: str, edits: Sequence[Edit], always: bool = False
 ) -> str | None:
     """Commit edits on whatever trunk is now. Returns the commit; None if nothing changed."""
-    step = Step(message, edits, always=always)
+    planned = PlannedCommit(message, edits, always=always)
     with project.lock.writing():
         for _ in range(TRIES):
             with contextlib.suppress(TrunkMoved):
-                return advance(project, project.trunk.tip(), [step])[0]
+                return advance(project, project.trunk.tip(), [planned])[0]
         raise TrunkMoved
 
 
-def advance(project: Project, old: str, steps: Sequence[Step]) -> list[str | None]:
+def advance(project: Project, old: str, series: Sequence[PlannedCommit]) -> list[str | None]:
     """Put these commits on `old`, and move trunk to the last of them in one move.
 
-    Returns each step's commit; None for one that changed nothing. Raises TrunkMoved if trunk is no
+    Returns each new commit; None for one that changed nothing. Raises TrunkMoved if trunk is no
     longer at `old`.
     """
     with project.lock.writing():
-        made = _commit_each(project, old, steps)
+        made = _commit_each(project, old, series)
         new = next((commit for commit in reversed(made) if commit), old)
-        retirements = [task for step in steps for task in step.retires]
-        move = Move(old, new, _shared_edits(steps), retirements)
+        retirements = [task for planned in series for task in planned.retires]
+        move = Move(old, new, _shared_edits(series), retirements)
         home = Home(project.home.path)
         try:
             home.lock()
@@ -93,7 +93,7 @@ def advance(project: Project, old: str, steps: Sequence[Step]) -> list[str | Non
             update.unpack()
             update.require_clear()
             _write_down(project.trunk, move)
-            _swap(project.trunk, move, reason=steps[-1].message.partition("\n")[0])
+            _swap(project.trunk, move, reason=series[-1].message.partition("\n")[0])
         except BaseException:
             has_moved = new != old and project.trunk.tip() == new
             if not has_moved:
@@ -105,22 +105,24 @@ def advance(project: Project, old: str, steps: Sequence[Step]) -> list[str | Non
         return made
 
 
-def _commit_each(project: Project, parent: str, steps: Sequence[Step]) -> list[str | None]:
+def _commit_each(
+    project: Project, parent: str, series: Sequence[PlannedCommit]
+) -> list[str | None]:
     made: list[str | None] = []
-    for step in steps:
-        tree = tree_after(project, parent, step)
-        if step.always or tree != project.repository.objects.tree(parent):
-            parent = commits.commit(project.home.path, tree, parent, step.message)
+    for planned in series:
+        tree = tree_after(project, parent, planned)
+        if planned.always or tree != project.repository.objects.tree(parent):
+            parent = commits.commit(project.home.path, tree, parent, planned.message)
             made.append(parent)
         else:
             made.append(None)
     return made
 
 
-def _shared_edits(steps: Sequence[Step]) -> list[Edit]:
+def _shared_edits(series: Sequence[PlannedCommit]) -> list[Edit]:
     """Return the edits to repeat on home's own copies. A file that comes with the code is new."""
-    with_the_code = {path for step in steps for path in step.code}
-    return [edit for step in steps for edit in step.edits if edit.path not in with_the_code]
+    with_the_code = {path for planned in series for path in planned.code}
+    return [edit for planned in series for edit in planned.edits if edit.path not in with_the_code]
 
 
 def _write_down(trunk: TrunkBranch, move: Move) -> None:
@@ -199,7 +201,7 @@ def retreat(project: Project, old: str, new: str, with_files: bool) -> None:
         project.repository.swap(project.trunk.ref, old, new, "undo a move that passed no gate")
 
 
-def require_clear(project: Project, old: str, tree: str, steps: Sequence[Step]) -> None:
+def require_clear(project: Project, old: str, tree: str, series: Sequence[PlannedCommit]) -> None:
     """Find out, before any test is paid for, whether home could follow a move to this tree."""
     with project.lock.writing(), _locked_home(project) as home:
-        HomeUpdate(project, home, Move(old, tree, _shared_edits(steps), [])).require_clear()
+        HomeUpdate(project, home, Move(old, tree, _shared_edits(series), [])).require_clear()

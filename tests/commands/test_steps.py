@@ -81,3 +81,32 @@ def test_a_row_that_is_not_committed_is_an_error(shop):
     small_project(shop)
     shop.write(".rtmx/database.csv", shop.read(".rtmx/database.csv").replace("W-2", "W-7"))
     assert "W-7 is not committed on main" in shop.json("check", "W-7", status=2)["error"]
+
+
+@pytest.mark.parametrize(("command", "status"), [("verify", 1), ("review", 3), ("run", 3)])
+def test_a_change_that_a_person_must_decide_parks_the_task_by_every_route(shop, command, status):
+    small_project(shop, agents={"reviewer": answer(findings=[])})
+    (solve_by_hand(shop) / "requirements.txt").write_text("left-pad\n")
+    if command == "run":
+        shop.looptk("release")
+    shop.looptk(command, "W-2", status=status)
+    (item,) = shop.json("followup", "list")["followups"]
+    assert item["source"] == "W-2 (parked)"
+    assert "left-pad" in item["title"]
+    assert shop.calls() == []
+
+
+def test_after_resume_the_same_question_is_not_put_again(shop):
+    small_project(shop, "rm requirements.txt")
+    (solve_by_hand(shop) / "requirements.txt").write_text("left-pad\n")
+    shop.looptk("verify", status=1)
+    shop.looptk("release")
+    shop.looptk("resume")
+    assert shop.json("run")["stop"] == "done"
+
+
+@pytest.mark.parametrize(("step", "status"), [("escalate", 1), ("review", 2)])
+def test_a_step_that_is_refused_at_once_leaves_no_claim(shop, step, status):
+    small_project(shop)
+    shop.looptk(step, "W-2", status=status)
+    assert shop.json("status")["claims"] == []

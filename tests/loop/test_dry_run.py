@@ -52,6 +52,8 @@ def planned_and_run(shop, *flags):
         (ONE_MILESTONE, {}, "--max-tasks 1", "W-2 runaway"),
         (ONE_MILESTONE, {}, "--until code", "W-2 W-4 done"),
         (ONE_MILESTONE, {}, "--once", "W-2 done"),
+        (TWO_MILESTONES, {"milestones": "continue"}, "--once", "W-2 done"),
+        (ONE_MILESTONE, {}, "--from land", "W-2 blocker"),
         (ONE_MILESTONE, {}, "W-3", "blocker"),
     ],
 )
@@ -97,6 +99,13 @@ def test_a_row_that_is_known_to_pass_does_not_count_against_the_limit(shop):
     assert planned_and_run(shop, "--max-tasks", "1") == "W-3 W-4 done"
 
 
+def test_a_red_trunk_whose_repair_has_failed(shop):
+    project(shop, [task(2), task(3, status="COMPLETE"), task(4)], coder="true")
+    shop.looptk("run", status=3)
+    assert planned_and_run(shop) == "baseline"
+    assert shop.calls() == ["baseline"]
+
+
 def test_a_missing_program_is_foretold(shop):
     shop.project([task(2)], coder={"use": "claude"})
     (problem,) = shop.json("run", "--dry-run")["problems"]
@@ -126,3 +135,26 @@ def test_a_cached_baseline_never_stops_a_run(shop):
     assert "waits for its test" in shop.json("run", status=3)["needs"]
     installed.write_text("2")
     assert shop.json("run")["stop"] == "done"
+
+
+@pytest.fixture(params=["cached", "fresh"])
+def machine_changed(request, shop):
+    """W-2's work is on its branch. Then something outside the repository makes trunk red."""
+    broken = shop.spare / "broken"
+    project(shop, ONE_MILESTONE, gates={"machine": f"test ! -e '{broken}'"})
+    shop.looptk("run", "--until", "code", "W-2")
+    broken.touch()
+    if request.param == "fresh":
+        shutil.rmtree(shop.root / ".git/looptk/baselines")
+
+
+def test_the_coder_is_not_blamed_for_a_trunk_that_has_turned_red(shop, machine_changed):
+    assert shop.json("run", status=3)["stop"] == "baseline"
+    assert shop.calls() == ["W-2", "baseline"]
+    assert shop.done() == []
+    assert "text * 2" in shop.git("show", "loop/W-2:words/w2.py")
+
+
+def test_by_hand_it_is_the_gate_that_refuses(shop, machine_changed):
+    (objection,) = shop.json("verify", "W-2", status=1)["objections"]
+    assert objection["rule"] == "gate"

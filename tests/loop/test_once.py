@@ -15,3 +15,8 @@ def test_a_scheduler_answers_no_stop(shop):
         assert report["stop"] == "budget"
         assert report["wake_after"] == 3600
     assert shop.calls() == ["W-2"]
+
+
+def test_the_report_names_the_milestone_that_was_worked_on(shop):
+    shop.project([task(2), task(3, phase="2")], milestones="continue")
+    assert shop.json("run", "--once")["milestone"] == "M1"

@@ -4,7 +4,17 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from looptk.plugins import Account, Adapter, Agent, AgentStatus, Brief, Finished, Launch, Usage
+from looptk.plugins import (
+    Account,
+    Adapter,
+    Agent,
+    AgentStatus,
+    Brief,
+    Conversation,
+    Finished,
+    Launch,
+    Usage,
+)
 
 
 class Tinker(Adapter):
@@ -13,11 +23,11 @@ class Tinker(Adapter):
 
     def start(
         self, agent: Agent, brief: Brief, cwd: Path, scratch: Path, env: Mapping[str, str]
-    ) -> "TinkerRun":
+    ) -> Conversation:
         return TinkerRun(Launch((agent.program or self.program, *agent.args)))
 
 
-class TinkerRun:
+class TinkerRun(Conversation):
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
         self._last_line = ""

@@ -13,7 +13,7 @@ from looptk.text import clip
 _LIMIT = r"(?i)hit your (?:\w+ )?limit|out of extra usage|usage limit reached"
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Run:
     launch: Launch
     prompt: str

@@ -18,6 +18,10 @@ from looptk.task.task import Task, Withdrawn
 from looptk.trunk.view import Trunk
 
 
+class TrunkTurnedRed(Withdrawn):
+    """Trunk was green by the cache, and is red when it is tested again."""
+
+
 @dataclass(frozen=True)
 class Part:
     """One task's share of a candidate."""
@@ -41,16 +45,15 @@ class Candidate:
     """What it is built on."""
     parts: Sequence[Part]
     tree: str
-    before: SuiteRun
-    """The results on trunk."""
-    seen: SuiteRun
+    on_trunk: SuiteRun
+    on_candidate: SuiteRun
     objections: Sequence[Objection]
     """With none, the candidate is proved and may be published."""
 
     def doubts_about(self, part: Part) -> tuple[Doubt, ...]:
         """Return the doubts in this part's files, and those that are in no part's."""
         changed = {path for each in self.parts for path in each.code}
-        doubts = self.seen.doubts
+        doubts = self.on_candidate.doubts
         return tuple(each for each in doubts if each.path in part.code or each.path not in changed)
 
 
@@ -115,15 +118,24 @@ def prove(suites: SuiteRuns, trunk: Trunk, parts: Sequence[Part], tree: str) -> 
     if harmed and len(parts) == 1:  # a batch is split instead, which costs as much and tells more
         seen = suites.rerun(request, seen, harmed)
         harmed = bar.harm(before, seen)
-    if harmed:
-        # A cached baseline may be from before the machine changed, which is not the coder's doing.
-        harmed = bar.harm(suites.fresh_baseline(trunk), seen)
+    if harmed or seen.failed_gates:
+        before = _confirmed(suites, trunk)
+        harmed = bar.harm(before, seen)
     objections = verify.regressions(harmed, trunk.config)
     if any(part.task.is_repair for part in parts):
         objections += bar.why_red(seen)
     else:
         objections += verify.gates(seen)
     return Candidate(trunk, parts, tree, before, seen, objections)
+
+
+def _confirmed(suites: SuiteRuns, trunk: Trunk) -> SuiteRun:
+    """Return fresh results on trunk, before work is blamed for what may be the machine's doing."""
+    was_cached = not suites.baselines.from_this_process(trunk.code)
+    fresh = suites.fresh_baseline(trunk)
+    if was_cached and trunk.bar().why_red(fresh):
+        raise TrunkTurnedRed(f"{trunk.name} has turned red since it was last tested")
+    return fresh
 
 
 def _why_unproved(

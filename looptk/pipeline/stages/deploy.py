@@ -153,7 +153,7 @@ def _complete(task: Task, deployed: str, evidence: str) -> str:
         trailers = [("Requirement", task.id), ("Deployed", deployed)]
         message = messages.compose(f"Complete {task.id}: it is live", trailers, quoted=evidence)
         how = {row: f"Deployed as {deployed[:12]}, and checked live."}
-        step = closing.step(project, trunk, message, how, reviewed=not trunk.link(row))
-        (commit,) = move.advance(project, trunk.commit, [replace(step, always=True)])
+        planned = closing.commit(project, trunk, message, how, reviewed=not trunk.link(row))
+        (commit,) = move.advance(project, trunk.commit, [replace(planned, always=True)])
         assert commit
         return commit

@@ -90,5 +90,7 @@ def _close(task: Task, row: Requirement, summary: str, cited: Sequence[str]) -> 
         trailers = [("Requirement", task.id), messages.CLOSED_BY_REVIEW, ("Outcome", Outcome.STALE)]
         trailers += [("Cited", each) for each in cited]
         message = messages.compose(f"Close {task.id}: it is done already", trailers, [summary])
-        step = closing.step(project, now, message, {row: "Found done, by review."}, reviewed=True)
-        return move.advance(project, now.commit, [step])[0]
+        planned = closing.commit(
+            project, now, message, {row: "Found done, by review."}, reviewed=True
+        )
+        return move.advance(project, now.commit, [planned])[0]

@@ -13,7 +13,7 @@ from looptk.text import clip
 _LONGEST_DIFF = 12_000
 
 
-class Decision(enum.StrEnum):
+class NextAttempt(enum.StrEnum):
     RESUME = "resume"
     """The same conversation goes on, with the failure."""
     REDISPATCH = "redispatch"
@@ -22,9 +22,9 @@ class Decision(enum.StrEnum):
     """The architect makes the attempt itself."""
 
 
-def escalate(task: Task, stage: Stage) -> Decision:
+def escalate(task: Task, stage: Stage) -> NextAttempt:
     """Decide, and remember it for the next attempt. With no architect to ask, it is RESUME."""
-    decision = Decision.RESUME
+    decision = NextAttempt.RESUME
     advice = ""
     if stage.role != "architect" and task.trunk().config.agents.playing("architect"):
         decision, advice = _ask_the_architect(task, stage)
@@ -44,7 +44,7 @@ def escalate(task: Task, stage: Stage) -> Decision:
     return decision
 
 
-def _ask_the_architect(task: Task, stage: Stage) -> tuple[Decision, str]:
+def _ask_the_architect(task: Task, stage: Stage) -> tuple[NextAttempt, str]:
     """Return the architect's decision, and its brief for the next attempt."""
     task.say("asking the architect how to go on", "escalate")
     submission = as_it_stands(task, stage.guard)
@@ -60,6 +60,6 @@ def _ask_the_architect(task: Task, stage: Stage) -> tuple[Decision, str]:
     brief = Brief(task.id, "architect", "escalate", task.record.attempts, prompt)
     result = agent_calls.consult(task, brief, submission.commit(submission.tree, submission.base))
     agent_calls.stuck_if_blocked(task, "architect", result)
-    if result.status is AgentStatus.COMPLETE and result.reply.decision in tuple(Decision):
-        return Decision(result.reply.decision), result.reply.brief
-    return Decision.RESUME, ""
+    if result.status is AgentStatus.COMPLETE and result.reply.decision in tuple(NextAttempt):
+        return NextAttempt(result.reply.decision), result.reply.brief
+    return NextAttempt.RESUME, ""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from looptk.pipeline.stages.candidate import prove, stack
+from looptk.pipeline.stages.candidate import TrunkTurnedRed, prove, stack
 from looptk.pipeline.stages.protocol import Verdict
 from looptk.pipeline.stages.publish import Publisher, TrunkPublisher
 from looptk.pipeline.stages.submission import Submission
@@ -15,13 +15,19 @@ from looptk.trunk.move import TrunkMoved
 
 def alone(submission: Submission) -> Verdict:
     """Land one task's work with no queue, as a step by hand does."""
-    return together([submission])[submission.task.key]
+    try:
+        verdicts = together([submission])
+    except TrunkTurnedRed:
+        # Only the loop repairs trunk first. By hand, work that harms nothing may land on it.
+        verdicts = together([submission])
+    return verdicts[submission.task.key]
 
 
 def together(batch: Sequence[Submission]) -> dict[str, Verdict]:
     """Try to land all of these at once, and return the verdicts by task key.
 
-    A task gets no verdict if the others may be why it did not land.
+    A task gets no verdict if the others may be why it did not land. The merge queue then tries it
+    again in a smaller batch.
     """
     session = batch[0].task.session
     trunk_name = session.project.trunk.name
@@ -43,7 +49,7 @@ def _land_on_trunk_as_it_is(
     parts, verdicts = stack(batch, trunk)
     if not parts:
         return verdicts
-    candidate = prove(session.suites, trunk, parts, publisher.draft(trunk, parts))
+    candidate = prove(session.suites, trunk, parts, publisher.tree_to_prove(trunk, parts))
     if not candidate.objections:
         for part, commit in zip(parts, publisher.publish(candidate), strict=True):
             verdicts[part.task.key] = Verdict(commit, doubts=candidate.doubts_about(part))

@@ -12,12 +12,12 @@ from looptk.task.session import Session
 from looptk.text import counted
 from looptk.trunk import closing, messages, move, phase_documents
 from looptk.trunk.messages import Trailer
-from looptk.trunk.move import Step, TrunkMoved
+from looptk.trunk.move import PlannedCommit, TrunkMoved
 from looptk.trunk.view import Trunk, code_of
 
 
 class Publisher(Protocol):
-    def draft(self, trunk: Trunk, parts: Sequence[Part]) -> str:
+    def tree_to_prove(self, trunk: Trunk, parts: Sequence[Part]) -> str:
         """Return the tree to prove. Raise now, before any test is paid for, if it cannot go out."""
 
     def publish(self, candidate: Candidate) -> list[str]:
@@ -35,15 +35,15 @@ class TrunkPublisher(Publisher):
         self._trunk = session.trunk
         self._suites = session.suites
 
-    def draft(self, trunk: Trunk, parts: Sequence[Part]) -> str:
-        steps = [
-            Step("", self._closing_edits(trunk, part, ahead=parts[:position]), part.code)
+    def tree_to_prove(self, trunk: Trunk, parts: Sequence[Part]) -> str:
+        series = [
+            PlannedCommit("", self._closing_edits(trunk, part, ahead=parts[:position]), part.code)
             for position, part in enumerate(parts)
         ]
         tree = trunk.commit
-        for step in steps:
-            tree = move.tree_after(self._project, tree, step)
-        move.require_clear(self._project, trunk.commit, tree, steps)
+        for planned in series:
+            tree = move.tree_after(self._project, tree, planned)
+        move.require_clear(self._project, trunk.commit, tree, series)
         return tree
 
     def publish(self, candidate: Candidate) -> list[str]:
@@ -51,14 +51,14 @@ class TrunkPublisher(Publisher):
             now = self._trunk.current()
             _require_same_bar(candidate, now)
             code = code_of(now.objects, now.places, candidate.tree)
-            self._suites.baselines.store(code, candidate.seen)
-            commits = move.advance(self._project, now.commit, self._steps(candidate, now))
+            self._suites.baselines.store(code, candidate.on_candidate)
+            commits = move.advance(self._project, now.commit, self._series(candidate, now))
             self._suites.flaky.clear()
         return [commit or now.commit for commit in commits]
 
-    def _steps(self, candidate: Candidate, trunk: Trunk) -> list[Step]:
+    def _series(self, candidate: Candidate, trunk: Trunk) -> list[PlannedCommit]:
         project = self._project
-        steps = []
+        series = []
         filed: list[Followup] = []
         for position, part in enumerate(candidate.parts):
             task = part.task
@@ -71,8 +71,8 @@ class TrunkPublisher(Publisher):
             deploys = task.is_row and trunk.config.deploys
             retirement = Retirement(task.id, task.key, part.submission.work, deploys)
             message = _commit_message(candidate, part, items)
-            steps.append(Step(message, edits, part.code, [retirement]))
-        return steps
+            series.append(PlannedCommit(message, edits, part.code, [retirement]))
+        return series
 
     def _closing_edits(self, trunk: Trunk, part: Part, ahead: Sequence[Part]) -> list[Edit]:
         """Return the edits to the state files and documents that go with one part's code."""
@@ -107,8 +107,8 @@ def _require_same_bar(candidate: Candidate, now: Trunk) -> None:
 
 def _commit_message(candidate: Candidate, part: Part, filed: Sequence[Followup]) -> str:
     record = part.task.record
-    before = len(candidate.before.passed)
-    after = len(candidate.seen.passed)
+    before = len(candidate.on_trunk.passed)
+    after = len(candidate.on_candidate.passed)
     others = len(candidate.parts) - 1
 
     trailers: list[Trailer] = [("Requirement" if part.task.is_row else "Solves", part.row.id)]
