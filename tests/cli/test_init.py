@@ -64,6 +64,7 @@ def test_on_another_branch_init_suggests_a_trunk_of_its_own(shop):
     assert "--trunk" in shop.looptk("init", status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_trunk_of_its_own_leaves_the_persons_branch_alone(shop):
     agent = existing_project(shop)
     shop.git("switch", "--quiet", "--create", "feature")

@@ -48,6 +48,7 @@ def test_a_new_row_lands_once_it_is_committed(shop, flags):
     assert shop.calls() == ["W-2"]
 
 
+@pytest.mark.slow
 def test_a_half_saved_csv_is_reported_once_and_waited_out(shop):
     daemon = idle_daemon(shop)
     shop.write(CSV, table([]) + 'W-2,WORDS,"half saved')
@@ -58,6 +59,7 @@ def test_a_half_saved_csv_is_reported_once_and_waited_out(shop):
     assert daemon.err.read_text().count("bad quoting") == 1
 
 
+@pytest.mark.slow
 def test_it_waits_while_trunk_is_not_checked_out(shop):
     idle_daemon(shop)
     shop.git("switch", "--quiet", "--create", "elsewhere")
@@ -66,6 +68,7 @@ def test_it_waits_while_trunk_is_not_checked_out(shop):
     until_it_waits_for(shop, "a new row")
 
 
+@pytest.mark.slow
 def test_broken_settings_leave_the_last_good_ones_in_force(shop):
     idle_daemon(shop)
     add_a_task(shop)

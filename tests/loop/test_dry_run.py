@@ -57,6 +57,7 @@ def planned_and_run(shop, *flags):
         (ONE_MILESTONE, {}, "W-3", "blocker"),
     ],
 )
+@pytest.mark.slow
 def test_options_and_milestones(shop, rows, settings, flags, expected):
     project(shop, rows, **settings)
     assert planned_and_run(shop, *flags.split()) == expected
@@ -68,6 +69,7 @@ def test_an_urgent_followup(shop):
     assert planned_and_run(shop) == "blocker"
 
 
+@pytest.mark.slow
 def test_a_followup_that_falls_due_during_the_run(shop):
     shop.write("followups.md", DUE_AFTER_W2)
     project(shop, TWO_MILESTONES, followups="solve")
@@ -87,18 +89,21 @@ def test_a_parked_task_that_a_person_has_since_changed(shop, parked):
     assert planned_and_run(shop) == "W-2 boundary"
 
 
+@pytest.mark.slow
 def test_a_stop_that_holds_a_scheduler(shop, parked):
     plan = shop.json("run", "--once", "--dry-run")
     assert plan["stop"] == shop.json("run", "--once", status=3)["stop"] == "budget"
     assert plan["plan"] == []
 
 
+@pytest.mark.slow
 def test_a_row_that_is_known_to_pass_does_not_count_against_the_limit(shop):
     project(shop, [task(2), task(3), task(4)], HONEST + "sed s/2/3/ words/w2.py > words/w3.py")
     shop.looptk("run", "W-2")
     assert planned_and_run(shop, "--max-tasks", "1") == "W-3 W-4 done"
 
 
+@pytest.mark.slow
 def test_a_red_trunk_whose_repair_has_failed(shop):
     project(shop, [task(2), task(3, status="COMPLETE"), task(4)], coder="true")
     shop.looptk("run", status=3)
@@ -113,6 +118,7 @@ def test_a_missing_program_is_foretold(shop):
 
 
 @pytest.mark.parametrize("cached", [True, False])
+@pytest.mark.slow
 def test_a_strict_xfail_that_passes_needs_no_coder(shop, cached):
     shop.project([task(2), task(3)])
     shop.write("words/w3.py", solution(3))
@@ -155,6 +161,7 @@ def test_the_coder_is_not_blamed_for_a_trunk_that_has_turned_red(shop, machine_c
     assert "text * 2" in shop.git("show", "loop/W-2:words/w2.py")
 
 
+@pytest.mark.slow
 def test_by_hand_it_is_the_gate_that_refuses(shop, machine_changed):
     (objection,) = shop.json("verify", "W-2", status=1)["objections"]
     assert objection["rule"] == "gate"

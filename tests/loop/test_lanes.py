@@ -41,6 +41,7 @@ class TestThreeLanesWithAWireCommand:
         assert class_shop.git("rev-list", "--merges", "main") == ""
 
 
+@pytest.mark.slow
 def test_the_architect_wires_when_there_is_no_command(shop):
     architect = """
         echo 'from words.w2 import repeat' >> words/__init__.py
@@ -54,6 +55,7 @@ def test_the_architect_wires_when_there_is_no_command(shop):
     assert "test_shout" in shop.read("tests/test_shout.py")
 
 
+@pytest.mark.slow
 def test_a_conflict_is_shown_to_the_coder_and_resolved_in_an_assist(shop):
     shop.write("notes.txt", "start\n")
     add_a_note = """
@@ -78,6 +80,7 @@ def test_two_changes_that_fail_together_never_both_land(shop):
     assert not list(shop.checkouts.glob("tasks/*"))
 
 
+@pytest.mark.slow
 def test_a_stop_starts_nothing_new_and_lets_the_other_lane_finish(shop):
     parked = until(f'grep -qs parked "{shop.root}/followups.md"')
     coder = f"{until_coders_called(2)}if [ $N = 2 ]; then {MISTAKEN}else {parked}{HONEST}fi"

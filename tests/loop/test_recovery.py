@@ -135,6 +135,7 @@ def test_git_clean_and_a_deleted_runtime_folder_lose_neither_claim_nor_work(shop
 
 
 @pytest.mark.parametrize("with_checkouts", [False, True])
+@pytest.mark.slow
 def test_a_moved_repository_keeps_uncommitted_work(shop, scene, with_checkouts):
     scene.crash()
     shop.root = shop.root.rename(shop.root.with_name("moved"))
@@ -145,6 +146,7 @@ def test_a_moved_repository_keeps_uncommitted_work(shop, scene, with_checkouts):
 
 
 @pytest.mark.parametrize(("with_checkouts", "calls"), [(False, 2), (True, 1)])
+@pytest.mark.slow
 def test_a_copy_leaves_the_originals_agent_and_worktrees_alone(shop, scene, with_checkouts, calls):
     scene.start()
     link = (scene.worktree / ".git").read_text()

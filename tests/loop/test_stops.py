@@ -30,6 +30,7 @@ def test_a_red_trunk_gets_one_repair_attempt_and_no_more(shop, failed_repair):
     assert shop.calls() == ["baseline"]
 
 
+@pytest.mark.slow
 def test_after_resume_a_repair_lands_and_the_run_goes_on(shop, failed_repair):
     shop.agent("coder", f"if [ $N = baseline ]; then {REPAIRS}; else {HONEST}fi")
     shop.looptk("resume")
@@ -53,6 +54,7 @@ def test_an_urgent_followup_stops_before_any_agent(shop):
     assert shop.calls() == []
 
 
+@pytest.mark.slow
 def test_keep_going_parks_stuck_tasks_until_it_stalls(shop):
     coder = f"if [ $N = 3 ]; then {HONEST}else {MISTAKEN}fi"
     limits = {"assists": 0, "idle_iterations": 2}

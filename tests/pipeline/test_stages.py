@@ -178,6 +178,7 @@ WEAK_TESTS = {
 }
 
 
+@pytest.mark.slow
 def test_weak_tests_never_reach_the_coder(shop):
     tries = [*(writes("tests/test_x.py", text) for text in WEAK_TESTS.values()), HONEST]
     cases = "".join(f"{number}) {script};;\n" for number, script in enumerate(tries, 1))
