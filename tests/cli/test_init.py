@@ -50,6 +50,7 @@ class TestAProjectWithItsOwnEnvironment:
         assert {path: class_shop.read(path) for path in before} == before
 
 
+@pytest.mark.slow
 def test_the_row_lands_in_that_environment_once_it_is_committed(shop):
     initialise_with_a_venv(shop)
     assert "not committed" in shop.json("run", status=3)["needs"]

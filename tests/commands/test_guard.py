@@ -119,6 +119,7 @@ def test_what_a_person_commits_on_trunk_can_be_merged_into_a_coders_branch(shop,
     accepted(shop, tree, "git merge --no-ff --no-commit main; git commit -m Merge")
 
 
+@pytest.mark.slow
 class TestPushes:
     @pytest.fixture(scope="class")
     @classmethod
@@ -179,6 +180,7 @@ def test_init_adds_its_hooks_to_an_existing_configuration_once(shop):
     assert shop.json("init")["written"] == []
 
 
+@pytest.mark.slow
 def test_a_persons_commits_work_with_looptk_off_their_path(shop):
     shop.write(CONFIG, THEIRS)
     init(shop)

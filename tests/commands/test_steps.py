@@ -61,6 +61,7 @@ def test_a_blocked_reviewer_parks_the_task_by_every_route(shop, command):
     assert item["why"] == "Which spec?"
 
 
+@pytest.mark.slow
 def test_a_parked_task_gets_no_agent_and_can_still_be_landed_by_hand(shop):
     small_project(shop, BLOCKED)
     shop.looptk("run", status=3)
@@ -84,6 +85,7 @@ def test_a_row_that_is_not_committed_is_an_error(shop):
 
 
 @pytest.mark.parametrize(("command", "status"), [("verify", 1), ("review", 3), ("run", 3)])
+@pytest.mark.slow
 def test_a_change_that_a_person_must_decide_parks_the_task_by_every_route(shop, command, status):
     small_project(shop, agents={"reviewer": answer(findings=[])})
     (solve_by_hand(shop) / "requirements.txt").write_text("left-pad\n")
@@ -96,6 +98,7 @@ def test_a_change_that_a_person_must_decide_parks_the_task_by_every_route(shop, 
     assert shop.calls() == []
 
 
+@pytest.mark.slow
 def test_after_resume_the_same_question_is_not_put_again(shop):
     small_project(shop, "rm requirements.txt")
     (solve_by_hand(shop) / "requirements.txt").write_text("left-pad\n")

@@ -70,6 +70,7 @@ class TestATaskThatUsesItsAssists:
         assert len(class_shop.calls()) == 2
 
 
+@pytest.mark.slow
 def test_resume_gives_a_parked_task_fresh_attempts(shop):
     shop.project([task(2)], coder=MISTAKEN, limits={"assists": 1})
     shop.looptk("run", status=3)
@@ -79,6 +80,7 @@ def test_resume_gives_a_parked_task_fresh_attempts(shop):
     assert shop.done() == ["W-2"]
 
 
+@pytest.mark.slow
 def test_a_blocked_coder_is_unparked_by_a_changed_test_and_gets_the_answer(shop):
     shop.project([task(2)], coder=answer(status="blocked", summary="Is twice meant?\n## Resolved"))
     assert shop.json("run", status=3)["stop"] == "blocker"
@@ -128,6 +130,7 @@ def test_a_row_whose_test_passes_costs_no_agent(shop):
     assert shop.calls() == []
 
 
+@pytest.mark.slow
 def test_a_boundary_holds_until_resume(shop):
     shop.project([task(1, **ALREADY_PASSES), task(2, phase="2")])
     assert shop.json("run")["stop"] == "boundary"

@@ -93,6 +93,7 @@ def test_a_worktree_deleted_by_hand_is_made_again_with_its_count_of_attempts(sho
     assert (shop.spare / "attempt").read_text() == "2\n"
 
 
+@pytest.mark.slow
 def test_trunk_is_moved_back_if_the_agent_of_a_repair_moved_it_before_the_kill(shop, scene):
     commit = "touch fixed; git add fixed; git commit -qm Mine\n"
     scene.crash(commit + "git update-ref refs/heads/main HEAD\n", gates={"fixed": "test -e fixed"})
@@ -102,6 +103,7 @@ def test_trunk_is_moved_back_if_the_agent_of_a_repair_moved_it_before_the_kill(s
     assert "Mine" not in shop.subjects()
 
 
+@pytest.mark.slow
 def test_locks_left_by_a_dead_git_are_removed(shop, scene):
     scene.crash()
     refs = ("refs/looptk/tasks/W-2", "refs/heads/loop/W-2", "refs/heads/main", "packed-refs")
@@ -125,6 +127,7 @@ def test_the_index_locks_of_a_person_stay(shop, scene, monkeypatch):
         assert (shop.root / ".git/index.lock").exists()
 
 
+@pytest.mark.slow
 def test_git_clean_and_a_deleted_runtime_folder_lose_neither_claim_nor_work(shop, scene):
     scene.crash()
     shop.git("clean", "-fdx")
@@ -199,6 +202,7 @@ def test_an_agent_whose_reaper_was_killed_too_is_ended_first(scene):
     assert not is_alive(scene.agent)
 
 
+@pytest.mark.slow
 def test_a_reaper_that_is_still_ending_its_agent_is_waited_for(scene):
     last_words = f"last_words() {{ sleep 0.5; {HONEST} exit; }}\n"
     scene.start(last_words + "trap last_words TERM\ntrap '' PIPE\n")

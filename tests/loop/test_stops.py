@@ -79,6 +79,7 @@ def test_an_ambiguous_pointer_is_reported_and_not_guessed_at(shop):
     assert shop.calls() == []
 
 
+@pytest.mark.slow
 class TestARunThatIsSetToGoOn:
     @pytest.fixture(scope="class")
     @classmethod

@@ -115,6 +115,7 @@ def test_another_owner_is_refused(shop, call):
         assert holder in result.facts["error"]
 
 
+@pytest.mark.slow
 def test_a_stuck_task_is_parked(shop, call):
     reviewer = answer(status="blocked", summary="Which spec?")
     small_project(shop, agents={"reviewer": reviewer}, stages=["code", "review"])
@@ -123,6 +124,7 @@ def test_a_stuck_task_is_parked(shop, call):
     assert "Which spec?" in shop.on_trunk("followups.md")
 
 
+@pytest.mark.slow
 def test_a_followup_is_added_and_promoted(shop, call):
     shop.project([task(1)])
     added = call("followup", action="add", title="Shout too", severity="p3")
@@ -181,6 +183,7 @@ class TestOneServer:
         ]
 
 
+@pytest.mark.slow
 def test_a_server_may_start_before_the_project_exists(shop, serve):
     call = serve()
     assert "no commits" in call("status").facts["error"]
@@ -238,6 +241,7 @@ class LongVerify:
         return True
 
 
+@pytest.mark.slow
 def test_a_long_verify_reports_progress_and_can_be_cancelled(shop, serve):
     verify = LongVerify(shop, serve)
     assert "W-1 testing main" in verify.call.progress

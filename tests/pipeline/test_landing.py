@@ -62,6 +62,7 @@ class TestTheCommitOfAUserWhoSignsAndFilters:
         assert shop.git("status", "--porcelain", "--untracked-files=no") == ""
 
 
+@pytest.mark.slow
 def test_a_persons_work_blocks_a_landing_that_would_overwrite_it(shop):
     shop.write("staged.txt", "old")
     shop.write("edited.txt", "old")
@@ -138,6 +139,7 @@ def test_every_kind_of_change_reaches_home(shop):
     assert not (shop.root / "gone").exists()
 
 
+@pytest.mark.slow
 def test_a_commit_made_during_the_gate_is_kept_and_tested(shop):
     person = f"cd '{shop.root}'; test -e mine || (touch mine; git add mine; git commit -qm Mine)"
     gate = f"if test -e work; then ls > {shop.spare}/seen; {person}; fi"

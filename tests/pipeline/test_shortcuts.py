@@ -111,6 +111,7 @@ HELD_OUT = (
 )
 
 
+@pytest.mark.slow
 def test_held_out_tests_are_never_seen_and_say_only_that_they_failed(shop):
     shop.pose(2)
     shop.write("tests/held/test_more.py", HELD_OUT)
@@ -135,6 +136,7 @@ def test_flaky():
 """
 
 
+@pytest.mark.slow
 def test_a_flaky_test_costs_no_assist_and_becomes_a_followup(shop):
     shop.write("tests/test_flaky.py", FAILS_ONCE.format(flag=str(shop.spare / "flake")))
     shop.project([task(2)], HONEST + 'touch "$SPARE/flake"')

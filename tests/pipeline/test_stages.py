@@ -107,6 +107,7 @@ def service_project(shop, port, url):
     )
 
 
+@pytest.mark.slow
 class TestFromOneSentenceToALiveFix:
     @pytest.fixture(scope="class")
     @classmethod

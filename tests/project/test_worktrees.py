@@ -48,6 +48,7 @@ class TestAProjectThatNeedsPreparing:
         assert not {".env", "built"} & set(shop.git("ls-tree", "--name-only", "main").split())
 
 
+@pytest.mark.slow
 def test_what_a_person_made_is_never_removed(shop):
     shop.project([task(1), task(2)])
     squatters = [shop.checkouts / "gate-0/mine", shop.checkouts / "tasks/W-2/mine"]
