@@ -11,8 +11,6 @@ from looptk.state import backlog, files, phases
 from looptk.state.backlog import Backlog
 from looptk.state.requirements import Status
 
-_NO_ROWS = b"req_id,requirement_text\n"
-
 
 def run(project: Project, paths: Sequence[Path]) -> dict[str, Any]:
     """Add the new rows to the working CSV. One that is there only gains a document it lacked."""
@@ -20,7 +18,7 @@ def run(project: Project, paths: Sequence[Path]) -> dict[str, Any]:
     file = project.places.requirements
     home = project.home.path.resolve()
     with project.lock.writing():
-        known = Backlog(project.home.read(file) or _NO_ROWS, file)
+        known = Backlog(project.home.read(file) or backlog.NO_ROWS, file)
         sources = Sources(home, known)
         for path in dict.fromkeys(path.resolve() for path in paths or [home / phases.ROOT]):
             sources.read(path)

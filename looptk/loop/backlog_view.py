@@ -161,6 +161,10 @@ class BacklogView:
         ]
         return replace(self, followups=tuple(updated))
 
+    def after_waking(self) -> "BacklogView":
+        """Unpark the tasks whose followup's condition has come true."""
+        return self.after_resolving([item for item in self.due_followups if item.parks])
+
     def after_a_repair(self) -> "BacklogView":
         return replace(self, baseline=None)
 

@@ -59,18 +59,17 @@ class _ImaginedRun:
 
     def play(self) -> Stop:
         """Follow each decision in turn, and return the stop."""
-        stop = triage.stop_in_force(self.view) if self._options.once else None
+        noted = triage.stop_in_force(self.view)
+        if noted and self._options.once:
+            return noted
         try:
-            while not stop:
-                stop = self._follow_one_decision()
-        except Stop as cannot_start:
-            return cannot_start
-        return stop
+            while True:  # until a Stop is raised, as in the engine
+                self._follow_one_decision()
+        except Stop as stop:
+            return stop
 
-    def _follow_one_decision(self) -> Stop | None:
-        self.view = self.view.after_resolving(
-            [item for item in self.view.due_followups if item.parks]
-        )
+    def _follow_one_decision(self) -> None:
+        self.view = self.view.after_waking()
         match selection.decide(self.view, self._options, self._progress):
             case StartTask(name):
                 self._work_on(name)
@@ -82,12 +81,11 @@ class _ImaginedRun:
                 self.view = self.view.after_a_repair()
             case FinishMilestone(_, then):
                 if then:
-                    return then
+                    raise then
                 self.view = self.view.after_the_boundary()
             case stop:
                 assert isinstance(stop, Stop), "with no lane busy, there is nothing to wait for"
-                return stop
-        return None
+                raise stop
 
     def _work_on(self, name: str) -> None:
         trunk = self.view.trunk

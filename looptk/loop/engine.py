@@ -96,9 +96,11 @@ class Loop:
         """An earlier run's results may start work. Only fresh ones may stop a run or repair."""
         suites = self._session.suites
         cached = suites.baselines.from_disk(view.trunk.code)
-        decision = selection.decide(replace(view, baseline=cached), self._options, self._progress())
-        if cached and isinstance(decision, Work):
-            return self._carry_out(decision)
+        if cached:
+            view = replace(view, baseline=cached)
+            decision = selection.decide(view, self._options, self._progress())
+            if isinstance(decision, Work):
+                return self._carry_out(decision)
         suites.fresh_baseline(view.trunk)
         return _Turn.ACTED  # and the next turn decides with those results
 

@@ -8,8 +8,6 @@ import posixpath
 import shlex
 import shutil
 import socket
-import urllib.parse
-import urllib.request
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -221,6 +219,9 @@ def _sandbox() -> Check:
 
 
 def _endpoint(name: str, url: str) -> Check:
+    import urllib.parse
+    import urllib.request  # late: it is slow to import, and `status` and `check` never need it
+
     try:
         parts = urllib.parse.urlsplit(url)
         has_a_proxy = parts.scheme in urllib.request.getproxies()

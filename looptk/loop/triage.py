@@ -41,8 +41,7 @@ def after_answers(project: Project, view: BacklogView) -> BacklogView:
         if view.is_at_a_boundary:
             view = view.after_the_boundary()
     answers = parking.answered(project.repository, view.trunk, view.followups, view.aim.task)
-    view = view.after_resolving(answers)
-    return view.after_resolving([item for item in view.due_followups if item.parks])
+    return view.after_resolving(answers).after_waking()
 
 
 def stop_in_force(view: BacklogView) -> Stop | None:

@@ -24,6 +24,9 @@ from looptk.state.requirements import (
 from looptk.state.table import HEADER, KEY, Table, from_text
 from looptk.text import did_you_mean, listed
 
+NO_ROWS = b"req_id,requirement_text\n"
+"""Stands in for a CSV that is not there."""
+
 _FOOTER = r"(?i)(?:grand |sub-?)?totals?:?|sum:?|`{3,}|~{3,}"
 _FOOTER_LINES = 10
 _MOST_CYCLES = 10

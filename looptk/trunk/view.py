@@ -17,12 +17,11 @@ from looptk.referee.patterns import Patterns
 from looptk.referee.policy import Policy
 from looptk.referee.verify import Bar
 from looptk.resources import OVERRIDES, render
-from looptk.state.backlog import Backlog
+from looptk.state.backlog import NO_ROWS, Backlog
 from looptk.state.places import Places
 from looptk.state.requirements import Requirement
 from looptk.text import clip
 
-_NO_ROWS = b"req_id,requirement_text"
 _MOST_TEST_FILES_QUOTED = 4
 _MOST_TEST_SOURCE = 6000
 
@@ -55,7 +54,7 @@ class Trunk:
     @cached_property
     def rows(self) -> Backlog:
         """Empty while the CSV is not committed."""
-        return self._rows_cache.parse(self.read_state_file(self.places.requirements) or _NO_ROWS)
+        return self._rows_cache.parse(self.read_state_file(self.places.requirements) or NO_ROWS)
 
     def link(self, row: Requirement) -> Link | None:
         """Return the row's tests; None if it names nothing that a configured runner can run."""
