@@ -169,9 +169,25 @@ class Limits:
     """Seconds for one run."""
     diff_lines: int | None = None
     """Lines added and removed by one task."""
+    new_file_mb: float = 5
+    """The size of a new file, above which a person is asked."""
+    new_files: int = 200
+    """New files in one task, above which a person is asked."""
+    push_time: float = 300
+    """Seconds for one push."""
 
     def __post_init__(self) -> None:
         _require_positive(self, "tasks", "review_rounds", "idle_iterations", "test_runs")
+        _require_positive(self, "new_file_mb", "push_time")
+
+
+@dataclass(frozen=True)
+class Keep:
+    """How long the snapshots and the log of a finished task stay."""
+
+    tasks: int = 50
+    """Only those of the latest tasks."""
+    days: float = 30
 
 
 @dataclass(frozen=True)
@@ -224,6 +240,7 @@ class Config:
     """Run agents under bubblewrap."""
     deploy: Deploy = Deploy()
     limits: Limits = Limits()
+    keep: Keep = Keep()
     lanes: int = 1
     """Tasks worked on at once."""
     driver_only: tuple[str, ...] = ()

@@ -1,6 +1,7 @@
 """Reads YAML into frozen dataclasses, with a line number for every mistake."""
 
 import dataclasses
+import math
 import re
 import types
 import typing
@@ -13,6 +14,8 @@ T = TypeVar("T")
 
 _SWITCHES = {"yes": True, "on": True, "no": False, "off": False}
 _LARGEST_NUMBER = 1e15
+_LARGEST_EXPANSION = 1_000_000
+"""The values and characters that a file's aliases may stand for, in all."""
 _NOT_TEXT = "[\0\ud800-\udfff]"
 _NO_BREAK_SPACE_AS_SYNTAX = "[ -]*(?:\\w+:)?\xa0"
 # ruamel.yaml lets these out for an impossible date, an odd key or a bad directive.
@@ -41,6 +44,8 @@ def load_yaml(data: bytes, name: str) -> Any:
     from ruamel.yaml.error import YAMLError
 
     try:
+        if b"*" in data:
+            _refuse_alias_bomb(data, name)
         return YAML().load(data)
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
@@ -53,6 +58,33 @@ def load_yaml(data: bytes, name: str) -> Any:
         line = None
         problem = str(error)
     raise FileError(name, line, f"not valid YAML: {problem}. Fix it and try again.")
+
+
+def _refuse_alias_bomb(data: bytes, name: str) -> None:
+    """Refuse aliases that multiply, or contain themselves, before anything expands them."""
+    from ruamel.yaml import YAML, events
+
+    sizes: dict[str, float] = {}
+    unclosed: list[tuple[str, float]] = []
+    size = 0.0
+    expansion = 0.0
+    for event in YAML().parse(data):
+        if isinstance(event, events.AliasEvent):
+            expansion += sizes.get(event.anchor, 0)
+            size += sizes.get(event.anchor, 0)
+        elif isinstance(event, events.ScalarEvent):
+            sizes[event.anchor] = 1 + len(event.value)
+            size += sizes[event.anchor]
+        elif isinstance(event, events.CollectionStartEvent):
+            sizes[event.anchor] = math.inf  # until it is closed
+            unclosed.append((event.anchor, size))
+            size += 1
+        elif isinstance(event, events.CollectionEndEvent):
+            anchor, size_before = unclosed.pop()
+            sizes[anchor] = size - size_before
+        if expansion > _LARGEST_EXPANSION:
+            problem = "its aliases (`*name`) stand for over 1 MB of text. Write the values out."
+            raise FileError(name, event.start_mark.line + 1, problem)
 
 
 def read(shape: type[T], data: bytes, name: str) -> T:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from looptk.referee.results import Doubt
-from looptk.text import counted, one_line
+from looptk.text import counted, listed, one_line
 
 Facts = dict[str, Any]
 
@@ -40,6 +40,8 @@ def _tasks(tasks: list[Facts]) -> list[str]:
             filter(None, [commit, counted(task["assists"], "assist"), task["note"]])
         )
         lines.append(f"  {one_line(task['id']):<{width}}  {task['outcome']:<7}  {details}")
+        if task.get("set_aside"):  # an older journal's tasks have no such key
+            lines.append(f"    set aside: {one_line(listed(task['set_aside']))}")
     return lines
 
 

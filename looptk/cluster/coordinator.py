@@ -1,6 +1,5 @@
 """Sends an errand to the cluster and waits for it. Workers move no ref here."""
 
-import contextlib
 import math
 import pickle
 import queue
@@ -25,7 +24,6 @@ from looptk.cluster.errands import (
 from looptk.config import FILE
 from looptk.errors import Cancelled
 from looptk.git import bundles
-from looptk.process.logs import Log
 from looptk.process.supervisor import Supervisor
 from looptk.project.stops import Reason, Stop
 from looptk.project.trunk_branch import TrunkBranch
@@ -136,7 +134,7 @@ def _await(
 def _opened(answer: bytes, supervisor: Supervisor) -> Outcome:
     """Return the outcome in a worker's answer, and add its output to the task's log."""
     outcome, output = cast(tuple[Outcome, bytes], pickle.loads(answer))
-    with contextlib.closing(Log(supervisor.log)) as log:
+    with supervisor.open_log() as log:
         log.write(output)
     if _was_cancelled(outcome) and not supervisor.cancel.is_set():
         raise Lost("a worker shut down")

@@ -23,17 +23,19 @@ from looptk.cluster.errands import (
 )
 from looptk.errors import Cancelled, LooptkError, explained
 from looptk.git import bundles
-from looptk.git.checkouts import Checkout
 from looptk.git.command import git
+from looptk.git.lending import Lender, apart_from_global_settings
 from looptk.git.repository import Repository
 from looptk.process.supervisor import Supervisor
 from looptk.project.names import AGENT, REFS
 from looptk.referee import preparation
 from looptk.referee.executor import SuiteExecutor
-from looptk.referee.pool import CheckoutPool
+from looptk.referee.pool import REVIEWS, CheckoutPool
 from looptk.state import files
 
 _RECEIVED = f"{REFS}received"
+_NO_BRANCH = "trunk"
+"""A worker is sent commits alone, so its checkouts are lent no branch."""
 _LOG_TAIL = 256 << 10
 
 
@@ -108,20 +110,14 @@ def _carry_out(
 
 def _pool_in(folder: Path) -> CheckoutPool:
     home = folder / "home"
-    locks = folder / "locks"
-    return CheckoutPool(
-        repository=Repository(home / ".git", home),
-        home=home,
-        folder=folder / "checkouts",
-        locks=locks,
-        worktree_lock=lambda: files.holding(files.file_lock(locks / "git")),
-    )
+    lender = Lender(Repository(home / ".git", home), _NO_BRANCH, home)
+    return CheckoutPool(lender, folder / "checkouts", folder / "locks")
 
 
 def _receive(errand: Errand, pool: CheckoutPool) -> bool:
     """Store the errand's commits. Returns False if its bundle rests on one that is not here."""
     repository = pool.repository
-    with pool.worktree_lock():
+    with files.holding(files.file_lock(pool.locks / "git")):
         if not (repository.common / "HEAD").exists():
             pool.home.mkdir(parents=True, exist_ok=True)
             git(pool.home, "init", "--quiet")
@@ -131,7 +127,7 @@ def _receive(errand: Errand, pool: CheckoutPool) -> bool:
         if not all(bundles.has(repository, commit) for commit in errand.basis):
             return False
         bundles.unpack(repository, errand.bundle)
-        repository.set_refs({_RECEIVED: errand.what.commit})
+        repository.git("update-ref", _RECEIVED, errand.what.commit)
         return True
 
 
@@ -144,36 +140,40 @@ def _attempt(
 ) -> Attempted:
     may_write = not what.brief.read_only
     if not may_write:
-        pool = pool.beside("reviews")
+        pool = pool.beside(REVIEWS)
     objects = pool.repository.objects
     caches = preparation.caches(what.config)
     with pool.checkout(what.commit, what.config, supervisor) as checkout:
         checkout.withhold(what.config.holdout)
         last_tree = objects.tree(what.commit)
 
+        def snapshot() -> str:
+            return checkout.snapshot(pool.repository, what.commit, caches).tree
+
         def changed() -> bool:
             nonlocal last_tree
             with contextlib.suppress(LooptkError, OSError):  # files come and go under git's hands
-                tree = checkout.snapshot(caches)
+                tree = snapshot()
                 if tree != last_tree:
                     if may_write:
-                        report(_work(what, pool.repository, checkout, tree))
+                        report(_work(what, pool.repository, tree))
                     last_tree = tree
                     return True
             return False
 
         env = preparation.environment(what.config, checkout.path, pool.home) | what.env
+        env |= apart_from_global_settings(checkout.path)
         site = agents.Site(checkout.path, env, supervisor, what.sandbox, changed)
         fitness.require_agent(what.agent, site, lambda path: bool(objects.entry(trunk, path)))
         result = agents.attempt(what.agent, what.brief, site)
         if not may_write:
             return Attempted(result)
-        return Attempted(result, _work(what, pool.repository, checkout, checkout.snapshot(caches)))
+        return Attempted(result, _work(what, pool.repository, snapshot()))
 
 
-def _work(what: Attempt, repository: Repository, checkout: Checkout, tree: str) -> Work:
-    """Return `tree` as a commit on top of the agent's own, bundled for the coordinator."""
-    commit = checkout.head() or what.commit
+def _work(what: Attempt, repository: Repository, tree: str) -> Work:
+    """Return `tree` as a commit on the one that was sent, bundled for the coordinator."""
+    commit = what.commit
     if tree != repository.objects.tree(commit):
         commit = repository.objects.draft(tree, [commit], f"Work on {what.brief.task}\n", AGENT)
     return Work(commit, bundles.pack(repository, [commit], [what.commit]))

@@ -65,9 +65,10 @@ def claim(
 
 def _open_worktree(project: Project, name: str) -> str:
     from looptk.process.supervisor import Supervisor
-    from looptk.project.worktrees import TaskWorktree
+    from looptk.project.worktrees.task_worktree import TaskWorktree
 
-    return str(TaskWorktree(project, slug(name)).open(Supervisor()).path)
+    worktree = TaskWorktree(project, slug(name), by_hand=True)
+    return str(worktree.open_by_hand(Supervisor(mask=project.secrets.all)).path)
 
 
 def release(
@@ -83,19 +84,18 @@ def release(
         return {"id": name, "released": False, "owner": None, "worktree": None}
 
     kept = None
-    has_a_worktree = any(tree.branch == branch_for(holder.id) for tree in project.worktrees)
     # The loop's agent may still be at work in the worktree of a claim that was taken from it.
-    if has_a_worktree and not holder.is_loops:
+    if not holder.is_loops and claims.has_a_worktree(project, holder.id):
         kept = _close_if_unused(project, holder.id)
     return {"id": name, "released": True, "owner": holder.owner, "worktree": kept}
 
 
 def _close_if_unused(project: Project, name: str) -> str | None:
     """Return the worktree's path if it stays."""
-    from looptk.project.worktrees import TaskWorktree
+    from looptk.project.worktrees.task_worktree import TaskWorktree
     from looptk.registry import PluginError
 
-    worktree = TaskWorktree(project, slug(name))
+    worktree = TaskWorktree(project, slug(name), by_hand=True)
     try:
         worktree.close_if_unused()
     except PluginError as error:  # only the runner can tell build products from work

@@ -33,7 +33,10 @@ def _attempt(name: str, look: Callable[[Project], str], project: Project) -> Che
 
 
 def _repository(project: Project) -> str:
-    return f"{project.trunk.name} is checked out in {project.home.require_ready()}"
+    home = project.home.require_ready()
+    if not project.home.exists:
+        return f"{project.trunk.name} is checked out nowhere, so a landing moves only the branch"
+    return f"{project.trunk.name} is checked out in {home}"
 
 
 def _identity(project: Project) -> str:

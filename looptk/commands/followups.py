@@ -38,6 +38,7 @@ def add(project: Project, item: Followup) -> dict[str, Any]:
     if role:
         item = _as_an_agents(project, item, role)
     item = replace(item, source=item.source or "a person")
+    item = project.secrets.all().within(item)
     commit = None
     with project.lock.writing():
         edits, (item,) = followups.adding(project.files, project.trunk, [item])
@@ -132,8 +133,9 @@ def promote(
         task = task or f"REQ-{item.id}"
         _require_new_id(project, task)
         if milestone is None:
-            open_milestones = project.files.backlog().open_milestones
-            milestone = str(project.files.pointer().milestone or next(iter(open_milestones), ""))
+            backlog = project.files.backlog()
+            named = project.files.pointer().milestone_in(backlog)
+            milestone = str(named or next(iter(backlog.open_milestones), ""))
         row = _row_for(item, task, milestone_of(milestone))
         edits = [
             Edit(project.places.requirements, "add-rows", {"rows": [row]}),

@@ -47,7 +47,7 @@ def protected_paths(commit: PendingCommit) -> HookResult:
         return HookResult(objections)
 
     def read_blob(oid: str) -> bytes:
-        return commit.repository.read(oid) or b""
+        return commit.blob(oid)
 
     changes = [change for change in since_trunk.values() if change.path in commit.staged]
     ruling = guard.judge(changes, commit.policy, read_blob, scope(commit.rows, [commit.branch]))

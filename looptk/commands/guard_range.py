@@ -8,11 +8,11 @@ from pathlib import Path
 
 from looptk import config
 from looptk.commands.guard import HookResult, scope
-from looptk.commands.pending_commit import as_checked_out
 from looptk.config import Config
 from looptk.errors import LooptkError
 from looptk.git import changes
 from looptk.git.command import git
+from looptk.git.commits import as_checked_out
 from looptk.git.objects import Objects
 from looptk.git.repository import Repository
 from looptk.referee import guard

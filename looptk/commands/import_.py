@@ -16,7 +16,7 @@ def run(project: Project, paths: Sequence[Path]) -> dict[str, Any]:
     """Add the new rows to the working CSV. One that is there only gains a document it lacked."""
     require_person("import")
     file = project.places.requirements
-    home = project.home.path.resolve()
+    home = project.home.require_checked_out().resolve()
     with project.lock.writing():
         known = Backlog(project.home.read(file) or backlog.NO_ROWS, file)
         sources = Sources(home, known)

@@ -7,14 +7,15 @@ import os
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from looptk import config
 from looptk.config import Config
 from looptk.git import changes
+from looptk.git.blobs import Blobs
 from looptk.git.changes import Change
-from looptk.git.command import git, git_bytes
+from looptk.git.command import git
+from looptk.git.commits import as_checked_out
 from looptk.git.repository import HEADS, git_dir
 from looptk.project.project import Project
 from looptk.state import files
@@ -89,7 +90,7 @@ class PendingCommit:
     def base(self) -> str:
         """The last commit of trunk that the new commit will contain."""
         sides = (self.trunk.ref, self.head, *self.merging)
-        return self.repository.git("merge-base", *sides, allow=(1, 128)) or self.head
+        return git(self.here, "merge-base", *sides, allow=(1, 128)) or self.head
 
     @cached_property
     def staged(self) -> dict[str, Change]:
@@ -105,17 +106,16 @@ class PendingCommit:
         """Return a file as a checkout would have it; by default, the staged one."""
         return as_checked_out(self.here, revision, path, self._index)
 
+    def blob(self, oid: str) -> bytes:
+        return self._blobs.read(oid) or b""
+
+    @cached_property
+    def _blobs(self) -> Blobs:
+        """What is staged in a checkout of looptk's own is in no store of the person's."""
+        return Blobs(git_dir(self.here))
+
     def _compare_with(self, revision: str) -> dict[str, Change]:
         return {change.path: change for change in changes.staged(self.here, revision, self._index)}
 
     def _gits_note(self, name: str) -> str:
         return os.fsdecode(files.read(git_dir(self.here) / name) or b"").strip()
-
-
-def as_checked_out(
-    checkout: Path, revision: str, path: str, index: str | None = None
-) -> bytes | None:
-    """Return a file's content after the user's filters; None if it is absent or empty."""
-    env = {"GIT_INDEX_FILE": index} if index else {}
-    name = f"{revision}:{path}"
-    return git_bytes(checkout, "cat-file", "--filters", name, env=env, allow=(128,)) or None

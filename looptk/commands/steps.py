@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from looptk.errors import FileError, LooptkError, Refusal
-from looptk.loop import preflight
+from looptk.loop import preflight, pruning
 from looptk.pipeline import attempts, sequence, statuses
 from looptk.pipeline.stages import deploy, land, review
 from looptk.pipeline.stages.code import Code
@@ -66,7 +66,7 @@ def take(step: Step, session: Session, name: str | None, caller: Caller) -> Fact
     else:
         preflight.require(project)
     project.lock.settle()
-    task = Task(session, claims.require_task(project, name, caller.owner))
+    task = Task(session, claims.require_task(project, name, caller.owner), by_hand=True)
     _require_committed(project, task.trunk(), task.id)
     owner = _acting_owner(project, task.id, caller, step.kind)
     if step.kind is Kind.LOOKS:
@@ -78,10 +78,23 @@ def take(step: Step, session: Session, name: str | None, caller: Caller) -> Fact
         raise Refusal(f"{task.id} is parked behind {parked_behind.id}. {advice}")
     task.owner = owner
     claim = _claimed(task, owner) if step.kind is Kind.WORKS else contextlib.nullcontext()
-    with claim, parking.if_stuck(task):
+    with session.trunk.pinning(), claim, _in_the_persons_worktree(task), parking.if_stuck(task):
         if not parked_behind:
             parking.restart_if_unparked(task)
-        return step.run(task)
+        facts = step.run(task)
+    if step.kind is Kind.LANDS and not run_lock.current(project.runtime):
+        pruning.prune(project)
+    return facts
+
+
+@contextlib.contextmanager
+def _in_the_persons_worktree(task: Task) -> Iterator[None]:
+    """An agent works in a checkout of looptk's own. What it wrote is then brought across."""
+    task.worktree.hand_back()  # from a step that was killed
+    try:
+        yield
+    finally:
+        task.worktree.hand_back()
 
 
 @contextlib.contextmanager
@@ -135,7 +148,7 @@ def _require_provable(task: Task) -> Requirement:
     """Return the row, as long as a test or a review can judge its work."""
     view = task.view()
     row = view.rows[task.id]
-    if view.link(row) or (view.config.reviews and task.worktree.tip()):
+    if view.link(row) or (view.config.reviews and task.refs.tip()):
         return row
     line = view.rows.table.line(view.rows.rows[task.id])
     raise Refusal(
@@ -157,7 +170,7 @@ def _verify(task: Task) -> Facts:
         (verified,) = statuses.verify_trunk(task.session, task.id)
         is_to_deploy = statuses.NOT_LIVE in verified.objections
     if is_to_deploy:
-        evidence = deploy.deploy(task)
+        evidence = deploy.deploy(task, verified.commit)
         commit = verified.commit or evidence
         verified = replace(
             verified, objections=(), status=Status.COMPLETE, changed=True, commit=commit

@@ -163,8 +163,7 @@ class Daemon:
 
 def _state_paths(project: Project) -> list[Path]:
     """Return the state files, the settings, and the files that say what git is in the middle of."""
-    home = project.home.path if project.home.exists else project.main_worktree
-    paths = [home / path for path in (*project.places, config.FILE)]
+    paths = [project.home.path / path for path in (*project.places, config.FILE)]
     worktrees = peoples_worktrees(project.repository, project.worktrees)
     for folder in sorted({git_dir(tree.path) for tree in worktrees}):
         paths += [folder / name for name in _GIT_STATE]
@@ -176,6 +175,7 @@ def _watched(project: Project) -> list[Path]:
     return [
         *_state_paths(project),
         project.markers.folder / "*",
+        project.marker_copies.folder / "*",
         common / project.trunk.ref,
         common / "packed-refs",
         project.runtime / run_lock.STOP_REQUEST,
@@ -187,4 +187,5 @@ def _content(project: Project) -> str:
     paths = _state_paths(project)
     contents = [files.read(path) if path.is_file() else path.exists() for path in paths]
     tip = project.repository.objects.ref(project.trunk.ref)
-    return digest(contents, tip, sorted(project.markers.read()), datetime.date.today())
+    claimed = sorted(project.markers.read() | project.marker_copies.read())
+    return digest(contents, tip, claimed, datetime.date.today())

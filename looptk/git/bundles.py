@@ -30,6 +30,7 @@ def pack(repository: Repository, commits: Sequence[str], known: Iterable[str] = 
         "--stdout",
         "--quiet",
         stdin=_lines([*commits, *left_out]),
+        env=repository.scratch.reading(),
     )
     return _lines(header) + b"\n" + packed
 

@@ -1,76 +1,91 @@
-"""The linked worktrees that looptk makes: adding, filling, snapshotting and removing them.
+"""A checkout that looptk has made: filling it, cleaning it, and reading what was written there.
 
-Two kinds of untracked file are nobody's work. *Litter* is what tools leave behind, such as caches.
-*Furniture* is what was there once the checkout had been prepared, such as installed dependencies.
+Two kinds of untracked file are nobody's work. *Caches* are what tools leave behind and can make
+again. *Furniture* is what was there once the checkout had been prepared, such as dependencies.
 """
 
-import contextlib
 import os
 import shutil
 import tempfile
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from looptk.git import hidden_edits, spare, trash
+from looptk.git import hidden_edits
 from looptk.git.changes import SUBMODULE
 from looptk.git.command import git, joined, split
-from looptk.git.repository import HEADS, Repository, Worktree, git_dir, is_sparse, pattern_for
+from looptk.git.repository import HEADS, Repository, git_dir, head_of, is_sparse, pattern_for
 
-# git itself records these, as the reason for a worktree's lock, so they hold whenever a kill falls.
-PREPARING = "looptk is preparing this"
-REMOVING = "looptk is removing this"
 _LARGE_INDEX = 200_000
 """Bytes: about two thousand files."""
 
-# Many projects do not ignore all of these.
-LITTER = (
-    "__pycache__/",
-    "*.py[co]",
-    ".pytest_cache/",
+# Any run of the tests leaves these, so they are not worth a mention.
+_ROUTINE_CACHES = ("__pycache__/", "*.py[co]", ".pytest_cache/", ".DS_Store")
+# Many projects do not ignore all of these. A name with no slash is also that of a link to home's.
+CACHES = (
+    *_ROUTINE_CACHES,
+    ".cache/",
     ".mypy_cache/",
     ".ruff_cache/",
     ".hypothesis/",
     ".coverage",
+    ".eslintcache",
     "*.egg-info/",
-    ".venv/",
+    ".venv",
     ".tox/",
-    "node_modules/",
+    ".nox/",
+    "node_modules",
     ".aider*",
     "**/.claude/settings.local.json",
-    ".DS_Store",
 )
+
+
+class Snapshot(NamedTuple):
+    tree: str
+    left_out: list[str]
+    """What git does not ignore, and the tree does not hold: caches and other repositories."""
 
 
 class Checkout:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    @classmethod
-    def add(cls, repository: Repository, path: Path, start: str, branch: str | None) -> "Checkout":
-        """Register an empty worktree. Callers hold the lock: git cannot change two at once."""
-        path.parent.mkdir(parents=True, exist_ok=True)
-        command = ("worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", PREPARING)
-        if branch:
-            repository.git(*command, path, branch)
-        else:
-            repository.git(*command, "--detach", path, start)
-        return cls(path)
+    @property
+    def is_own(self) -> bool:
+        """Whether it has a repository to itself, and is no linked worktree."""
+        return (self.path / ".git").is_dir()
 
-    def _note(self, name: str) -> Path:
-        return git_dir(self.path) / f"looptk-{name}"
+    @property
+    def is_large(self) -> bool:
+        index = git_dir(self.path) / "index"
+        return index.exists() and index.stat().st_size > _LARGE_INDEX
+
+    def note(self, name: str) -> str | None:
+        """Return something that looptk has noted about this checkout; None if it has not."""
+        try:
+            return os.fsdecode((git_dir(self.path) / f"looptk-{name}").read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def set_note(self, name: str, text: str | None) -> None:
+        """Write a note in one step, or with None remove it."""
+        file = git_dir(self.path) / f"looptk-{name}"
+        if text is None:
+            file.unlink(missing_ok=True)
+            return
+        whole = file.with_name(f"{file.name}.looptk-new")
+        whole.write_bytes(os.fsencode(text))
+        whole.replace(file)
 
     def ready(self, preparation: str) -> None:
         """Record that looptk made this checkout, and what it was prepared from."""
-        self._note("prepared").write_text(preparation)
+        self.set_note("prepared", preparation)
         (git_dir(self.path) / "locked").unlink(missing_ok=True)
 
     @property
     def preparation(self) -> str | None:
-        """What `ready` recorded, or None for a worktree that looptk did not make."""
-        note = self._note("prepared")
-        if not note.exists():
-            return None
-        return note.read_text()
+        """What `ready` recorded; None if it is not ready, or looptk did not make it."""
+        return self.note("prepared")
 
     def head(self) -> str | None:
         """Return the commit that is checked out, or None if there is none."""
@@ -79,23 +94,23 @@ class Checkout:
 
     @property
     def branch(self) -> str | None:
-        head = os.fsdecode((git_dir(self.path) / "HEAD").read_bytes()).strip()
-        if not head.startswith("ref:"):
-            return None
-        return head.removeprefix(f"ref: {HEADS}")
+        head = head_of(git_dir(self.path))
+        return head and head.removeprefix(HEADS)
 
     def switch(
         self, commit: str, branch: str | None = None, files: bool = True, withheld: bool = False
     ) -> None:
         """Put HEAD and the index at `commit`, whatever was under way.
 
-        With `files`, the tracked files follow. With `withheld`, so do those that `withhold` took
-        off the disk, for a checkout that is put to a new use.
+        With `files`, the tracked files follow. `withheld` is for a checkout that is put to a new
+        use: the files that `withhold` took off the disk come back, and submodules are reset.
         """
         folder = git_dir(self.path)
         for unfinished in ("rebase-merge", "rebase-apply", "sequencer"):
             shutil.rmtree(folder / unfinished, ignore_errors=True)
-        if branch and self.branch != branch:
+        if self.is_own and not branch:
+            (folder / "HEAD").write_text(f"{commit}\n")  # what it named may have been pruned
+        elif branch and self.branch != branch:
             git(self.path, "symbolic-ref", "HEAD", HEADS + branch)
         elif not branch and self.branch:
             git(self.path, "update-ref", "--no-deref", "HEAD", commit)
@@ -109,34 +124,45 @@ class Checkout:
         if (self.path / ".gitmodules").exists():
             # These are trunk's own submodules, which the user has cloned from the same URLs, local
             # ones included.
-            update = ("submodule", "--quiet", "update", "--init", "--recursive", "--force")
+            update = ["submodule", "--quiet", "update", "--init", "--recursive"]
+            if withheld:  # else what was written in a submodule stays, since no snapshot has it
+                update.append("--force")
             git(self.path, "-c", "protocol.file.allow=always", *update)
 
     def _ls_files(self, *options: str, env: dict[str, str] | None = None) -> list[str]:
         return split(git(self.path, "ls-files", "-z", *options, env=env))
 
-    def keep_untracked(self) -> None:
-        """Remember what is untracked now as the checkout's furniture."""
-        paths = self._ls_files("--others", "--directory")
+    def keep_untracked(self, copied: Collection[str] = ()) -> None:
+        """Remember what is untracked now as the furniture. `copied` is what came from home."""
+        paths = []
+        for path in self._ls_files("--others", "--directory"):
+            if any(each.startswith(path) and each != path for each in copied):
+                paths += self._ls_files("--others", "--", path)  # work may go in that folder too
+            else:
+                paths.append(path)
         lines = [f"{pattern_for(path)}\n" for path in paths if "__pycache__" not in path]
-        self._note("furniture").write_bytes(os.fsencode("".join(lines)))
+        self.set_note("furniture", "".join(lines))
         for submodule in self._submodules():
             submodule.keep_untracked()
 
-    def _furniture(self) -> list[str]:
-        note = self._note("furniture")
-        if not note.exists():
-            return []
-        return os.fsdecode(note.read_bytes()).splitlines()
+    @property
+    def furniture(self) -> list[str]:
+        """A pattern for each thing that was untracked once the checkout had been prepared."""
+        return (self.note("furniture") or "").split("\n")[:-1]
 
     def _submodules(self) -> list["Checkout"]:
-        if not (self.path / ".gitmodules").exists():
+        declared = self.declared_submodules()
+        if not declared:
             return []
+        return [Checkout(self.path / path) for path in self._gitlinks() if path in declared]
+
+    def _gitlinks(self) -> list[str]:
+        """Return the paths at which the index names another repository, and there is one."""
         found = []
         for line in self._ls_files("--stage"):
             facts, _, path = line.partition("\t")
             if facts.startswith(f"{SUBMODULE:o} ") and (self.path / path / ".git").exists():
-                found.append(Checkout(self.path / path))
+                found.append(path)
         return found
 
     def clean(self, keep: Collection[str], furniture: bool) -> None:
@@ -145,40 +171,77 @@ class Checkout:
         With `furniture`, that is kept too.
         """
         if not furniture:
-            self._note("furniture").unlink(missing_ok=True)
-        git(self.path, "clean", "-ffdxq", *_exclude(*self._furniture(), *keep))
+            self.set_note("furniture", None)
+        git(self.path, "clean", "-ffdxq", *_exclude(*self.furniture, *keep))
         for submodule in self._submodules():
             submodule.clean(keep, furniture)
 
-    def strays(self, litter: Iterable[str] = (), ignored: bool = False) -> list[str]:
+    def strays(self, caches: Iterable[str] = (), ignored: bool = False) -> list[str]:
         """Return the untracked files that somebody wrote here; with `ignored`, ignored ones too."""
         if ignored:
-            return self._untracked(litter, "--directory", "--no-empty-directory")
-        return self._untracked(litter, "--exclude-standard")
+            return self._untracked(caches, "--directory", "--no-empty-directory")
+        return self._untracked(caches, "--exclude-standard")
 
     def _untracked(
-        self, litter: Iterable[str], *options: str, env: dict[str, str] | None = None
+        self, caches: Iterable[str], *options: str, env: dict[str, str] | None = None
     ) -> list[str]:
-        exclusions = _exclude(*LITTER, *litter, *self._furniture())
+        exclusions = _exclude(*CACHES, *caches, *self.furniture)
         return self._ls_files("--others", *options, *exclusions, env=env)
 
-    def ignored(self, litter: Iterable[str]) -> list[str]:
+    def ignored(self, caches: Iterable[str]) -> list[str]:
         """Return the files and folders that somebody wrote here and git ignores."""
-        visible = self.strays(litter)
+        visible = self.strays(caches)
         found = []
-        for path in self.strays(litter, ignored=True):
+        for path in self.strays(caches, ignored=True):
             if not any(each.startswith(path) for each in visible):
                 found.append(path)
         return found
 
+    def nested_repositories(self, caches: Iterable[str]) -> list[str]:
+        """Return the folders, ignored or not, in which somebody has made or cloned a repository."""
+        # git lists another repository as a whole, with a slash, and every other file by itself.
+        untracked = [path for path in self._untracked(caches) if path.endswith("/")]
+        declared = self.declared_submodules()
+        added = [f"{path}/" for path in self._gitlinks() if path not in declared]
+        return untracked + added
+
+    def declared_submodules(self) -> list[str]:
+        query = ("config", "--file=.gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$")
+        if not (self.path / ".gitmodules").exists():
+            return []
+        return [entry.partition("\n")[2] for entry in split(git(self.path, *query, allow=(1,)))]
+
     def has_work_in_submodules(self) -> bool:
-        """Return whether a submodule has changes, which a snapshot cannot hold."""
+        """Return whether a submodule has changes or new commits, which a snapshot cannot hold."""
         for submodule in self._submodules():
             if git(submodule.path, "status", "--porcelain", "--untracked-files=no"):
                 return True
-            if submodule.strays(ignored=True) or submodule.has_work_in_submodules():
+            if submodule.strays(ignored=True) or submodule.commits_made_here():
+                return True
+            if submodule.has_work_in_submodules():
                 return True
         return False
+
+    def commits_made_here(self) -> set[str]:
+        """Return the commits that the reflog says were made in this checkout."""
+        reflog = git_dir(self.path) / "logs" / "HEAD"
+        if not reflog.exists():
+            return set()
+        lines = reflog.read_bytes().splitlines()
+        return {line.split()[1].decode() for line in lines if b"\tcommit" in line}
+
+    def trees_put_aside(self) -> list[str]:
+        """Return the trees of an own repository's stash, and of the commits made in it."""
+        commits = list(self.commits_made_here())
+        if (git_dir(self.path) / "logs/refs/stash").exists():
+            for entry in git(self.path, "stash", "list", "--format=%H %P").splitlines():
+                stash, _head, _index, *untracked = entry.split()
+                commits += [stash, *untracked]
+        if not commits:
+            return []
+        listing = ("rev-list", "--no-walk", "--ignore-missing", "--format=%T", "--stdin")
+        lines = git(self.path, *listing, stdin="\n".join(commits).encode()).splitlines()
+        return list(dict.fromkeys(lines[1::2]))  # rev-list puts a header before each
 
     def withhold(self, patterns: Sequence[str]) -> None:
         """Take tracked files off the disk without git seeing a deletion."""
@@ -189,65 +252,37 @@ class Checkout:
         for path in paths:
             (self.path / path).unlink(missing_ok=True)
 
-    def snapshot(self, litter: Iterable[str] = ()) -> str:
-        """Return the tree of what is on disk, through the user's filters. Nothing else changes."""
-        with tempfile.TemporaryDirectory(prefix="looptk-index-") as scratch:
-            index = f"{scratch}/index"
-            env = {"GIT_INDEX_FILE": index}
+    def snapshot(self, repository: Repository, known: str, caches: Iterable[str] = ()) -> Snapshot:
+        """Store what is on disk, through the user's filters, among the scratch objects.
+
+        `known` is a commit of the person's repository that has most of it. Nothing else changes.
+        """
+        has_own_objects = self.is_own and git_dir(self.path) != repository.common
+        borrowed = git_dir(self.path) / "objects" if has_own_objects else None
+        with tempfile.TemporaryDirectory(prefix="looptk-index-") as folder:
+            env = {"GIT_INDEX_FILE": f"{folder}/index", **repository.scratch.writing(borrowed)}
             try:
-                shutil.copy2(git_dir(self.path) / "index", index)
+                shutil.copy2(git_dir(self.path) / "index", env["GIT_INDEX_FILE"])
             except FileNotFoundError:
                 git(self.path, "read-tree", "HEAD", env=env)
             hidden_edits.reveal(self.path, env)
             git(self.path, "add", "--update", env=env)
 
-            untracked = self._untracked(litter, "--exclude-standard", env=env)
+            untracked = self._untracked(caches, "--exclude-standard", env=env)
             # A name that ends in a slash is another repository, which a tree cannot hold.
             new_files = [path for path in untracked if not path.endswith("/")]
             if new_files:
                 add = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
                 git(self.path, *add, stdin=joined(new_files), env=env)
-            return git(self.path, "write-tree", env=env)
+            snapshot = Snapshot(git(self.path, "write-tree", env=env), self._left_out(env))
+        if has_own_objects:
+            repository.scratch.take(self.path, snapshot.tree, known)
+        return snapshot
+
+    def _left_out(self, env: dict[str, str]) -> list[str]:
+        options = ("--others", "--exclude-standard", "--directory", "--no-empty-directory")
+        return self._ls_files(*options, *_exclude(*_ROUTINE_CACHES, *self.furniture), env=env)
 
 
 def _exclude(*patterns: str) -> list[str]:
     return [f"--exclude={pattern}" for pattern in patterns]
-
-
-def is_half_made(worktree: Worktree) -> bool:
-    """Return whether looptk began to prepare or remove this worktree, and has not finished."""
-    return worktree.locked in (PREPARING, REMOVING)
-
-
-def remove(repository: Repository, worktree: Worktree, reusable: bool = False) -> None:
-    """Delete a checkout that looptk made, or only git's record of one whose folder is gone.
-
-    One that is `reusable` has nobody working in it, so its files may go to the next.
-    """
-    index = git_dir(worktree.path) / "index"
-    is_large = index.exists() and index.stat().st_size > _LARGE_INDEX
-    if worktree.present:
-        (git_dir(worktree.path) / "locked").write_text(REMOVING)
-        if reusable and is_large and not is_half_made(worktree):
-            with contextlib.suppress(OSError):
-                spare.put_by(worktree.path)
-
-    if worktree.present or is_half_made(worktree):
-        if is_large:
-            trash.delete_in_background(worktree.path)
-        else:
-            trash.delete(worktree.path)
-
-    if worktree.path.exists():
-        # git will not drop the record while something else stands at the path.
-        _delete_record(repository, worktree.path)
-    else:
-        repository.git("worktree", "remove", "--force", "--force", worktree.path)
-
-
-def _delete_record(repository: Repository, checkout: Path) -> None:
-    for link in (repository.common / "worktrees").glob("*/gitdir"):
-        record = link.parent
-        linked_to = (record / link.read_text().strip()).resolve()
-        if linked_to == checkout / ".git":
-            shutil.rmtree(record)

@@ -38,6 +38,11 @@ _PLUMBING_OPTIONS = (
     "core.fsmonitor=false",
     "-c",
     "submodule.recurse=false",
+    # The person's `git gc` locks every ref for a moment.
+    "-c",
+    "core.filesRefLockTimeout=2000",
+    "-c",
+    "core.packedRefsTimeout=5000",
     "-c",
     f"checkout.workers={_CHECKOUT_WORKERS}",
 )

@@ -1,10 +1,14 @@
 """Commits that reach trunk, made by git itself: libgit2 neither signs nor runs filters."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from looptk.errors import LooptkError
 from looptk.git.command import GitError, git, git_bytes, joined, split
 from looptk.text import to_bytes
+
+if TYPE_CHECKING:
+    from looptk.git.scratch import Scratch
 
 
 def require_identity(checkout: Path) -> str:
@@ -20,13 +24,13 @@ def require_identity(checkout: Path) -> str:
     return name_and_address
 
 
-def commit(checkout: Path, tree: str, parent: str, message: str) -> str:
+def commit(checkout: Path, scratch: "Scratch", tree: str, parent: str, message: str) -> str:
     """Make a commit by the user, signed if the user signs. No ref moves."""
     signs = git(checkout, "config", "--type=bool", "--get", "commit.gpgsign", allow=(1,)) == "true"
-    options = ["-p", parent]
+    command = ["commit-tree", "-p", parent, tree]
     if signs:
-        options.append("-S")
-    return git(checkout, "commit-tree", *options, tree, stdin=to_bytes(message), as_user=signs)
+        command.append("-S")
+    return git(checkout, *command, stdin=to_bytes(message), env=scratch.writing(), as_user=signs)
 
 
 def filtered(checkout: Path, paths: list[str]) -> frozenset[str]:
@@ -36,11 +40,22 @@ def filtered(checkout: Path, paths: list[str]) -> frozenset[str]:
     return frozenset(path for path, name in filters if name != "unspecified")
 
 
-def smudged(checkout: Path, path: str, oid: str) -> bytes:
+def smudged(checkout: Path, scratch: "Scratch", path: str, oid: str) -> bytes:
     """Return a blob as git would check it out at this path."""
-    return git_bytes(checkout, "cat-file", "--filters", f"--path={path}", oid)
+    command = ("cat-file", "--filters", f"--path={path}", oid)
+    return git_bytes(checkout, *command, env=scratch.reading())
 
 
-def cleaned(checkout: Path, path: str, content: bytes) -> str:
+def cleaned(checkout: Path, scratch: "Scratch", path: str, content: bytes) -> str:
     """Store content as git would add it from this path, and return the blob's id."""
-    return git(checkout, "hash-object", "-w", "--stdin", f"--path={path}", stdin=content)
+    command = ("hash-object", "-w", "--stdin", f"--path={path}")
+    return git(checkout, *command, stdin=content, env=scratch.writing())
+
+
+def as_checked_out(
+    checkout: Path, revision: str, path: str, index: str | None = None
+) -> bytes | None:
+    """Return a file's content after the user's filters; None if it is absent or empty."""
+    env = {"GIT_INDEX_FILE": index} if index else {}
+    name = f"{revision}:{path}"
+    return git_bytes(checkout, "cat-file", "--filters", name, env=env, allow=(128,)) or None

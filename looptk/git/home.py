@@ -15,7 +15,7 @@ from looptk.errors import HomeNotReady
 from looptk.git import hidden_edits
 from looptk.git.changes import SUBMODULE, Change, Entry, unstaged
 from looptk.git.command import git, joined, split
-from looptk.git.repository import git_dir
+from looptk.git.repository import Repository, git_dir
 
 _OUR_LOCK = (
     b"looptk is moving trunk. "
@@ -30,11 +30,12 @@ _SKIP_WORKTREE = "S"
 class Home:
     """The checkout that has trunk checked out."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, repository: Repository, path: Path) -> None:
         self.path = path
+        self._repository = repository
         self._git_dir = git_dir(path)
         self._lock = self._git_dir / "index.lock"
-        self._scratch = self._git_dir / "looptk-incoming"
+        self._incoming = self._git_dir / "looptk-incoming"
 
     @property
     def locked_by_us(self) -> bool:
@@ -44,11 +45,11 @@ class Home:
 
     def lock(self) -> None:
         """Take git's own index lock, or take it over from a looptk that died holding it."""
-        shutil.rmtree(self._scratch, ignore_errors=True)
-        self._scratch.mkdir()
+        shutil.rmtree(self._incoming, ignore_errors=True)
+        self._incoming.mkdir()
         if self.locked_by_us:
             return
-        (self._scratch / "lock").write_bytes(_OUR_LOCK)
+        (self._incoming / "lock").write_bytes(_OUR_LOCK)
         deadline = time.monotonic() + _LOCK_PATIENCE
         while not self._try_to_lock():
             if time.monotonic() > deadline:
@@ -60,7 +61,7 @@ class Home:
 
     def _try_to_lock(self) -> bool:
         try:
-            os.link(self._scratch / "lock", self._lock)
+            os.link(self._incoming / "lock", self._lock)
         except FileExistsError:
             return False
         return True
@@ -69,7 +70,7 @@ class Home:
         """Give up the index lock, if it is looptk's."""
         if self.locked_by_us:
             self._lock.unlink()
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        shutil.rmtree(self._incoming, ignore_errors=True)
 
     def staged(self, paths: Collection[str]) -> tuple[dict[str, Entry], set[str]]:
         """Return the index's entries for these paths, and those that a sparse checkout omits."""
@@ -145,7 +146,7 @@ class Home:
         self, name: str, entries: Mapping[str, Entry | None], start: Path | None = None
     ) -> dict[str, str]:
         """Make an index with these entries, and return the variables that point git at it."""
-        file = self._scratch / name
+        file = self._incoming / name
         file.unlink(missing_ok=True)
         if start and start.exists():
             # The copy keeps its time, which git reads to tell which stats it may trust.
@@ -158,7 +159,7 @@ class Home:
             else:
                 removals.append(f"0 {_NO_OBJECT}\t{path}")
         lines = joined(removals + additions)
-        env = {"GIT_INDEX_FILE": str(file)}
+        env = {"GIT_INDEX_FILE": str(file), **self._repository.scratch.reading()}
         git(self.path, "update-index", "-z", "--index-info", stdin=lines, env=env)
         return env
 
@@ -167,7 +168,7 @@ class Home:
         entries = {change.path: change.new for change in changes if change.new}
         if entries:
             env = self._scratch_index("new", entries)
-            git(self.path, "checkout-index", "--all", f"--prefix={self._scratch}/files/", env=env)
+            git(self.path, "checkout-index", "--all", f"--prefix={self._incoming}/files/", env=env)
 
     def place(self, changes: Iterable[Change]) -> None:
         """Make the working files follow the changes. Deletions go first, to make room."""
@@ -197,15 +198,21 @@ class Home:
             for folder, _, _ in os.walk(target, topdown=False):
                 os.rmdir(folder)
         target.parent.mkdir(parents=True, exist_ok=True)
-        _move(self._scratch / "files" / path, target)
+        _move(self._incoming / "files" / path, target)
 
-    def stage(self, entries: Mapping[str, Entry | None], sparse: Iterable[str]) -> None:
-        """Set these entries in home's index. The `sparse` paths stay off the disk."""
+    def stage(
+        self, entries: Mapping[str, Entry | None], sparse: Iterable[str], new_blobs: Iterable[str]
+    ) -> None:
+        """Set these entries in home's index. The `sparse` paths stay off the disk.
+
+        `new_blobs` are those among them that no commit holds.
+        """
         env = self._scratch_index("index", entries, start=self._git_dir / "index")
         left_out = [path for path in sparse if entries.get(path)]
         hidden_edits.hide(self.path, left_out, env)
         git(self.path, "update-index", "-q", "--unmerged", "--refresh", env=env, allow=(1,))
-        os.replace(self._scratch / "index", self._git_dir / "index")
+        with self._repository.holding(new_blobs):
+            os.replace(self._incoming / "index", self._git_dir / "index")
 
 
 def _is_real_folder(path: Path) -> bool:

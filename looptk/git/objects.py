@@ -1,4 +1,7 @@
-"""Reads, diffs and merges of git's objects, in memory, through pygit2."""
+"""Reads, diffs and merges of git's objects, in memory, through pygit2.
+
+What is written here goes among the scratch objects, and not into the person's repository.
+"""
 
 import threading
 from collections.abc import Iterator, Mapping
@@ -6,16 +9,23 @@ from pathlib import Path
 
 import pygit2
 from pygit2 import IndexEntry
+from pygit2.enums import ObjectType
 
 from looptk.errors import LooptkError
 from looptk.git import trees
 from looptk.git.changes import FILE, FOLDER, Change, Entry
 from looptk.git.command import git_bytes
+from looptk.git.scratch import Scratch
+from looptk.text import printable
+
+_BEFORE_ANY_OTHER = 100
+"""libgit2 writes to the store with the highest priority."""
 
 
 class Objects:
-    def __init__(self, common: Path) -> None:
+    def __init__(self, common: Path, scratch: Scratch) -> None:
         self._common = common
+        self._scratch = scratch
         self._threads = threading.local()
 
     @property
@@ -30,8 +40,46 @@ class Objects:
                     "SHA-256 and reftable repositories are not supported: "
                     "work in a clone made with --ref-format=files from a SHA-1 repository."
                 ) from None
+            self._threads.store.odb.add_backend(self._scratch_backend(), _BEFORE_ANY_OTHER)
         store: pygit2.Repository = self._threads.store
         return store
+
+    @property
+    def _new_objects(self) -> pygit2.Odb:
+        """The scratch objects alone. `_store` would skip one that the person's has as garbage."""
+        if not hasattr(self._threads, "new_objects"):
+            self._threads.new_objects = pygit2.Odb()
+            self._threads.new_objects.add_backend(self._scratch_backend(), _BEFORE_ANY_OTHER)
+        new_objects: pygit2.Odb = self._threads.new_objects
+        return new_objects
+
+    def _scratch_backend(self) -> pygit2.OdbBackend:
+        usual_compression = -1
+        return pygit2.OdbBackendLoose(str(self._scratch.made()), usual_compression, False)
+
+    def has(self, oid: str) -> bool:
+        """Return whether an object is there. The person may have pruned one that no ref held."""
+        return oid in self._store.odb
+
+    def is_blob(self, oid: str) -> bool:
+        return self._store.odb.read_header(oid)[0] == ObjectType.BLOB
+
+    def size(self, oid: str) -> int:
+        """Return an object's size in bytes, without reading it."""
+        if not self.has(oid):  # as in a partial clone
+            return len(self.blob(oid))
+        return self._store.odb.read_header(oid)[1]
+
+    def commit_named(self, abbreviation: str) -> str | None:
+        """Return the commit whose id starts so; None unless there is just one."""
+        try:
+            found = self._store.get(abbreviation)
+        except (ValueError, pygit2.GitError):
+            return None
+        return str(found.id) if isinstance(found, pygit2.Commit) else None
+
+    def message(self, commit: str) -> str:
+        return self._store[commit].peel(pygit2.Commit).raw_message.decode(errors="replace")
 
     def _tree(self, revision: str) -> pygit2.Tree:
         return self._store[revision].peel(pygit2.Tree)
@@ -86,16 +134,25 @@ class Objects:
         if folder and folder.mode == FOLDER:
             yield from trees.files(self._tree(folder.oid), f"{under}/")
 
+    def names_in(self, revision: str, folder: str) -> list[str]:
+        """Return the names in one folder; the empty path is the root."""
+        if not folder:
+            return trees.names(self._tree(revision))
+        found = self.entry(revision, folder)
+        if not found or found.mode != FOLDER:
+            return []
+        return trees.names(self._tree(found.oid))
+
     def write(self, content: bytes, mode: int = FILE) -> Entry:
         """Store a blob, and return an entry for it."""
-        return Entry(mode, str(self._store.create_blob(content)))
+        return Entry(mode, str(self._new_objects.write(ObjectType.BLOB, content)))
 
     def edit(self, revision: str, entries: Mapping[str, Entry | None]) -> str:
         """Return the tree of `revision` with these paths set, or removed where None."""
-        tree = trees.edited(self._store, self._tree(revision), entries)
-        if tree is None:
-            tree = self._store.TreeBuilder().write()
-        return str(tree)
+        if not entries:
+            return self.tree(revision)
+        tree = trees.edited(self._new_objects, self._tree(revision), entries)
+        return tree or trees.written(self._new_objects, {})
 
     def changes(self, old: str, new: str) -> list[Change]:
         """Return what differs between two revisions, in order of path."""
@@ -125,7 +182,7 @@ class Objects:
 
     def contains(self, tip: str, commit: str) -> bool:
         """Return whether a commit is `tip` or one of its ancestors."""
-        return self.merge_base(tip, commit) == commit
+        return self.has(commit) and self.merge_base(tip, commit) == commit
 
     def merge(self, base: str, ours: str, theirs: str) -> tuple[str, list[str]]:
         """Merge three ways, and return the tree and the paths in conflict.
@@ -175,7 +232,20 @@ class Objects:
         """Make an unsigned commit for looptk's own bookkeeping. It never reaches trunk."""
         who = pygit2.Signature(*author)
         oids = [pygit2.Oid(hex=parent) for parent in dict.fromkeys(parents)]
-        return str(self._store.create_commit(None, who, who, message, pygit2.Oid(hex=tree), oids))
+        text = printable(message)
+        return str(self._store.create_commit(None, who, who, text, pygit2.Oid(hex=tree), oids))
+
+    def parents(self, commit: str) -> list[str]:
+        return [str(oid) for oid in self._store[commit].peel(pygit2.Commit).parent_ids]
+
+    def variant(self, commit: str, tree: str, parents: list[str]) -> str:
+        """Make a commit that is like another, but for its tree and its parents."""
+        like = self._store[commit].peel(pygit2.Commit)
+        oids = [pygit2.Oid(hex=parent) for parent in parents]
+        made = self._store.create_commit(
+            None, like.author, like.committer, like.raw_message, pygit2.Oid(hex=tree), oids
+        )
+        return str(made)
 
 
 def _overlap(ours: list[Change], theirs: list[Change]) -> bool:

@@ -1,10 +1,12 @@
 """A repository: where it is, its worktrees and its refs."""
 
+import contextlib
+import json
 import os
 import posixpath
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,8 +17,11 @@ from looptk.git.command import GitError, git
 
 if TYPE_CHECKING:
     from looptk.git.objects import Objects
+    from looptk.git.scratch import Scratch
 
 HEADS = "refs/heads/"
+ORIGIN = "looptk-origin"
+"""The file in the git folder of a repository of looptk's own that holds its Origin."""
 _UNDER_WAY = {
     "MERGE_HEAD": "a merge",
     "rebase-merge": "a rebase",
@@ -50,6 +55,25 @@ class Worktree(NamedTuple):
         return None
 
 
+class Origin(NamedTuple):
+    """Whose a checkout of looptk's own is. The fields' names are a stored format."""
+
+    repository: str
+    """The git folder of the person's repository."""
+    checkout: str
+    """Where the checkout was when this was written."""
+    task: str
+    """The task's key; empty for a checkout that is lent to one use after another."""
+
+
+def origin_of(folder: Path) -> Origin | None:
+    """Return the origin of a git folder; None unless it is one of looptk's own."""
+    try:
+        return Origin(**json.loads((folder / ORIGIN).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return None
+
+
 def git_dir(checkout: Path) -> Path:
     """Return the folder that holds a checkout's own index and HEAD."""
     link = checkout / ".git"
@@ -57,6 +81,17 @@ def git_dir(checkout: Path) -> Path:
         return link
     target = os.fsdecode(link.read_bytes()).removeprefix("gitdir:").strip()
     return (checkout / target).resolve()
+
+
+def head_of(folder: Path) -> str | None:
+    """Return the ref that HEAD names in a git folder; None if it is detached or not there."""
+    try:
+        head = os.fsdecode((folder / "HEAD").read_bytes()).strip()
+    except OSError:
+        return None
+    if not head.startswith("ref: "):
+        return None
+    return head.removeprefix("ref: ")
 
 
 def is_sparse(checkout: Path) -> bool:
@@ -74,7 +109,7 @@ class Repository:
 
     @classmethod
     def around(cls, folder: Path) -> "Repository":
-        """Return the repository that a folder is in."""
+        """Return the repository that a folder is in: from one of looptk's own, the person's."""
         question = ("rev-parse", "--path-format=absolute", "--git-common-dir")
         # Outside a work tree git answers the first question and fails on the second.
         common, *top_level = git(folder, *question, "--show-toplevel", allow=(128,)).split("\n")
@@ -89,7 +124,15 @@ class Repository:
                 f"{folder} is not in a git repository. Go to your project, or run: git init"
             )
         here = Path(top_level[0]).resolve() if top_level else None
-        return cls(Path(common).resolve(), here)
+        origin = origin_of(Path(common))
+        if not origin:
+            return cls(Path(common).resolve(), here)
+        if not Path(origin.repository).exists():
+            raise LooptkError(
+                f"This checkout's repository is no longer at {origin.repository}. "
+                "Run looptk in the repository, which reconnects it."
+            )
+        return cls(Path(origin.repository), here)
 
     def git(self, *arguments: str | Path, stdin: bytes = b"", allow: tuple[int, ...] = ()) -> str:
         """Run a git command that needs no work tree."""
@@ -100,7 +143,27 @@ class Repository:
         # pygit2 takes longer to import than `next` takes to run.
         from looptk.git.objects import Objects
 
-        return Objects(self.common)
+        return Objects(self.common, self.scratch)
+
+    @cached_property
+    def scratch(self) -> "Scratch":
+        from looptk.git.scratch import Scratch  # late: `next` writes no object
+
+        return Scratch(self.common)
+
+    @contextlib.contextmanager
+    def holding(self, oids: Iterable[str]) -> Iterator[None]:
+        """Store commits or blobs that looptk has written, for the block to make reachable."""
+        oids = list(dict.fromkeys(oids))
+        blobs = [oid for oid in oids if self.objects.is_blob(oid)]
+        needed = blobs + self.scratch.unreferenced([oid for oid in oids if oid not in blobs])
+        if not needed:
+            yield
+            return
+        # Else the pack could be the twin of one that a running `git gc` is about to delete.
+        unique = self.objects.write(f"looptk {os.urandom(16).hex()}\n".encode())
+        with self.scratch.handed_over([*needed, unique.oid]):
+            yield
 
     def worktrees(self) -> list[Worktree]:
         """Return every worktree that git has on record, the main one first."""
@@ -110,6 +173,13 @@ class Repository:
             if "worktree" in facts and "bare" not in facts:
                 found.append(self._worktree(facts))
         return found
+
+    def git_dirs(self) -> list[Path]:
+        """Return the git folder of each worktree. Unlike `worktrees`, this starts no process."""
+        return [self.common, *(self.common / "worktrees").glob("*")]
+
+    def is_checked_out(self, ref: str) -> bool:
+        return any(head_of(folder) == ref for folder in self.git_dirs())
 
     def _worktree_list(self) -> str:
         # Listing fails for the instant in which another process is adding or removing a worktree.
@@ -158,11 +228,13 @@ class Repository:
                 commands += f"update {ref} {value}\n"
             else:
                 commands += f"delete {ref}\n"
-        self.git("update-ref", "-m", "looptk", "--stdin", stdin=commands.encode())
+        with self.holding(filter(None, values.values())):
+            self.git("update-ref", "-m", "looptk", "--stdin", stdin=os.fsencode(commands))
 
     def swap(self, ref: str, old: str, new: str, reason: str) -> None:
         """Move a ref only if it is still at `old`."""
-        self.git("update-ref", "-m", f"looptk: {reason}", ref, new, old)
+        with self.holding([new]):
+            self.git("update-ref", "-m", f"looptk: {reason}", ref, new, old)
 
     def read(self, revision: str, path: str | None = None) -> bytes | None:
         """Return one blob, or None, for commands too short to be worth importing pygit2."""

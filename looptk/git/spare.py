@@ -5,12 +5,15 @@ import shutil
 from pathlib import Path
 
 from looptk import log
+from looptk.git import trash
 from looptk.git.occupants import occupants
 from looptk.git.repository import git_dir, is_sparse
 
+_FOLDER = ".looptk-spare"
+
 
 def _spare_beside(checkout: Path) -> Path:
-    return checkout.parent.parent / ".looptk-spare"
+    return checkout.parent.parent / _FOLDER
 
 
 def put_by(checkout: Path) -> None:
@@ -45,6 +48,14 @@ def move_into(checkout: Path) -> bool:
     return True
 
 
+def remove_unused(checkouts_folder: Path, since: float) -> None:
+    """Delete a spare that was put by before this time. Callers hold the lock."""
+    spare = checkouts_folder / _FOLDER
+    if spare.exists() and spare.stat().st_mtime < since:
+        (spare / "index").unlink(missing_ok=True)
+        trash.delete(spare)
+
+
 def _is_tied_to_its_git_dir(checkout: Path) -> bool:
     folder = git_dir(checkout)
     has_submodules = (folder / "modules").exists()
@@ -54,10 +65,12 @@ def _is_tied_to_its_git_dir(checkout: Path) -> bool:
 
 def _is_odd(checkout: Path) -> bool:
     """Return whether it holds something that git would not reset, or could not clean."""
-    another_repository = ("-name", ".git", "!", "-path", "./.git")
+    outside_its_git_folder = ("-path", "./.git", "-prune", "-o")
+    another_repository = ("-name", ".git")
     not_readable_and_writable = ("!", "-perm", "-600")
     either = ("(", *another_repository, "-o", *not_readable_and_writable, ")")
-    found = log.run(["find", ".", *either, "-print", "-quit"], cwd=checkout, capture_output=True)
+    argv = ["find", ".", *outside_its_git_folder, *either, "-print", "-quit"]
+    found = log.run(argv, cwd=checkout, capture_output=True)
     return bool(found.returncode or found.stdout)
 
 

@@ -10,24 +10,25 @@ from looptk import log
 
 def delete(folder: Path) -> None:
     """Delete the folder, if it is there, and wait until it is gone."""
+    if not os.path.lexists(folder):
+        return
     # shutil gives up the GIL for each file, and crawls while other lanes are busy.
     log.run(["rm", "-rf", "--", folder], capture_output=True)
 
 
-def delete_in_background(folder: Path) -> None:
-    """Move the folder aside, and leave its deletion, which is slower than a checkout, to a child.
+def discard(folder: Path, slowly: bool = False) -> None:
+    """Move a checkout aside in one step, and delete it. What a kill leaves goes the next time.
 
-    What a kill leaves in the trash goes the next time.
+    With `slowly` the deletion, which takes longer than a checkout, is left to a child.
     """
     trash = folder.parent.parent / ".looptk-trash"
     with contextlib.suppress(OSError):
         trash.mkdir(exist_ok=True)
         folder.rename(trash / os.urandom(8).hex())
         log.run(
-            ["sh", "-c", 'rm -rf -- "$0"/* &', trash],
+            ["sh", "-c", 'rm -rf -- "$0"/*' + (" &" if slowly else ""), trash],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )
-    if os.path.lexists(folder):
-        delete(folder)
+    delete(folder)

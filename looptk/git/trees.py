@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 import pygit2
-from pygit2.enums import FileMode
+from pygit2.enums import ObjectType
 
 from looptk.git.changes import FOLDER, Change, Entry
 
@@ -26,6 +26,10 @@ def entry_of(item: pygit2.Object) -> Entry:
 
 def _items(tree: pygit2.Tree | None) -> dict[str, pygit2.Object]:
     return {os.fsdecode(item.raw_name or b""): item for item in tree or ()}
+
+
+def names(tree: pygit2.Tree) -> list[str]:
+    return list(_items(tree))
 
 
 def _as_folder(item: pygit2.Object | None) -> pygit2.Tree | None:
@@ -69,33 +73,42 @@ def changes(old: pygit2.Tree | None, new: pygit2.Tree | None, prefix: str = "") 
 
 
 def edited(
-    store: pygit2.Repository, tree: pygit2.Tree | None, entries: Mapping[str, Entry | None]
-) -> pygit2.Oid | None:
+    target: pygit2.Odb, tree: pygit2.Tree | None, entries: Mapping[str, Entry | None]
+) -> str | None:
     """Write the tree with these paths set, or removed where None. Return None if it is empty."""
-    builder = store.TreeBuilder() if tree is None else store.TreeBuilder(tree)
+    items = _items(tree)
     here: dict[str, Entry | None] = {}
     in_folders: dict[str, dict[str, Entry | None]] = defaultdict(dict)
     for path, entry in entries.items():
         name, _, rest = path.partition("/")
         if rest:
-            in_folders[interned(name)][rest] = entry
+            in_folders[name][rest] = entry
         else:
-            here[interned(name)] = entry
+            here[name] = entry
 
     for name, inner_entries in in_folders.items():
-        old_folder = _as_folder(builder.get(name))
-        new_folder = edited(store, old_folder, inner_entries)
+        old_folder = _as_folder(items.get(name))
+        new_folder = edited(target, old_folder, inner_entries)
         if new_folder:
-            here[name] = Entry(FOLDER, str(new_folder))
+            here[name] = Entry(FOLDER, new_folder)
         elif old_folder is not None:
             # The emptied folder goes, unless a file takes its place.
             here.setdefault(name, None)
 
-    for name, entry in here.items():
-        if entry:
-            builder.insert(name, pygit2.Oid(hex=entry.oid), FileMode(entry.mode))
-        elif builder.get(name) is not None:
-            builder.remove(name)
-    if len(builder) == 0:
+    wanted = {name: entry_of(item) for name, item in items.items()} | here
+    kept = {name: entry for name, entry in wanted.items() if entry}
+    if not kept:
         return None
-    return builder.write()
+    return written(target, kept)
+
+
+def written(target: pygit2.Odb, entries: Mapping[str, Entry]) -> str:
+    """Store one folder's tree. pygit2's own builder takes no name that is not UTF-8."""
+    records = {}
+    for name, entry in entries.items():
+        spelled = os.fsencode(name)
+        # git sorts a folder as if its name ended in a slash.
+        position = spelled + b"/" if entry.mode == FOLDER else spelled
+        records[position] = b"%o %s\0%s" % (entry.mode, spelled, bytes.fromhex(entry.oid))
+    content = b"".join(records[position] for position in sorted(records))
+    return str(target.write(ObjectType.TREE, content))

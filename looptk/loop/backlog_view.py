@@ -153,6 +153,12 @@ class BacklogView:
             aim=aim,
         )
 
+    def after_reopening(self, names: Collection[str]) -> "BacklogView":
+        if not names:
+            return self
+        trunk_rows = self.trunk_rows.reopening(names)
+        return replace(self, trunk_rows=trunk_rows, backlog=self.backlog.reopening(names))
+
     def after_resolving(self, items: Collection[Followup]) -> "BacklogView":
         if not items:
             return self

@@ -14,7 +14,6 @@ from looptk.task import report
 from looptk.task.report import Report, TaskReport
 from looptk.task.session import Session
 from looptk.task.task import Task
-from looptk.trunk import push
 
 
 def finish_milestone(project: Project, name: str, ledger: Ledger) -> None:
@@ -46,10 +45,8 @@ def stop_for(error: Stop | Cancelled | InTheWay | HomeNotReady, exceeded: Stop |
     return Stop(Reason.BLOCKER, why, needs, noted=False, retry=True)
 
 
-def conclude(
-    session: Session, stop: Stop, milestone: str | None, tasks: Sequence[TaskReport]
-) -> Report:
-    """Let go of every claim, leave the note, push, and return the report."""
+def put_everything_down(session: Session, stop: Stop) -> None:
+    """Let go of every claim, and leave the note."""
     project = session.project
     with contextlib.suppress(HomeNotReady):
         for name, claim in claims.held(project).items():
@@ -60,15 +57,14 @@ def conclude(
         elif stop.reason is Reason.DONE:
             stop_note.clear(project)
 
-    if tasks and project.trunk_config().push and stop.reason is not Reason.CANCELLED:
-        try:
-            push.between_deployments(project)
-        except Stop as failed:
-            session.note(failed.why)
 
+def report_of(
+    session: Session, stop: Stop, milestone: str | None, tasks: Sequence[TaskReport]
+) -> Report:
+    """Return the run's report, which the journal keeps too."""
     made = report.of(stop, milestone, tasks, session.ledger.spends, session.notes)
     journal.append(
-        project.runtime,
+        session.project.runtime,
         "stop",
         milestone=milestone,
         outcome=stop.reason,

@@ -5,10 +5,20 @@ from dataclasses import replace
 
 from looptk.config import Config
 from looptk.errors import Cancelled, HomeNotReady, InTheWay
-from looptk.loop import backlog_view, ending, preflight, recovery, selection, stop_note, triage
+from looptk.loop import (
+    backlog_view,
+    ending,
+    preflight,
+    pruning,
+    recovery,
+    selection,
+    stop_note,
+    triage,
+)
 from looptk.loop.backlog_view import BacklogView
 from looptk.loop.lanes import Lanes
 from looptk.loop.limits import RunLimits
+from looptk.loop.pushing import Pushes
 from looptk.loop.selection import (
     Decision,
     FinishMilestone,
@@ -23,7 +33,6 @@ from looptk.loop.selection import (
 from looptk.project.stops import Stop
 from looptk.task.report import Report
 from looptk.task.session import Session
-from looptk.trunk import push
 from looptk.trunk.view import Trunk
 
 
@@ -42,22 +51,29 @@ class Loop:
         self._limits = RunLimits(session, options.unattended, self._lanes.count_against_limit)
         self._milestone: str | None = None
         self._config_with_tools: Config | None = None
-        self._tasks_pushed = 0
+        self._pushes = Pushes(session)
 
     def run(self) -> Report:
         """Work until there is a reason to stop. The caller holds the run lock."""
         preflight.require(self._project, self._options.ids)
         self._options.span.require_in(self._project.trunk_config())
+        with self._limits.enforced(), self._session.trunk.pinning():
+            stop = self._work()
+            ending.put_everything_down(self._session, stop)
+            self._pushes.at_the_end(stop, len(self._lanes.reports))
+        self._limits.settle(stop)
+        pruning.prune(self._project)
+        return ending.report_of(self._session, stop, self._milestone, self._lanes.reports)
+
+    def _work(self) -> Stop:
         try:
-            with self._limits.enforced(), self._lanes.open():
+            with self._lanes.open():
                 recovery.recover(self._project, self._session.trunk)
                 while True:  # until a Stop is raised
                     turn = self._take_a_turn_if_a_lane_is_free()
                     self._lanes.collect(wait=turn is _Turn.IDLE)
         except (Stop, Cancelled, InTheWay, HomeNotReady) as error:
-            stop = ending.stop_for(error, self._limits.exceeded)
-        self._limits.settle(stop)
-        return ending.conclude(self._session, stop, self._milestone, self._lanes.reports)
+            return ending.stop_for(error, self._limits.exceeded)
 
     def _take_a_turn_if_a_lane_is_free(self) -> _Turn:
         if self._lanes.are_full:
@@ -65,7 +81,7 @@ class Loop:
         try:
             return self._take_a_turn()
         except HomeNotReady:
-            if self._lanes.busy:  # a person may well be back on trunk before any lane needs it
+            if self._lanes.busy:  # a person may finish their rebase before any lane needs trunk
                 return _Turn.IDLE
             raise
 
@@ -73,7 +89,7 @@ class Loop:
         if self._session.cancel.is_set():
             raise Cancelled
         triage.take_answers(self._project, self._session.trunk)
-        self._push_if_due()
+        self._pushes.catch_up(len(self._lanes.reports))
         view = self._look()
         self._milestone = selection.current_milestone(view, self._progress())
         self._note_due_followups(view)
@@ -144,9 +160,3 @@ class Loop:
         if trunk.config != self._config_with_tools:
             preflight.require_tools(self._project, trunk)
             self._config_with_tools = trunk.config
-
-    def _push_if_due(self) -> None:
-        ended = len(self._lanes.reports)
-        is_due = self._session.trunk.current().config.push and ended > self._tasks_pushed
-        if is_due and push.between_deployments(self._project):
-            self._tasks_pushed = ended

@@ -128,7 +128,7 @@ class Lanes:
 
         self.fruitless += 1
         if task:
-            note = f"its work is on {task.worktree.branch}" if task.worktree.tip() else ""
+            note = f"its work is on {task.refs.branch}" if task.refs.tip() else ""
             self.reports.append(TaskReport(task.id, Outcome.STOPPED, task.assists, note=note))
         if isinstance(result, Stuck) and self._options.keep_going:
             return

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection
 
+from looptk.git import linked
 from looptk.git.checkouts import Checkout
-from looptk.git.repository import Repository
 from looptk.process import supervisor
-from looptk.project import claims, git_locks, worktrees
-from looptk.project.names import BRANCHES, RECORDS, SIDE_TASK
+from looptk.project import claims, git_locks
+from looptk.project.names import BRANCHES, PINS, RECORDS, SIDE_TASK
 from looptk.project.project import Project
+from looptk.project.worktrees import own, relocation
+from looptk.referee.pool import GATES, OTHER_USES
 from looptk.text import slug
 from looptk.trunk.bypass import TrunkWatch
 
@@ -19,7 +21,8 @@ def recover(project: Project, watch: TrunkWatch) -> None:
     """
     repository = project.repository
     supervisor.end_abandoned(project.runtime / "marks")
-    worktrees.reconnect(project)
+    relocation.reconnect(project)
+    old_pins = repository.refs(PINS)
     held = claims.held(project).values()
     abandoned = [slug(claim.id) for claim in held if claim.is_loops]
     peoples = [slug(claim.id) for claim in held if not claim.is_loops]
@@ -28,18 +31,32 @@ def recover(project: Project, watch: TrunkWatch) -> None:
     if abandoned or git_locks.on_our_refs(repository.common):
         with project.lock.held():
             git_locks.clear_on_refs(project.trunk)
-    _clear_locks_in_task_worktrees(repository, except_for=peoples)
+    _clear_locks_in_task_worktrees(project, except_for=peoples)
+    _remove_pools_of_format_1(project)
 
     # A side task holds no claim, so it is found by its record.
     side_tasks = [ref.removeprefix(RECORDS) for ref in repository.refs(f"{RECORDS}{SIDE_TASK}*")]
     for key in [*abandoned, *side_tasks]:
         watch.end(key)
+    if old_pins:
+        repository.set_refs(dict.fromkeys(old_pins))
 
 
-def _clear_locks_in_task_worktrees(repository: Repository, except_for: Collection[str]) -> None:
-    for tree in repository.worktrees():
+def _clear_locks_in_task_worktrees(project: Project, except_for: Collection[str]) -> None:
+    checkouts = own.everywhere(project)
+    for tree in project.repository.worktrees():
         key = Checkout(tree.path).preparation if tree.present else None
-        if not key or key in except_for:
-            continue
-        if tree.branch == BRANCHES + key or tree.path.parent.name == "tasks":
-            git_locks.clear_in_worktree(tree.path)
+        if key and (tree.branch == BRANCHES + key or tree.path.parent.name == "tasks"):
+            checkouts[tree.path] = key
+    for path, key in checkouts.items():
+        if key not in except_for:
+            git_locks.clear_in_worktree(path)
+
+
+def _remove_pools_of_format_1(project: Project) -> None:
+    """Its gates and reviews ran in worktrees of the person's repository."""
+    for tree in project.repository.worktrees():
+        is_pooled = tree.path.parent.name in (GATES, *OTHER_USES) and not tree.branch
+        if is_pooled and linked.is_looptks(tree):
+            with project.lock.held():
+                linked.remove(project.repository, tree)

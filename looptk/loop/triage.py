@@ -10,17 +10,19 @@ from looptk.project.project import Project
 from looptk.project.stops import Reason, Stop
 from looptk.state.pointer import Note
 from looptk.task import parking
-from looptk.trunk import conditions
+from looptk.trunk import closing, conditions, messages, move
 from looptk.trunk.bypass import TrunkWatch
+from looptk.trunk.view import Trunk
 
 
 def take_answers(project: Project, watch: TrunkWatch) -> None:
-    """Act on what a person has done since the last look: resume, and unpark tasks."""
+    """Act on what a person has done since the last look: resume, reopen rows, unpark tasks."""
     files = project.files
     with project.lock.writing():
         if files.pointer().answered:
             stop_note.resume(project, f"{project.places.next} was edited")
 
+        _reopen_reverted(project, watch.current())
         trunk = watch.current()
         pointed_at = ready.aim(files, project.warn).task
         answers = parking.answered(project.repository, trunk, files.followups(), pointed_at)
@@ -34,12 +36,21 @@ def take_answers(project: Project, watch: TrunkWatch) -> None:
             parking.unpark(project, waking, "its condition was met")
 
 
+def _reopen_reverted(project: Project, trunk: Trunk) -> None:
+    """A row is COMPLETE only while its commit is in force."""
+    for name, revert in trunk.closed_and_reverted.items():
+        trailers = [("Reopened", f"{name} (reverted by {revert[:12]})")]
+        message = messages.compose(f"Reopen {name}: its commit was reverted", trailers)
+        move.record(project, message, [closing.reopening(project.places, [trunk.rows[name]])])
+
+
 def after_answers(project: Project, view: BacklogView) -> BacklogView:
     """Return the view that `take_answers` would lead to. Nothing is written."""
     if project.files.pointer().answered:
         view = replace(view.after_resolving(view.parked.values()), note=None)
         if view.is_at_a_boundary:
             view = view.after_the_boundary()
+    view = view.after_reopening(view.trunk.closed_and_reverted)
     answers = parking.answered(project.repository, view.trunk, view.followups, view.aim.task)
     return view.after_resolving(answers).after_waking()
 

@@ -13,14 +13,18 @@ from looptk.pipeline.stages.protocol import Stage, Verdict
 from looptk.pipeline.stages.submission import Submission, as_it_stands, screen
 from looptk.project.names import AGENT
 from looptk.project.stops import Reason, Stop, Stuck
+from looptk.referee.litter import LITTER
 from looptk.referee.results import Objection
 from looptk.task import agent_calls
 from looptk.task.task import Task
-from looptk.text import argument, clip, counted, one_line
+from looptk.text import argument, clip, counted, listed, one_line
 
 _OBJECTIONS_SAID = 4
 _REFUSALS_REMEMBERED = 8
 _LONGEST_FEEDBACK = 6000
+_MOST_GIVEN_BACK = 3
+"""So that a run ends even if trunk is rewritten under every attempt."""
+_UNDERMINED = "A person took something off trunk while you worked. Do not put it back."
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,8 @@ def dispatch(task: Task, stage: Stage) -> Attempt:
     """Count an attempt, and have the agent make it. Raises Stuck if none is left."""
     decision = decide_next(task, stage)
     role = "architect" if decision is NextAttempt.TAKEOVER else stage.role
-    had_a_branch = task.worktree.tip() is not None
     checkout = task.worktree.open(task.supervisor)
-    if had_a_branch:
-        _bring_up_to_date(task, stage)
+    _bring_up_to_date(task, stage)
     view = task.view()
     checkout.withhold(view.config.holdout)
 
@@ -117,12 +119,16 @@ def _bring_up_to_date(task: Task, stage: Stage) -> None:
     tip = task.trunk().commit
     submission = as_it_stands(task, stage.guard)
     if submission.base == tip and not submission.ruling.put_back:
+        task.refs.set_start(tip)
         return
-    tree, _ = submission.merged(tip)
-    if tree == task.objects.tree(tip):
-        task.worktree.reset(tip)
-    else:
-        task.worktree.reset(task.objects.draft(tree, [tip], f"Work on {task.key}\n", AGENT))
+    tree, conflicts = submission.merged(tip)
+    # A file that a person has taken off trunk stays off, though the work had changed it.
+    taken_off = [path for path in conflicts if not task.objects.entry(tip, path)]
+    tree = task.objects.edit(tree, dict.fromkeys(taken_off))
+    commit = tip
+    if tree != task.objects.tree(tip):
+        commit = task.objects.draft(tree, [tip], f"Work on {task.key}\n", AGENT)
+    task.worktree.reset(commit, start=tip)
 
 
 def check(stage: Stage, attempt: Attempt) -> list[Objection]:
@@ -131,12 +137,22 @@ def check(stage: Stage, attempt: Attempt) -> list[Objection]:
     for aside in submission.ruling.set_aside:
         submission.task.say(f"set aside, and kept in the task's snapshot: {aside.path}")
     objections = stage.check(submission)
+    if objections:
+        objections = [*objections, *_litter_that_may_be_why(submission)]
     result = attempt.result
     if objections and result and result.status is not AgentStatus.COMPLETE:
         summary, _, detail = result.summary.partition("\n")
         ending = Objection(result.status, f"The attempt ended badly: {summary}", detail)
         return [ending, *objections]
     return objections
+
+
+def _litter_that_may_be_why(submission: Submission) -> list[Objection]:
+    litter = [each.path for each in submission.ruling.set_aside if each.rule == LITTER]
+    if not litter:
+        return []
+    summary = f"{listed(litter)} was set aside, so the checks ran without it (rule: {LITTER})."
+    return [Objection(LITTER, f"{summary} If the work needs it, give it another name or place.")]
 
 
 def review_and_accept(stage: Stage, submission: Submission) -> Verdict:
@@ -161,6 +177,24 @@ def refuse(task: Task, objections: Sequence[Objection]) -> None:
     tried = [*task.record.tried, line][-_REFUSALS_REMEMBERED:]
     task.remember(feedback=feedback_of(objections), tried=tried, refused=True)
     stuck_if_a_person_must_decide(task, objections)
+
+
+def give_back_if_undermined(submission: Submission, objections: Sequence[Objection]) -> bool:
+    """Give an attempt back if a person took something off trunk under it. Returns whether so."""
+    task = submission.task
+    record = task.record
+    if submission.ruling.objections or record.given_back >= _MOST_GIVEN_BACK:
+        return False
+    if not task.trunk().has_lost_code_since(submission.base):
+        return False
+    task.say(f"{task.trunk().name} was rewritten meanwhile, so this attempt does not count")
+    task.remember(
+        attempts=record.attempts - 1,
+        assists=record.assists - 1 if record.attempts > 1 else record.assists,
+        given_back=record.given_back + 1,
+        feedback=f"{_UNDERMINED}\n\n{feedback_of(objections)}",
+    )
+    return True
 
 
 def refuse_earlier_work(task: Task, objections: Sequence[Objection]) -> None:

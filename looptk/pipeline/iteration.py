@@ -35,6 +35,7 @@ def iterate(task: Task, land: Land, span: Span = Span(), park: bool = True) -> T
     try:
         with parking.if_stuck(task) if park else contextlib.nullcontext():
             parking.restart_if_unparked(task)
+            task.worktree.take_over()
             report = sequence.work(task, land, span)
     except Withdrawn as reason:
         task.say(str(reason))
@@ -58,11 +59,9 @@ def put_down(task: Task) -> None:
     """Commit the work to its branch, remove the worktree, and release the loop's claim."""
     holder = claims.held(task.project).get(task.id) if task.is_row else None
     if holder and not holder.is_loops:
-        return  # a person has taken it over, worktree and all
-    checkout = task.worktree.checkout()
-    if checkout:
-        task.worktree.save(checkout)
-        task.worktree.close()
+        task.worktree.abandon()  # a person has taken it over
+        return
+    task.worktree.close()
     if holder:
         claims.release(task.project, task.id, holder.owner)
 

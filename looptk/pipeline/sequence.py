@@ -36,13 +36,14 @@ def work(task: Task, land: Land, span: Span = Span()) -> TaskReport:
         landing = _write_and_land(task, land, span)
     if not landing:
         return _left_at_the_end_of(span, task)
-    commit = landing.commit
-    if deploys:
-        if "deploy" not in span:
-            return replace(_left_at_the_end_of(span, task, commit), doubts=landing.doubts)
-        evidence = deploy.deploy(task)
-        commit = commit or evidence
-    return TaskReport(task.id, Outcome.LANDED, task.assists, commit, doubts=landing.doubts)
+    if deploys and "deploy" not in span:
+        report = _left_at_the_end_of(span, task, landing.commit)
+    elif deploys:
+        evidence = deploy.deploy(task, landing.commit)
+        report = TaskReport(task.id, Outcome.LANDED, task.assists, landing.commit or evidence)
+    else:
+        report = TaskReport(task.id, Outcome.LANDED, task.assists, landing.commit)
+    return replace(report, doubts=landing.doubts, set_aside=landing.set_aside)
 
 
 def _close_if_done_already(task: Task, land: Land, span: Span) -> str | None:
@@ -65,7 +66,7 @@ def _only_deployment_is_left(task: Task) -> bool:
         return False
     link = task.link(trunk)
     if not link:
-        return task.record.landed
+        return task.record.landed and trunk.has_the_landing_of(task.id)
     return links.answer(link, task.session.suites.baseline(trunk), trunk.config.tests).passed
 
 
@@ -133,10 +134,10 @@ def pass_stage(task: Task, stage: Stage, span: Span = Span()) -> Verdict:
             raise artefacts.Outdated(
                 f"What was written ahead of {task.id}'s code is out of date. Try again."
             )
-        if attempt.result:
-            attempts.refuse(task, objections)
-        else:
+        if not attempt.result:
             attempts.refuse_earlier_work(task, objections)
+        elif not attempts.give_back_if_undermined(attempt.submission, objections):
+            attempts.refuse(task, objections)
         attempt = attempts.dispatch(task, stage)
 
 
@@ -167,6 +168,6 @@ def _left_at_the_end_of(span: Span, task: Task, landed: str | None = None) -> Ta
     note = f"through {span.last}"
     if landed:
         note += "; its work is on trunk, not deployed"
-    elif task.worktree.tip():
-        note += f"; its work is on {task.worktree.branch}"
+    elif task.refs.tip():
+        note += f"; its work is on {task.refs.branch}"
     return TaskReport(task.id, Outcome.STOPPED, task.assists, landed, note, left=True)

@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 from typing import BinaryIO
 
+from looptk.masking import Mask
+
 LARGEST_LOG = 4 << 20
 _TAIL = 64 << 10
 
@@ -12,12 +14,34 @@ _TAIL = 64 << 10
 class Log:
     """Appends to a file, of which only the current and the previous few megabytes are kept."""
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, mask: Mask | None = None) -> None:
         self._path = path
+        self._mask = mask
         self._file: BinaryIO | None = None
         self._tail = b""
+        self._unfinished_line = b""
 
     def write(self, data: bytes) -> None:
+        if not self._mask:
+            self._keep(data)
+            return
+        # A value may arrive in two pieces, so only whole lines are masked.
+        lines, line_end, rest = (self._unfinished_line + data).rpartition(b"\n")
+        self._keep_masked(lines + line_end)
+        self._unfinished_line = rest
+        if len(rest) > _TAIL:
+            self.flush()
+
+    def flush(self) -> None:
+        """Take in a last line that has no end."""
+        self._keep_masked(self._unfinished_line)
+        self._unfinished_line = b""
+
+    def _keep_masked(self, data: bytes) -> None:
+        if self._mask and data:
+            self._keep(os.fsencode(self._mask.text(os.fsdecode(data))))
+
+    def _keep(self, data: bytes) -> None:
         self._tail = (self._tail + data)[-_TAIL:]
         if self._path:
             # A log is history, and losing it must not fail the work.
@@ -30,11 +54,15 @@ class Log:
             self._file = path.open("ab", buffering=0)
         self._file.write(data)
         if self._file.tell() > LARGEST_LOG:
-            self.close()
+            self._close_file()
             path.replace(path.with_name(f"{path.name}.1"))
             path.touch()
 
     def close(self) -> None:
+        self.flush()
+        self._close_file()
+
+    def _close_file(self) -> None:
         if self._file:
             self._file.close()
             self._file = None

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from looptk import log
 from looptk.errors import Cancelled
+from looptk.masking import Mask
 from looptk.process import marks, reaper
 from looptk.process.launching import REAPER_OF, Reaper
 from looptk.process.life import Life
@@ -68,6 +69,11 @@ class Supervisor:
     """The file to which each command's output is added."""
     marks: Path | None = None
     """Where to record each command, for `end_abandoned`."""
+    mask: Callable[[], Mask] = Mask
+    """Gives the secrets to hide in each command's output."""
+
+    def open_log(self) -> "contextlib.closing[Log]":
+        return contextlib.closing(Log(self.log, self.mask()))
 
     def run(self, command: Command, on_line: Callable[[str], None] | None = None) -> Finished:
         """Run a command as `watch` does, but raise Cancelled if it is cancelled."""
@@ -83,12 +89,13 @@ class Supervisor:
         start = time.monotonic()
         logged_status: object = "did not finish"
         try:
-            with contextlib.closing(Log(self.log)) as output, self._started(command) as parent:
+            with self.open_log() as output, self._started(command) as parent:
                 streams = Streams(parent.process, output, on_line)
                 ending = self._follow(command, parent, streams, start + command.timeout)
                 status = parent.process.wait()
                 if status < 0:
                     end_marked(parent.mark)
+                output.flush()
                 logged_status = status if ending is Ending.EXITED else ending.value
                 return Finished(ending, status, printable(output.tail), time.monotonic() - start)
         finally:

@@ -3,16 +3,19 @@
 import os
 import pwd
 from collections.abc import Collection
+from pathlib import Path
 from typing import NamedTuple
 
 from looptk.errors import LooptkError, Refusal
+from looptk.git.repository import HEADS, git_dir, head_of, origin_of
 from looptk.project import ready
 from looptk.project.names import BRANCHES, branch_for
 from looptk.project.project import Project
+from looptk.project.trunk_branch import peoples_worktrees
 from looptk.state import claims, files
 from looptk.state.backlog import Backlog
-from looptk.state.claims import LOOP, Claim
-from looptk.text import argument, listed
+from looptk.state.claims import LOOP, Claim, Markers
+from looptk.text import argument, listed, slug
 
 
 def stated_owner(option: str | None) -> str | None:
@@ -43,14 +46,47 @@ def _this_user() -> str:
 
 
 def held(project: Project, backlog: Backlog | None = None) -> dict[str, Claim]:
-    """Return the claims by row. One stands while its marker, or its cell and worktree, exist."""
+    """Return the claims by row.
+
+    One stands while its marker exists. Without that, looptk's copy of the marker or the row's cell
+    will do, as long as the task has a worktree.
+    """
     found = project.markers.read()
+    copies = project.marker_copies.read()
     in_cells = claims.in_cells(backlog or project.files.backlog())
-    unmarked = [each for each in in_cells.values() if each.id not in found]
-    if unmarked:
-        checked_out = {tree.branch for tree in project.repository.worktrees() if tree.present}
-        found |= {each.id: each for each in unmarked if branch_for(each.id) in checked_out}
+    for each in (in_cells | copies).values():
+        if each.id in found:
+            continue
+        is_looptks = each.id in copies
+        stands_alone = is_looptks and (each.is_loops or _is_marked_elsewhere(project, each))
+        if stands_alone or has_a_worktree(project, each.id):
+            found[each.id] = each
     return found
+
+
+def _is_marked_elsewhere(project: Project, claim: Claim) -> bool:
+    """A claim's marker stays behind when trunk is checked out in another worktree."""
+    for markers in _markers_in_other_worktrees(project):
+        marked = markers.read().get(claim.id)
+        if marked and marked.owner == claim.owner:
+            return True
+    return False
+
+
+def _markers_in_other_worktrees(project: Project) -> list[Markers]:
+    return [Markers(path, project.places.requirements) for path in _other_worktrees(project)]
+
+
+def _other_worktrees(project: Project) -> list[Path]:
+    trees = peoples_worktrees(project.repository, project.worktrees)
+    return [tree.path for tree in trees if tree.path != project.home.path]
+
+
+def has_a_worktree(project: Project, name: str) -> bool:
+    if origin_of(project.checkouts_folder / "tasks" / slug(name) / ".git"):
+        return True
+    trees = project.repository.worktrees()
+    return any(tree.present and tree.branch == branch_for(name) for tree in trees)
 
 
 class Claimed(NamedTuple):
@@ -69,6 +105,7 @@ def claim(project: Project, name: str | None, owner: str) -> Claimed:
             if name in (None, each.id) and each.id in backlog.open:
                 if each.id not in project.markers.read():
                     project.markers.publish(each)
+                _copy_marker(project, each)
                 return Claimed(each, reattached=True)
 
         if name is not None:
@@ -103,17 +140,27 @@ def taken(holder: Claim) -> Refusal:
 
 
 def _publish(project: Project, made: Claim, others: Collection[str]) -> None:
-    """Write the marker, and then the cell."""
+    """Write the marker, then its copy, and then the cell."""
     try:
         project.markers.publish(made)
     except FileExistsError:  # rtmx takes no lock of ours
         winner = project.markers.read().get(made.id)
         raise taken(winner or Claim(made.id, "another program", "")) from None
     try:
-        _write_cells(project, add=made, keep=others)
+        _copy_marker(project, made)
+        # A changed CSV keeps a person from switching branch or pulling, so the loop writes no cell.
+        _write_cells(project, add=None if made.is_loops else made, keep=others)
     except BaseException:
+        project.marker_copies.remove(made.id)
         project.markers.remove(made.id)
         raise
+
+
+def _copy_marker(project: Project, claim: Claim) -> None:
+    copies = project.marker_copies
+    if copies.read().get(claim.id) != claim:
+        copies.remove(claim.id)
+        copies.publish(claim)
 
 
 def release(project: Project, name: str, owner: str | None) -> Claim | None:
@@ -130,12 +177,38 @@ def release(project: Project, name: str, owner: str | None) -> Claim | None:
                 f"To take it away: looptk release --force {argument(name)}"
             )
         _write_cells(project, add=None, keep=holders)
+        if holder:
+            _take_out_elsewhere(project, holder)
+        for each in project.marker_copies.read().keys() - holders.keys():
+            project.marker_copies.remove(each)
         project.markers.remove(name)
         return holder
 
 
+def _take_out_elsewhere(project: Project, claim: Claim) -> None:
+    """Remove what a claim has left on other branches' worktrees, and in the person's stash."""
+    path = project.places.requirements
+
+    def without_it(data: bytes | None) -> bytes | None:
+        return claims.without(data, path, claim.id) if data else None
+
+    for worktree in {project.home.path, *_other_worktrees(project)}:
+        if not project.home.is_at(worktree):
+            files.update(worktree / path, without_it)
+    if _is_marked_elsewhere(project, claim):
+        for markers in _markers_in_other_worktrees(project):
+            markers.remove(claim.id)
+    if (project.repository.common / "logs/refs/stash").exists():
+        from looptk.project import stashes  # late: it needs pygit2
+
+        stashes.hide_claim(project.repository, path, claim.id)
+
+
 def _write_cells(project: Project, add: Claim | None, keep: Collection[str]) -> None:
     """Write one claim, and take out every other that is not in `keep`."""
+    home = project.home.worktree
+    if not home:
+        return
     path = project.places.requirements
 
     def splice(data: bytes | None) -> bytes | None:
@@ -150,17 +223,22 @@ def _write_cells(project: Project, add: Claim | None, keep: Collection[str]) -> 
         stale = [name for name in claims.in_cells(backlog) if name not in keep]
         return claims.with_cells(backlog, add, stale)
 
-    files.update(project.home.path / path, splice)
+    files.update(home.path / path, splice)
 
 
 def task_here(project: Project) -> str | None:
     """Return the task whose worktree the command was started in."""
-    for tree in project.worktrees:
-        is_here = tree.path.resolve() == project.repository.here
-        if is_here and tree.branch and tree.branch.startswith(BRANCHES):
-            rows = project.files.backlog().rows
-            return next((name for name in rows if branch_for(name) == tree.branch), None)
-    return None
+    here = project.repository.here
+    if not here:
+        return None
+    origin = origin_of(git_dir(here))
+    if origin:
+        branch = BRANCHES + origin.task
+    else:
+        branch = (head_of(git_dir(here)) or "").removeprefix(HEADS)
+    if not branch.startswith(BRANCHES):
+        return None
+    return next((name for name in project.files.backlog().rows if branch_for(name) == branch), None)
 
 
 def task_meant(project: Project, name: str | None, owner: str) -> str | None:

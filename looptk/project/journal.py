@@ -12,6 +12,11 @@ from looptk.state import claims
 from looptk.text import slug
 
 FILE = "journal.jsonl"
+# The keys under which output that is no one task's is kept.
+GATE_OUTPUT = "_gate"
+PUSH_OUTPUT = "_push"
+_PREVIOUS = f"{FILE}.1"
+_LARGEST = 16 << 20
 
 
 def append(runtime: Path, kind: str, **facts: object) -> None:
@@ -29,9 +34,21 @@ def _ends_in_a_torn_line(file: BinaryIO) -> bool:
     return size > 0 and os.pread(file.fileno(), 1, size - 1) != b"\n"
 
 
+def rotate_if_large(runtime: Path) -> None:
+    """Start a new file. The one before is still read, and any earlier one is dropped."""
+    file = runtime / FILE
+    if file.exists() and file.stat().st_size > _LARGEST:
+        file.replace(runtime / _PREVIOUS)
+
+
 def entries(runtime: Path) -> Iterator[dict[str, Any]]:
     """Yield each entry that can be read, oldest first."""
-    with contextlib.suppress(FileNotFoundError), (runtime / FILE).open("rb") as file:
+    for name in (_PREVIOUS, FILE):
+        yield from _entries_in(runtime / name)
+
+
+def _entries_in(path: Path) -> Iterator[dict[str, Any]]:
+    with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
         for line in file:
             try:
                 entry = json.loads(line)

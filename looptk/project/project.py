@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from looptk import config, log, schema
 from looptk.config import FILE, Config
@@ -18,8 +19,12 @@ from looptk.project.state_files import StateFiles
 from looptk.project.state_lock import StateLock
 from looptk.project.trunk_branch import TrunkBranch
 from looptk.state import places
-from looptk.state.claims import Markers
+from looptk.state.claims import MarkerFiles, Markers
 from looptk.text import digest
+
+if TYPE_CHECKING:
+    from looptk.git.lending import Lender
+    from looptk.project.secrets import Secrets
 
 Warn = Callable[[str], None]
 
@@ -40,6 +45,7 @@ class Project:
     ) -> None:
         """`recover` finishes a move of trunk that was cut short. `trunk` overrides the setting."""
         self._recover = recover
+        self._served_markers: dict[Path, Markers] = {}
         self.warn = warn if isinstance(warn, _WarnOnce) else _WarnOnce(warn)
         self.repository = Repository.around(folder)
         self.runtime = self.repository.common / "looptk"
@@ -52,7 +58,8 @@ class Project:
         if not trunk:
             trunk = trunk_branch.find_name(self.repository, self.worktrees, self.configs.working)
         self.trunk = TrunkBranch(self.repository, trunk)
-        self.home = self._find_home()
+        self.home = HomeCheckout(self.trunk, self.worktrees)
+        self._require_commits()
 
         self.working_config = self.configs.working(self.home.read(FILE))
         """Home's own copy, which says where things are. It never decides a verdict."""
@@ -63,13 +70,11 @@ class Project:
             self.runtime / "state.lock", self.home, self.places.requirements, lambda: recover(self)
         )
 
-    def _find_home(self) -> HomeCheckout:
-        on_trunk = (tree for tree in self.worktrees if tree.branch == self.trunk.name)
-        worktree = next((tree for tree in on_trunk if tree.present), None)
+    def _require_commits(self) -> None:
+        worktree = self.home.worktree
         has_commits = worktree.is_born if worktree else self.repository.resolve(self.trunk.ref)
         if not has_commits:
             raise LooptkError(self.trunk.why_missing())
-        return HomeCheckout(self.trunk, worktree)
 
     @property
     def main_worktree(self) -> Path:
@@ -83,16 +88,35 @@ class Project:
         """Return the configuration in force: trunk's, so that no uncommitted edit sways a gate."""
         return self.configs.committed(self.repository.objects.read(self.trunk.tip(), FILE))
 
-    @cached_property
+    @property
     def markers(self) -> Markers:
         """The claim files that looptk shares with rtmx."""
-        root = self.home.path if self.home.exists else self.main_worktree
-        rtmx = self.working_config.rtmx
-        if rtmx.transport == "files":
+        root = self.home.path
+        if self.working_config.rtmx.transport == "files" or not self.home.exists:
             return Markers(root, self.places.requirements)
-        from looptk.state.rtmx import ServedMarkers
+        if root not in self._served_markers:
+            from looptk.state.rtmx import ServedMarkers
 
-        return ServedMarkers(root, self.places.requirements, rtmx.command, self.warn)
+            command = self.working_config.rtmx.command
+            served = ServedMarkers(root, self.places.requirements, command, self.warn)
+            self._served_markers[root] = served
+        return self._served_markers[root]
+
+    @property
+    def marker_copies(self) -> MarkerFiles:
+        """looptk's own claims once more, where no `git clean` or switch of branch reaches them."""
+        return MarkerFiles(self.repository.common / "looptk-claims")
+
+    def lender(self) -> "Lender":
+        from looptk.git.lending import Lender  # late, like `secrets`: `next` needs neither
+
+        return Lender(self.repository, self.trunk.name, self.home.path)
+
+    @cached_property
+    def secrets(self) -> "Secrets":
+        from looptk.project.secrets import Secrets
+
+        return Secrets(self.home, self.trunk_config, self.places)
 
     @cached_property
     def checkouts_folder(self) -> Path:

@@ -37,7 +37,7 @@ def aim(files: StateFiles, warn: Callable[[str], None]) -> Aim:
             f"{files.places.next}:{found.line}: the active phase, {target.id}, "
             "is already COMPLETE, so it is not followed."
         )
-    return Aim(None, found.milestone, target.problem)
+    return Aim(None, found.milestone_in(backlog), target.problem)
 
 
 def open_milestone(aim: Aim, backlog: Backlog) -> Milestone | None:

@@ -19,6 +19,8 @@ class Record:
     """At the current stage."""
     assists: int = 0
     """At every stage."""
+    given_back: int = 0
+    """Attempts that did not count, since a person rewrote trunk under them."""
     refused: bool = False
     """The last attempt ran to its end and was refused."""
     feedback: str = ""
@@ -49,7 +51,6 @@ class Record:
     """The cells for tests that have passed their gate and await review."""
     landed: bool = False
     """Its code is on trunk, and awaits deployment."""
-    deploying: bool = False
     criteria: str = ""
     """The row's, when the artefacts were written."""
     conversation: str = ""

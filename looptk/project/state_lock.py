@@ -51,13 +51,12 @@ class StateLock:
     def _prepare_home(self) -> None:
         home = self._home.require_ready()  # again: the wait for the lock may have been long
         self._repository.exclude(f"{pattern_for(self._claims_folder)}/", f".*{files.TEMPORARY}")
+        self._home.trunk.remember_name()
         if (git_dir(home) / "index.lock").exists() or self._repository.resolve(PENDING_MOVE):
             self._recover()
 
     def settle(self) -> None:
         """Before a read: wait for a landing under way, or finish one that was cut short."""
-        if not self._home.exists:
-            return
         incoming_files = git_dir(self._home.path) / "looptk-incoming"
         pending_move = self._repository.common / PENDING_MOVE
         if incoming_files.exists() or pending_move.exists():

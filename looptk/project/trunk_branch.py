@@ -1,7 +1,9 @@
 """The branch that work lands on: which one it is, and where it points now."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from looptk.config import FILE, Config
 from looptk.errors import HomeNotReady
@@ -31,6 +33,12 @@ class TrunkBranch:
             raise HomeNotReady(self.why_missing())
         return tip
 
+    def remember_name(self) -> None:
+        """Note an unusual name, for when the person is on a branch that does not give it."""
+        file = _name_file(self.repository)
+        if self.name not in _USUAL_NAMES or file.exists():
+            files.write(file, os.fsencode(self.name))
+
     def why_missing(self) -> str:
         """Return the message for a trunk that does not exist."""
         branches = [ref.removeprefix(HEADS) for ref in self.repository.refs(HEADS)]
@@ -46,7 +54,7 @@ class TrunkBranch:
 
 
 def peoples_worktrees(repository: Repository, worktrees: Sequence[Worktree]) -> list[Worktree]:
-    """Return the worktrees that are present and are neither a task's nor a pooled checkout."""
+    """Return the worktrees that are present and are not a task's."""
 
     def is_looptks(tree: Worktree) -> bool:
         is_linked = git_dir(tree.path) != repository.common
@@ -56,7 +64,9 @@ def peoples_worktrees(repository: Repository, worktrees: Sequence[Worktree]) -> 
 
 
 def find_name(
-    repository: Repository, worktrees: Sequence[Worktree], parse: Callable[[bytes, str], Config]
+    repository: Repository,
+    worktrees: Sequence[Worktree],
+    parse: Callable[[bytes | None, str], Config],
 ) -> str:
     """Return trunk's name: the configured one, else a usual one, else the first worktree's."""
     peoples = peoples_worktrees(repository, worktrees)
@@ -69,10 +79,28 @@ def find_name(
                 return configured
 
     checked_out = peoples[0].branch if peoples else None
+    last = _last_name(repository)
+    is_checked_out = any(tree.branch == last for tree in peoples)
+    if last and not is_checked_out:
+        named_there = parse(repository.read(HEADS + last, FILE), FILE).trunk
+        if named_there == last:
+            return last
     if checked_out and checked_out in _USUAL_NAMES and peoples[0].is_born:
         return checked_out
     existing = repository.refs(*(HEADS + name for name in _USUAL_NAMES))
     for name in _USUAL_NAMES:
         if HEADS + name in existing:
             return name
-    return checked_out or _USUAL_NAMES[0]
+    return last or checked_out or _USUAL_NAMES[0]
+
+
+def _name_file(repository: Repository) -> Path:
+    return repository.common / "looptk" / "trunk"
+
+
+def _last_name(repository: Repository) -> str | None:
+    """Return the name that trunk had when looptk last wrote, if that branch is still there."""
+    name = os.fsdecode(files.read(_name_file(repository)) or b"")
+    if name and repository.resolve(HEADS + name):
+        return name
+    return None

@@ -27,6 +27,15 @@ class Patterns:
     def match_file(self, path: str) -> bool:
         return bool(self.verdict(path))
 
+    def outermost(self, path: str) -> str:
+        """Return the outermost folder around a path that matches, with a slash; else the path."""
+        folder = ""
+        for name in path.split("/")[:-1]:
+            folder += f"{name}/"
+            if self.match_file(folder):
+                return folder
+        return path
+
 
 def _plain_words(pattern: str) -> list[str]:
     """Return words that every path which matches the pattern must contain."""

@@ -3,71 +3,88 @@
 import contextlib
 import dataclasses
 import itertools
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import Timeout
 
 from looptk.config import Config
-from looptk.git import checkouts
+from looptk.git import lending, trash
 from looptk.git.checkouts import Checkout
+from looptk.git.lending import Lender
 from looptk.git.repository import Repository, git_dir
 from looptk.process.supervisor import Supervisor
 from looptk.referee import preparation
 from looptk.state.files import file_lock
 
+GATES = "gates"
+REVIEWS = "reviews"
+DEPLOYS = "deploys"
+OTHER_USES = (REVIEWS, DEPLOYS)
+
 
 @dataclass(frozen=True)
 class CheckoutPool:
-    repository: Repository
-    home: Path
+    lender: Lender
     folder: Path
     locks: Path
-    worktree_lock: Callable[[], AbstractContextManager[object]]
-    """Held while a worktree is added or removed, which git cannot do concurrently."""
 
-    def beside(self, name: str) -> "CheckoutPool":
+    @property
+    def repository(self) -> Repository:
+        return self.lender.repository
+
+    @property
+    def home(self) -> Path:
+        return self.lender.home
+
+    def beside(self, use: str) -> "CheckoutPool":
         """Return a pool for another use, which shares no checkout with this one."""
-        return dataclasses.replace(
-            self, folder=self.folder.with_name(name), locks=self.locks / name
-        )
+        lender = dataclasses.replace(self.lender, may_push=use == DEPLOYS)
+        return CheckoutPool(lender, self.folder.with_name(use), self.locks / use)
 
     @contextlib.contextmanager
     def checkout(self, commit: str, config: Config, supervisor: Supervisor) -> Iterator[Checkout]:
         """Lend the first free checkout, holding `commit`, what `setup` made, and nothing else."""
         for number in itertools.count():
-            lock = file_lock(self.locks / f"gate-{number}")
-            try:
-                lock.acquire(blocking=False)
-            except Timeout:
-                continue
-            try:
-                checkout = self._checkout_at(self.folder / f"gate-{number}", commit)
+            path = self.folder / f"gate-{number}"
+            with self._if_free(path) as is_free:
+                checkout = self._checkout_at(path) if is_free else None
                 if checkout:
                     self._refresh(checkout, commit, config, supervisor)
                     yield checkout
                     return
-            finally:
-                lock.release()
 
-    def _checkout_at(self, path: Path, commit: str) -> Checkout | None:
+    def remove_unused(self, since: float) -> None:
+        """Delete the checkouts that were last lent before this time."""
+        for path in lending.borrowers(self.repository, self.folder):
+            with self._if_free(path) as is_free:
+                if is_free and (git_dir(path) / "HEAD").stat().st_mtime < since:
+                    trash.discard(path, slowly=True)
+
+    @contextlib.contextmanager
+    def _if_free(self, path: Path) -> Iterator[bool]:
+        """Hold a checkout's lock for the block, and yield True; or yield False if it is in use."""
+        lock = file_lock(self.locks / path.name)
+        with contextlib.suppress(Timeout):
+            lock.acquire(blocking=False)
+        try:
+            yield lock.is_locked
+        finally:
+            lock.release()
+
+    def _checkout_at(self, path: Path) -> Checkout | None:
         """Return looptk's checkout at `path`, made if need be; None if something else is there."""
-        record = git_dir(path)
-        is_registered = record.parent == self.repository.common / "worktrees"
-        if is_registered and (record / "HEAD").exists() and not (record / "locked").exists():
-            existing = Checkout(path)
-            return None if existing.preparation is None else existing
-        with self.worktree_lock():
-            for known in self.repository.worktrees():
-                if known.path == path and (checkouts.is_half_made(known) or not path.exists()):
-                    checkouts.remove(self.repository, known)
-            if path.exists() and any(path.iterdir()):
-                return None
-            checkout = Checkout.add(self.repository, path, commit, None)
-            checkout.ready("")
+        if lending.borrower_at(self.repository, path):
+            checkout = Checkout(path)
+            if self.lender.copy_settings(git_dir(path)):
+                checkout.ready("")  # `setup` may have made some of those that went
+            self.lender.copy_refs(git_dir(path))
             return checkout
+        if path.exists() and any(path.iterdir()):
+            return None
+        return self.lender.create(path)
 
     def _refresh(
         self, checkout: Checkout, commit: str, config: Config, supervisor: Supervisor
@@ -75,6 +92,7 @@ class CheckoutPool:
         # We hold this checkout's lock, so any lock of git's in it was left by a dead process.
         for stale in git_dir(checkout.path).glob("*.lock"):
             stale.unlink()
+        shutil.rmtree(git_dir(checkout.path) / "logs", ignore_errors=True)
         recipe = preparation.recipe(config, self.repository.objects, commit)
         is_prepared = checkout.preparation == recipe
         checkout.switch(commit, withheld=True)

@@ -1,20 +1,25 @@
 """Makes a checkout fit to run the project's commands in."""
 
+import itertools
 import os
 import shlex
 import shutil
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from looptk.config import FILE, Config
 from looptk.errors import FileError
-from looptk.git.checkouts import Checkout
+from looptk.git.checkouts import CACHES, Checkout
 from looptk.git.command import git, scrubbed_environment, split
+from looptk.git.lending import apart_from_global_settings
 from looptk.git.objects import Objects
 from looptk.process.supervisor import Command, Ending, Supervisor, shell
+from looptk.referee.patterns import Patterns
 from looptk.referee.runners.registry import RUNNERS
 from looptk.text import clip, digest
 
 _SHORTEST_SETUP_TIMEOUT = 1800
+_LARGE_FOLDER = 200
 _MANIFESTS = (
     "pyproject.toml",
     "setup.py",
@@ -51,19 +56,27 @@ def recipe(config: Config, objects: Objects, commit: str) -> str:
     return digest(config.setup, config.copy, files)
 
 
-def prepare(checkout: Checkout, config: Config, home: Path, supervisor: Supervisor) -> None:
+def prepare(
+    checkout: Checkout,
+    config: Config,
+    home: Path,
+    supervisor: Supervisor,
+    around_setup: AbstractContextManager[None] | None = None,
+) -> None:
     """Copy files into a new checkout and run `setup:` there. Raises SetupFailed."""
     copy_in(checkout.path, config, home)
     if config.setup:
         timeout = max(_SHORTEST_SETUP_TIMEOUT, *(suite.timeout for suite in config.tests))
-        _run_setup(config.setup, checkout.path, timeout, supervisor)
+        with around_setup or nullcontext():
+            _run_setup(config.setup, checkout.path, timeout, supervisor)
     if config.setup or config.copy:
-        checkout.keep_untracked()
+        checkout.keep_untracked(copied_paths(config, home, whole_folders=True))
 
 
 def _run_setup(line: str, checkout: Path, timeout: float, supervisor: Supervisor) -> None:
     # Not the project's environment from home: an install there would point it at this checkout.
-    finished = supervisor.run(Command(shell(line), checkout, scrubbed_environment(), timeout))
+    env = scrubbed_environment() | apart_from_global_settings(checkout)
+    finished = supervisor.run(Command(shell(line), checkout, env, timeout))
     if finished.succeeded:
         return
     how = f"exited with {finished.status}"
@@ -74,8 +87,11 @@ def _run_setup(line: str, checkout: Path, timeout: float, supervisor: Supervisor
     raise SetupFailed(FILE, None, problem.strip())
 
 
-def copy_in(checkout: Path, config: Config, home: Path) -> None:
-    """Copy what `copy:` names. A file that git tracks comes from the commit, never from home."""
+def copied_paths(config: Config, home: Path, whole_folders: bool = False) -> list[str]:
+    """Return what `copy:` names in home, less the files that git tracks.
+
+    With `whole_folders`, a folder in which git tracks nothing stands for its files, with a slash.
+    """
     sources = []
     for name in config.copy:
         if (home / name).exists():
@@ -83,9 +99,31 @@ def copy_in(checkout: Path, config: Config, home: Path) -> None:
         else:
             sources += home.glob(name)
     if not sources:
-        return
+        return []
+    options = ["--others", "-z", "--directory"] if whole_folders else ["--others", "-z"]
     relative = [os.path.relpath(source, home) for source in sources]
-    for path in split(git(home, "ls-files", "--others", "-z", "--", *relative)):
+    return split(git(home, "ls-files", *options, "--", *relative))
+
+
+def copied_files(config: Config, home: Path) -> list[str]:
+    """Return the `copy:` files that a person writes: not those in a cache or in a large folder."""
+    caches = Patterns(CACHES)
+    found = []
+    for path in copied_paths(config, home, whole_folders=True):
+        if caches.match_file(path):
+            continue
+        if not path.endswith("/"):
+            found.append(path)
+            continue
+        inside = list(itertools.islice((home / path).rglob("*"), _LARGE_FOLDER))
+        if len(inside) < _LARGE_FOLDER:
+            found += [os.path.relpath(file, home) for file in inside]
+    return [path for path in found if (home / path).is_file()]
+
+
+def copy_in(checkout: Path, config: Config, home: Path) -> None:
+    """Copy what `copy:` names. A file that git tracks comes from the commit, never from home."""
+    for path in copied_paths(config, home):
         target = checkout / path
         if not path.endswith("/") and not target.is_symlink():
             target.parent.mkdir(parents=True, exist_ok=True)

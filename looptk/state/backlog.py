@@ -99,8 +99,16 @@ class Backlog:
 
     def closing(self, name: str) -> "Backlog":
         """Return a view in which one more row is no longer open."""
+        return self._with_open({other: row for other, row in self.open.items() if other != name})
+
+    def reopening(self, names: Collection[str]) -> "Backlog":
+        """Return a view in which these rows are open again."""
+        are_open = {*self.open, *names}
+        return self._with_open({name: row for name, row in self.rows.items() if name in are_open})
+
+    def _with_open(self, rows: dict[str, int]) -> "Backlog":
         view = copy.copy(self)
-        view.open = {other: row for other, row in self.open.items() if other != name}
+        view.open = rows
         vars(view).pop("_open_by_milestone", None)
         return view
 
@@ -112,6 +120,11 @@ class Backlog:
         for row in self.rows.values():
             counts[milestone_of(phases[row])][status_of(statuses[row])] += 1
         return dict(sorted(counts.items()))
+
+    @cached_property
+    def milestones(self) -> list[Milestone]:
+        """Every milestone, open or finished, in order."""
+        return sorted({milestone_of(cell) for cell in set(self.table.column("phase"))})
 
     @cached_property
     def _open_by_milestone(self) -> dict[Milestone, list[str]]:

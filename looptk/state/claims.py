@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
+from looptk.errors import FileError
 from looptk.state import files
 from looptk.state.backlog import Backlog
 from looptk.state.table import Table
@@ -90,6 +91,17 @@ def with_cells(backlog: Backlog, add: Claim | None = None, remove: Collection[st
     return table.splice(changes, shorten)
 
 
+def without(data: bytes, file: str, name: str) -> bytes:
+    """Return some version of the CSV without one row's claim. One that is broken stays as it is."""
+    try:
+        backlog = Backlog(data, file)
+    except FileError:
+        return data
+    if name not in in_cells(backlog):
+        return data
+    return with_cells(backlog, remove=[name])
+
+
 def _cells_gained(suffix: re.Match[str]) -> int:
     return int(suffix["gained"] or 0)
 
@@ -114,16 +126,12 @@ def _claimed_cell(table: Table, row: int, claim: Claim) -> str:
     return f"{cell} {suffix}"
 
 
-class Markers:
-    """The claim files that rtmx and looptk both read."""
+class MarkerFiles:
+    """A file for each claim, in rtmx's format. New ones go in the first folder."""
 
-    def __init__(self, home: Path, requirements: str) -> None:
-        self.folder = (home / requirements).parent / "claims"
-        self._folders = [self.folder]
-        # `rtmx next --batch` writes here wherever the database is.
-        batch_folder = home / ".rtmx" / "claims"
-        if batch_folder != self.folder:
-            self._folders.append(batch_folder)
+    def __init__(self, *folders: Path) -> None:
+        self.folder = folders[0]
+        self._folders = list(dict.fromkeys(folders))
 
     def _files(self) -> list[Path]:
         found = []
@@ -156,6 +164,14 @@ class Markers:
         for file, claim in self._claims_by_file().items():
             if claim.id == name:
                 file.unlink(missing_ok=True)
+
+
+class Markers(MarkerFiles):
+    """The claim files in a worktree, which rtmx and looptk both read."""
+
+    def __init__(self, home: Path, requirements: str) -> None:
+        # `rtmx next --batch` writes to the second wherever the database is.
+        super().__init__((home / requirements).parent / "claims", home / ".rtmx" / "claims")
 
 
 def _parsed(content: bytes, name: str) -> Claim:

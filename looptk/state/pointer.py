@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from looptk.state import pointer_words
 from looptk.state.backlog import Backlog
-from looptk.state.markdown import Markdown, inert
+from looptk.state.markdown import Markdown, inert, without_references
 from looptk.state.pointer_layout import (
     ACTIVE,
     BEGIN,
@@ -38,10 +38,30 @@ class Pointer(NamedTuple):
     active: str = ""
     """As it was written; empty for none."""
     line: int = 0
-    milestone: Milestone | None = None
+    milestone_words: str = ""
+    """As they were written. `milestone_in` says which milestone they mean."""
     note: Note | None = None
     answered: bool = False
     """A person has edited the file since the note was written."""
+
+    @property
+    def milestone(self) -> Milestone | None:
+        """The milestone that the words name, once any markup is taken off them."""
+        return _without_markup(self.milestone_words)
+
+    def milestone_in(self, backlog: Backlog) -> Milestone | None:
+        """Return the milestone of these rows that is meant. Its name may look like markup."""
+        words = without_references(self.milestone_words)
+        if words in ("", "none"):
+            return None
+        for known in backlog.milestones:
+            if inert(known.name) == words:
+                return known
+        if self.milestone and self.milestone not in backlog.milestones:
+            for known in backlog.milestones:
+                if _without_markup(known.name) == self.milestone:
+                    return known
+        return self.milestone
 
 
 class Target(NamedTuple):
@@ -60,14 +80,14 @@ def read(data: bytes | None, name: str) -> Pointer:
     return Pointer(
         active=active,
         line=(layout.pointer or 0) + 1,
-        milestone=_milestone(layout),
+        milestone_words=layout.milestone(),
         note=_note(layout),
         answered=layout.seal is not None and layout.seal != layout.checksum(),
     )
 
 
-def _milestone(layout: Layout) -> Milestone | None:
-    words = re.sub(_MARKUP_ROUND_A_MILESTONE, "", layout.milestone())
+def _without_markup(words: str) -> Milestone | None:
+    words = re.sub(_MARKUP_ROUND_A_MILESTONE, "", words)
     if re.match(_NONE, words):
         return None
     return milestone_of(words)
@@ -97,7 +117,7 @@ def write(
     before = read(data, name)
     layout = Layout(data or b"# Next\n", name)
     if milestone is None:
-        milestone = str(before.milestone or default_milestone)
+        milestone = _as_kept(before) or default_milestone
     new_note = before.note
     if note is not None:
         new_note = Note(*note) if note else None
@@ -114,6 +134,16 @@ def write(
         stays_answered = before.answered and before.note == new_note and finished is not None
         _seal(layout.text, name, layout.seal if stays_answered else None)
     return bytes(layout.text)
+
+
+def _as_kept(pointer: Pointer) -> str:
+    """Return the milestone's words for the block. A name stays as it was written."""
+    if pointer.milestone_words == "none":
+        return ""
+    numbered = milestone_of(pointer.milestone_words)
+    if numbered.number:
+        return numbered.name
+    return pointer.milestone_words
 
 
 def _pointer_field(layout: Layout, active: str, finished: list[str]) -> list[str]:
@@ -186,7 +216,8 @@ def resolve(pointer: Pointer, backlog: Backlog, name: str) -> Target:
     found = pointer_words.rows_by_id(value, backlog)
     if not found:
         folder = posixpath.dirname(name)
-        found = pointer_words.rows_by_document(value, pointer.milestone, backlog, folder)
+        milestone = pointer.milestone_in(backlog)
+        found = pointer_words.rows_by_document(value, milestone, backlog, folder)
     if len(found) == 1:
         return Target(found[0])
 

@@ -101,6 +101,7 @@ def _watched_attempt(task: Task, agent: Agent, brief: Brief, checkout: Checkout)
             result = _attempt_on_cluster(task, agent, brief, site)
         else:
             result = agents.attempt(agent, brief, site)
+        result = task.supervisor.mask().within(result)
         if not brief.read_only:
             _keep_discoveries(task, result)
         return result
@@ -112,9 +113,8 @@ def _attempt_on_cluster(task: Task, agent: Agent, brief: Brief, site: Site) -> A
     """Run the agent on a worker. Its work appears in `site.cwd` as it grows, as it would here."""
     config = task.trunk().config
     checkout = Checkout(site.cwd)
-    own = task.worktree.checkout()
     # Any other checkout, such as the one for wiring, holds what must stay off the task's branch.
-    is_the_tasks = own is not None and own.path == checkout.path
+    is_the_tasks = task.worktree.is_in(checkout)
     start = task.worktree.save(checkout) if is_the_tasks else checkout.head()
     assert start
 
@@ -123,7 +123,6 @@ def _attempt_on_cluster(task: Task, agent: Agent, brief: Brief, site: Site) -> A
             return
         bundles.unpack(task.project.repository, work.bundle)
         if is_the_tasks:
-            task.worktree.keep(work.commit)
             task.worktree.reset(work.commit)
         else:
             checkout.switch(work.commit)

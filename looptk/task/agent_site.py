@@ -9,6 +9,7 @@ from looptk.agents.protocol import Brief
 from looptk.agents.sandbox import Sandbox
 from looptk.errors import LooptkError
 from looptk.git.checkouts import Checkout
+from looptk.git.lending import apart_from_global_settings
 from looptk.referee import preparation
 from looptk.referee.policy import Response
 from looptk.task.task import Task
@@ -20,9 +21,10 @@ def site_for(task: Task, brief: Brief, checkout: Checkout) -> Site:
     trunk = task.trunk()
     env = preparation.environment(trunk.config, checkout.path, task.project.home.path)
     env |= bypass.committer(task.key)
+    env |= apart_from_global_settings(checkout.path)
     sandbox = _sandbox(trunk, brief)
-    if brief.read_only:
-        return Site(checkout.path, env, task.supervisor, sandbox)
+    if not task.worktree.is_in(checkout):
+        return Site(checkout.path, env, task.supervisor, sandbox, _watcher(task, brief, checkout))
     return Site(checkout.path, env, task.supervisor, sandbox, _snapshotter(task, checkout))
 
 
@@ -59,12 +61,28 @@ def _closed_paths(trunk: Trunk) -> list[str]:
     return sorted(set(map(widest, closed)))
 
 
+def _watcher(task: Task, brief: Brief, checkout: Checkout) -> Callable[[], bool]:
+    """Return a function that says whether files have changed, in a checkout that is only lent."""
+    if brief.read_only:
+        return lambda: False
+    last_tree = ""
+
+    def changed() -> bool:
+        nonlocal last_tree
+        before = last_tree
+        with contextlib.suppress(LooptkError, OSError):  # files come and go under git's hands
+            last_tree = checkout.snapshot(task.project.repository, task.project.trunk.tip()).tree
+        return last_tree != before
+
+    return changed
+
+
 def _snapshotter(task: Task, checkout: Checkout) -> Callable[[], bool]:
     """Return a function that keeps the work so far, and says whether it has changed.
 
     So not even the agent's own `git reset` loses its work.
     """
-    last_tree = task.objects.tree(task.worktree.tip() or task.project.trunk.tip())
+    last_tree = task.objects.tree(task.refs.tip() or task.project.trunk.tip())
 
     def changed() -> bool:
         nonlocal last_tree
@@ -72,7 +90,7 @@ def _snapshotter(task: Task, checkout: Checkout) -> Callable[[], bool]:
             work = task.worktree.work_in(checkout)
             if task.objects.tree(work) != last_tree:
                 last_tree = task.objects.tree(work)
-                task.worktree.keep(work)
+                task.refs.keep(work)
                 return True
         return False
 

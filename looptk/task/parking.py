@@ -38,6 +38,7 @@ def park(task: Task, stuck: Stuck) -> Followup:
         resolves_when="a person runs `looptk resume`, or changes the row or its test",
         notes=_where_the_work_is(task),
     )
+    question = project.secrets.all().within(question)
     found = followups.of_discoveries(task.id, task.record.discoveries)
     with project.lock.writing():
         trunk = task.trunk()
@@ -126,6 +127,7 @@ def restart_if_unparked(task: Task) -> None:
         parked="",
         attempts=0,
         assists=0,
+        given_back=0,
         rounds={},
         refused=False,
         decision="",
@@ -146,4 +148,4 @@ def _persons_answer(task: Task) -> str:
 
 
 def _where_the_work_is(task: Task) -> str:
-    return f"The work so far is on the branch {task.worktree.branch}."
+    return f"The work so far is on the branch {task.refs.branch}."

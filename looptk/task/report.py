@@ -29,6 +29,8 @@ class TaskReport:
     left: bool = False
     """It stopped where `--until` asked."""
     doubts: tuple[Doubt, ...] = ()
+    set_aside: tuple[str, ...] = ()
+    """What was written, and left out of the landing."""
 
 
 @dataclass(frozen=True)

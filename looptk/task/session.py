@@ -11,12 +11,11 @@ from looptk.project import journal
 from looptk.project.costs import Ledger
 from looptk.project.project import Project
 from looptk.project.run_lock import Event, Observer
-from looptk.referee.pool import CheckoutPool
+from looptk.referee.pool import GATES, CheckoutPool
 from looptk.task.pauses import AgentPauses
 from looptk.task.suite_runs import SuiteRuns
 from looptk.trunk.bypass import TrunkWatch
 
-_GATE_OUTPUT = "_gate"
 _logger = logging.getLogger(__name__)
 
 
@@ -71,14 +70,8 @@ def open_session(
             _logger.info("%s: %s", event.task or "run", event.text)
         observe(event)
 
-    pool = CheckoutPool(
-        repository=project.repository,
-        home=project.home.path,
-        folder=project.checkouts_folder / "gates",
-        locks=project.runtime / "locks",
-        worktree_lock=project.lock.held,
-    )
-    gate_supervisor = supervisor_for(project, _GATE_OUTPUT, cancel)
+    pool = pool_of(project)
+    gate_supervisor = supervisor_for(project, journal.GATE_OUTPUT, cancel)
     return Session(
         project=project,
         observe=log_and_observe,
@@ -90,7 +83,13 @@ def open_session(
     )
 
 
+def pool_of(project: Project) -> CheckoutPool:
+    """Return the pool of the gates' checkouts."""
+    folder = project.checkouts_folder / GATES
+    return CheckoutPool(project.lender(), folder, project.runtime / "locks")
+
+
 def supervisor_for(project: Project, key: str, cancel: threading.Event) -> Supervisor:
     """Return a supervisor that keeps its commands' output under this key."""
     output = journal.output_file(project.runtime, key)
-    return Supervisor(cancel, output, project.runtime / "marks")
+    return Supervisor(cancel, output, project.runtime / "marks", project.secrets.all)

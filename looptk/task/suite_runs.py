@@ -7,6 +7,7 @@ from dataclasses import replace
 from looptk.cluster import coordinator
 from looptk.config import FILE
 from looptk.errors import FileError
+from looptk.masking import Mask
 from looptk.process.supervisor import Supervisor
 from looptk.project.project import Project
 from looptk.project.run_lock import Event, Observer
@@ -14,7 +15,7 @@ from looptk.referee import verify
 from looptk.referee.baselines import Baselines
 from looptk.referee.executor import SuiteExecutor, SuiteRequest
 from looptk.referee.pool import CheckoutPool
-from looptk.referee.results import CaseResult, RunFault, SuiteRun
+from looptk.referee.results import CaseResult, RunFault, SuiteRun, worst_of_each
 from looptk.trunk.view import Trunk
 
 # On trunk these are mistakes in the set-up. Each has the setting to look at, and advice.
@@ -49,6 +50,9 @@ class SuiteRuns:
 
     def run(self, request: SuiteRequest) -> SuiteRun:
         """Carry a request out, within `limits.test_runs`."""
+        return _masked(self._run(request), self._supervisor.mask())
+
+    def _run(self, request: SuiteRequest) -> SuiteRun:
         if request.config.cluster:
             seen = coordinator.send(self._branch, request, self._supervisor, self._warn)
             assert isinstance(seen, SuiteRun)
@@ -104,6 +108,24 @@ class SuiteRuns:
             self._observe(Event("", "", ""))
         self.baselines.store(trunk.code, seen)
         return seen
+
+
+def _masked(seen: SuiteRun, mask: Mask) -> SuiteRun:
+    """Hide secrets in what the tests said, and in their parameters. Links need the names whole."""
+    if not mask:
+        return seen
+    results = []
+    for result in seen.results:
+        function, bracket, parameters = result.name.partition("[")
+        name = function + bracket + mask.text(parameters)
+        results.append(replace(result, name=name, detail=mask.text(result.detail)))
+    return replace(
+        seen,
+        results=worst_of_each(results),
+        faults=mask.within(seen.faults),
+        failed_gates=mask.within(seen.failed_gates),
+        doubts=mask.within(seen.doubts),
+    )
 
 
 def _cores() -> int:

@@ -11,8 +11,9 @@ from looptk.project import claims, records
 from looptk.project.names import AGENT, BASELINE, SIDE_TASK
 from looptk.project.records import Record
 from looptk.project.run_lock import Event
-from looptk.project.worktrees import TaskWorktree
+from looptk.project.worktrees.task_worktree import TaskWorktree
 from looptk.referee.links import Link
+from looptk.referee.pool import REVIEWS
 from looptk.state.edits import Edit
 from looptk.state.requirements import Requirement
 from looptk.task.session import Session, supervisor_for
@@ -35,14 +36,17 @@ class Task:
 
     is_row = True
 
-    def __init__(self, session: Session, name: str, key: str | None = None) -> None:
+    def __init__(
+        self, session: Session, name: str, key: str | None = None, by_hand: bool = False
+    ) -> None:
         self.id = name
         self.key = key or slug(name)
         """The id, spelled for a path or a ref."""
         self.session = session
         self.project = session.project
         self.objects = session.project.repository.objects
-        self.worktree = TaskWorktree(session.project, self.key, self.require_held)
+        self.worktree = TaskWorktree(session.project, self.key, by_hand, self.require_held)
+        self.refs = self.worktree.refs
         self.supervisor = supervisor_for(session.project, self.key, session.cancel)
         self.owner: str | None = None
         """Who is working on it: a lane, or a person."""
@@ -129,7 +133,7 @@ class Task:
             raise Withdrawn(f"{self.id} was taken over by {holder.owner}")
 
     @contextlib.contextmanager
-    def scratch_checkout(self, commit: str, purpose: str = "reviews") -> Iterator[Checkout]:
+    def scratch_checkout(self, commit: str, purpose: str = REVIEWS) -> Iterator[Checkout]:
         """Lend a checkout of `commit` that is neither the task's worktree nor the gate's.
 
         The gate's is never lent to an agent, because its tools must stay clean.

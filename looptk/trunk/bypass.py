@@ -1,16 +1,18 @@
 """Undoes an agent's move of trunk onto its own commits. A person's commits are never undone."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from looptk.git.repository import Repository, git_dir
+from looptk.git.repository import Repository
 from looptk.project import records
-from looptk.project.names import AGENT, REFS
+from looptk.project.names import AGENT, UNDONE
 from looptk.project.project import Project
 from looptk.project.stops import Bypassed, Reason
-from looptk.project.worktrees import TaskWorktree
-from looptk.state import files
+from looptk.project.worktrees.task_worktree import TaskWorktree
 from looptk.text import digest
 from looptk.trunk import move
+from looptk.trunk.pins import Pins
 from looptk.trunk.view import Trunk
 
 
@@ -28,12 +30,27 @@ class TrunkWatch:
         self._trunk: Trunk | None = None
         self._starts: dict[str, str] = {}
         """For each task whose agent is at work: where trunk was when that began."""
+        self._pins: Pins | None = None
+
+    @contextlib.contextmanager
+    def pinning(self) -> Iterator[None]:
+        """For the block, keep each trunk that is given out safe from the person's `git gc`."""
+        pins = Pins(self._project.repository)
+        self._pins = pins
+        self._trunk = None
+        try:
+            yield
+        finally:
+            self._pins = None
+            pins.release()
 
     def current(self) -> Trunk:
         branch = self._project.trunk
         while not self._trunk or self._trunk.commit != branch.tip():
             tip = branch.tip()
             last_seen = self._trunk.commit if self._trunk else None
+            if self._pins:
+                self._pins.hold(tip)
             # A move of looptk's own from a clean trunk needs no look, which costs one a lane.
             if branch.last_move != (last_seen, tip):
                 for key, start in dict(self._starts).items():
@@ -66,7 +83,7 @@ class _Commit(NamedTuple):
 
 def _undo(project: Project, key: str, start: str) -> None:
     """Take off trunk what this task's agent has put there since `start`."""
-    if project.trunk.tip() == start:
+    if project.trunk.tip() == start or not project.repository.objects.has(start):
         return
     with project.lock.writing():
         tip = project.trunk.tip()
@@ -78,7 +95,7 @@ def _undo(project: Project, key: str, start: str) -> None:
         good = others[0].id if others else start
         _require_separable(project, start, good, by_agent, others)
 
-        project.repository.set_refs({f"{REFS}undone/{tip[:12]}": tip})
+        project.repository.set_refs({UNDONE + tip[:12]: tip})
         # A commit made in home may have swept up a person's edits, so its files stay as they are.
         with_files = all(commit in from_worktree or commit.is_merge for commit in by_agent)
         move.retreat(project, tip, good, with_files)
@@ -104,8 +121,9 @@ def _agents_commits(
     """Return the commits that are this task's agent's, and those that came from its worktree."""
     objects = project.repository.objects
     worktree = TaskWorktree(project, key)
-    branch_tip = worktree.tip()
-    made_there = _committed_in(worktree)
+    branch_tip = worktree.refs.tip()
+    checkout = worktree.checkout()
+    made_there = checkout.commits_made_here() if checkout else set()
     own_email = committer(key)["GIT_COMMITTER_EMAIL"]
     by_agent = set()
     from_worktree = set()
@@ -117,15 +135,6 @@ def _agents_commits(
         if is_on_branch or commit.id in made_there:
             from_worktree.add(commit)
     return by_agent, from_worktree
-
-
-def _committed_in(worktree: TaskWorktree) -> set[str]:
-    """Return the commits that the worktree's reflog says were made there."""
-    checkout = worktree.checkout()
-    if not checkout:
-        return set()
-    reflog = files.read(git_dir(checkout.path) / "logs" / "HEAD") or b""
-    return {line.split()[1].decode() for line in reflog.splitlines() if b"\tcommit" in line}
 
 
 def _require_separable(

@@ -43,6 +43,7 @@ class HomeUpdate:
         code = [each for each in changes if each.path not in shared and each.path not in later]
 
         self._shared = sorted(shared)
+        self._new_blobs: list[str] = []
         self._staged, self._sparse = home.staged({change.path for change in code} | shared)
         self._index = {
             change.path: change.new
@@ -68,7 +69,9 @@ class HomeUpdate:
         content = splices.apply(self._move.edits, path, self._stored.read(path, staged))
         if content is None:
             return {}
-        return {path: self._stored.write(path, content, like=staged)}
+        entry = self._stored.write(path, content, like=staged)
+        self._new_blobs.append(entry.oid)
+        return {path: entry}
 
     def require_clear(self) -> None:
         """Refuse if the update would overwrite something that a person has not committed."""
@@ -88,4 +91,4 @@ class HomeUpdate:
             self._home.place(self._to_place)
         for path in self._shared:
             files.update(self._home.path / path, partial(splices.apply, self._move.edits, path))
-        self._home.stage(self._index, self._sparse)
+        self._home.stage(self._index, self._sparse, self._new_blobs)

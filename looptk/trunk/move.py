@@ -2,7 +2,7 @@
 
 Under git's index lock it writes down what it is about to do, moves the ref (the commit point), and
 brings home's index and files along. Whoever next takes the state lock finishes, or forgets, a move
-that was cut short.
+that was cut short. With trunk checked out nowhere, only the ref moves.
 """
 
 import contextlib
@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from looptk.errors import HomeNotReady
 from looptk.git import commits
 from looptk.git.changes import Entry
+from looptk.git.checkouts import Checkout
 from looptk.git.command import GitError
 from looptk.git.home import Home
 from looptk.project import git_locks
@@ -85,13 +86,11 @@ def advance(project: Project, old: str, series: Sequence[PlannedCommit]) -> list
         new = next((commit for commit in reversed(made) if commit), old)
         retirements = [task for planned in series for task in planned.retires]
         move = Move(old, new, _shared_edits(series), retirements)
-        home = Home(project.home.path)
+        home = _home_of(project)
+        update = None
         try:
-            home.lock()
-            project.home.require_ready()
-            update = HomeUpdate(project, home, move)
-            update.unpack()
-            update.require_clear()
+            if project.home.exists:
+                update = _prepared_update(project, home, move)
             _write_down(project.trunk, move)
             _swap(project.trunk, move, reason=series[-1].message.partition("\n")[0])
         except BaseException:
@@ -100,9 +99,52 @@ def advance(project: Project, old: str, series: Sequence[PlannedCommit]) -> list
                 _forget(project.trunk, home)
             raise
         # From here on a failure leaves the index locked, so no commit of a person's can undo this.
-        update.carry_out()
-        _conclude(project, home, move)
+        if update and project.home.is_at(home.path):
+            update.carry_out()
+            home.unlock()
+        else:
+            _follow_after_a_switch(project, home, move)
+        _conclude(project, move)
         return made
+
+
+def _home_of(project: Project) -> Home:
+    """Return home; with trunk checked out nowhere, the worktree that a person may switch back."""
+    return Home(project.repository, project.home.path)
+
+
+def _prepared_update(project: Project, home: Home, move: Move) -> HomeUpdate | None:
+    """Lock home, and make sure that it can follow. Returns None if it has just left trunk."""
+    home.lock()
+    project.home.require_ready()
+    if not project.home.is_at(home.path):
+        home.unlock()
+        return None
+    _require_still_at(project.trunk, move.old)
+    update = HomeUpdate(project, home, move)
+    update.unpack()
+    update.require_clear()
+    return update
+
+
+def _follow_after_a_switch(project: Project, home: Home, move: Move) -> None:
+    """Bring along a worktree that a person has switched to trunk, or off it, during the move."""
+    if not home.locked_by_us:
+        project.home.wait_for_a_switch()
+        home = _home_of(project)
+    _catch_up(project, home, move)
+
+
+def _catch_up(project: Project, home: Home, move: Move) -> None:
+    """Make a worktree follow a move that has been made, if its HEAD has."""
+    if project.home.is_at(home.path) or home.locked_by_us:
+        home.lock()
+        head = Checkout(home.path).head()
+        if head and project.repository.objects.contains(head, move.new):
+            update = HomeUpdate(project, home, move, tip=head)
+            update.unpack()
+            update.carry_out()
+    home.unlock()
 
 
 def _commit_each(
@@ -112,7 +154,8 @@ def _commit_each(
     for planned in series:
         tree = tree_after(project, parent, planned)
         if planned.always or tree != project.repository.objects.tree(parent):
-            parent = commits.commit(project.home.path, tree, parent, planned.message)
+            scratch = project.repository.scratch
+            parent = commits.commit(project.home.path, scratch, tree, parent, planned.message)
             made.append(parent)
         else:
             made.append(None)
@@ -156,8 +199,7 @@ def _forget(trunk: TrunkBranch, home: Home) -> None:
     trunk.repository.set_refs({PENDING_MOVE: None})
 
 
-def _conclude(project: Project, home: Home, move: Move) -> None:
-    home.unlock()
+def _conclude(project: Project, move: Move) -> None:
     for task in move.retirements:
         retire(project, task)
     project.repository.set_refs({PENDING_MOVE: None})
@@ -166,28 +208,27 @@ def _conclude(project: Project, home: Home, move: Move) -> None:
 def finish_pending(project: Project) -> None:
     """Finish a move that was cut short after its commit point, or forget one cut short before."""
     trunk = project.trunk
-    home = Home(project.home.path)
+    home = _home_of(project)
     move = _written_down(trunk)
     if not move:
         home.unlock()
         return
-    home.lock()
     git_locks.clear_on_refs(trunk)
     if not project.repository.objects.contains(trunk.tip(), move.new):
         _forget(trunk, home)
         return
-    update = HomeUpdate(project, home, move, tip=trunk.tip())
-    update.unpack()
-    update.carry_out()
-    _conclude(project, home, move)
+    _catch_up(project, home, move)
+    _conclude(project, move)
 
 
 @contextlib.contextmanager
-def _locked_home(project: Project) -> Iterator[Home]:
-    home = Home(project.home.path)
+def _locked_home(project: Project) -> Iterator[Home | None]:
+    """Lock home for the block. Yields None if trunk is checked out nowhere."""
+    home = _home_of(project)
     try:
-        home.lock()
-        yield home
+        if project.home.exists:
+            home.lock()
+        yield home if home.locked_by_us and project.home.is_at(home.path) else None
     finally:
         home.unlock()
 
@@ -195,13 +236,22 @@ def _locked_home(project: Project) -> Iterator[Home]:
 def retreat(project: Project, old: str, new: str, with_files: bool) -> None:
     """Move trunk back. Home goes first, so that after a kill there is still a move to undo."""
     with _locked_home(project) as home:
-        update = HomeUpdate(project, home, Move(old, new, [], []))
-        update.unpack()
-        update.carry_out(with_files)
+        if home:
+            update = HomeUpdate(project, home, Move(old, new, [], []))
+            update.unpack()
+            update.carry_out(with_files)
         project.repository.swap(project.trunk.ref, old, new, "undo a move that passed no gate")
 
 
 def require_clear(project: Project, old: str, tree: str, series: Sequence[PlannedCommit]) -> None:
     """Find out, before any test is paid for, whether home could follow a move to this tree."""
     with project.lock.writing(), _locked_home(project) as home:
-        HomeUpdate(project, home, Move(old, tree, _shared_edits(series), [])).require_clear()
+        _require_still_at(project.trunk, old)
+        if home:
+            HomeUpdate(project, home, Move(old, tree, _shared_edits(series), [])).require_clear()
+
+
+def _require_still_at(trunk: TrunkBranch, commit: str) -> None:
+    """Else what a person has just committed would look like something that they have not."""
+    if trunk.tip() != commit:
+        raise TrunkMoved

@@ -1,6 +1,7 @@
 """Trunk at one commit: the configuration, the rows and the policy that are in force."""
 
 import posixpath
+from collections.abc import Collection
 from functools import cached_property
 
 from looptk import schema
@@ -20,7 +21,8 @@ from looptk.resources import OVERRIDES, render
 from looptk.state.backlog import NO_ROWS, Backlog
 from looptk.state.places import Places
 from looptk.state.requirements import Requirement
-from looptk.text import clip
+from looptk.text import clip, one_line
+from looptk.trunk import history
 
 _MOST_TEST_FILES_QUOTED = 4
 _MOST_TEST_SOURCE = 6000
@@ -33,6 +35,7 @@ class Trunk:
         self.commit = commit or project.trunk.tip()
         self.places = project.places
         self.objects = project.repository.objects
+        self._repository = project.repository
         self._configs = project.configs
         self._rows_cache = project.files.committed_rows
         self._stored = StoredFiles(project.home, project.places)
@@ -80,6 +83,31 @@ class Trunk:
     def code(self) -> str:
         """The tree less the state files. Commits with the same one give the same test results."""
         return code_of(self.objects, self.places, self.commit)
+
+    @cached_property
+    def _history(self) -> history.History:
+        return history.read(self._repository, self.commit)
+
+    @property
+    def closed_and_reverted(self) -> dict[str, str]:
+        """The COMPLETE rows whose landing a person has reverted, each with that revert."""
+        closed = self.rows.rows.keys() - self.rows.open.keys()
+        return {name: by for name, by in self._history.reverted.items() if name in closed}
+
+    def has_the_landing_of(self, name: str) -> bool:
+        return one_line(name) in self._history.landed
+
+    def reverted_since(self, commit: str) -> Collection[str]:
+        """Return the rows whose landing has been reverted after this commit."""
+        return history.read(self._repository, self.commit, since=commit).reverted
+
+    def has_lost_code_since(self, earlier: str) -> bool:
+        """Return whether code has changed since an earlier trunk, by a rewrite or a revert."""
+        if code_of(self.objects, self.places, earlier) == self.code:
+            return False
+        if not self.objects.contains(self.commit, earlier):
+            return True
+        return history.read(self._repository, self.commit, since=earlier).has_reverts
 
     def line_of(self, *setting: str | int) -> int | None:
         """Return the line of a setting, such as `"tests", 0, "command"`, for a message."""
@@ -148,15 +176,13 @@ class StoredFiles:
     @cached_property
     def _filtered(self) -> frozenset[str]:
         """The state files that git stores through a filter program, such as git-crypt."""
-        if not self._home.exists:
-            return frozenset()
         return commits.filtered(self._home.path, list(self._places))
 
     def read(self, path: str, entry: Entry | None) -> bytes | None:
         if not entry or not entry.is_file:
             return None
         if path in self._filtered:
-            return commits.smudged(self._home.path, path, entry.oid)
+            return commits.smudged(self._home.path, self._repository.scratch, path, entry.oid)
         return self._repository.objects.blob(entry.oid)
 
     def write(self, path: str, content: bytes, like: Entry | None) -> Entry:
@@ -164,5 +190,6 @@ class StoredFiles:
         written = self._repository.objects.write(content)
         mode = (like or written).mode
         if path in self._filtered:
-            return Entry(mode, commits.cleaned(self._home.path, path, content))
+            scratch = self._repository.scratch
+            return Entry(mode, commits.cleaned(self._home.path, scratch, path, content))
         return Entry(mode, written.oid)

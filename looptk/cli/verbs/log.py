@@ -9,7 +9,7 @@ from looptk.cli.options import add_task
 from looptk.errors import LooptkError, Refusal
 from looptk.process.logs import Follower
 from looptk.project import claims, journal
-from looptk.state.claims import Markers
+from looptk.project.project import Project
 from looptk.text import printable
 
 
@@ -36,18 +36,19 @@ def run(options: Namespace, console: Console) -> int:
             raise Refusal(f"No agent has printed anything for {name}.")
 
     if options.follow:
-        _follow(path, name, project.markers)
+        _follow(path, name, project)
     else:
         text = printable(Follower(path).read().decode(errors="replace"))
         console.result({"id": name, "path": str(path), "text": text}, text.rstrip("\n"))
     return 0
 
 
-def _follow(path: Path, name: str, markers: Markers) -> None:
+def _follow(path: Path, name: str, project: Project) -> None:
     follower = Follower(path)
     decoder = codecs.getincrementaldecoder("utf-8")("replace")
     while True:
-        is_claimed = name in markers.read()  # before reading, so that the last words are not missed
+        # Asked before reading, so that the last words are not missed.
+        is_claimed = name in claims.held(project)
         write(sys.stdout, decoder.decode(follower.read()), end="")
         if not is_claimed:
             return

@@ -67,7 +67,7 @@ class _SetUp:
         self._project = project
         self._wishes = wishes
         self._ask = ask
-        self._done = Done(project.home.require_ready())
+        self._done = Done(project.home.require_checked_out())
         self._existing_settings = project.home.read(FILE)
         has_a_csv = project.home.read(project.places.requirements) is not None
         self._backlog = project.files.backlog() if has_a_csv else None
@@ -119,9 +119,10 @@ class _SetUp:
     def _run_the_tests(self) -> list[CaseResult]:
         """Run the suite where the loop will, on home's files. Returns failures that have no row."""
         project = self._project
-        tree = Checkout(project.home.path).snapshot(preparation.caches(self._config))
-        parents = [project.trunk.tip()]
-        commit = project.repository.objects.draft(tree, parents, "The files in home\n", AGENT)
+        tip = project.trunk.tip()
+        caches = preparation.caches(self._config)
+        tree = Checkout(project.home.path).snapshot(project.repository, tip, caches).tree
+        commit = project.repository.objects.draft(tree, [tip], "The files in home\n", AGENT)
         self._session.observe(Event("", "running the tests once, in a clean checkout", "measure"))
         start = time.monotonic()
         seen = self._session.suites.run(SuiteRequest(commit, self._config, gates=False))

@@ -47,8 +47,8 @@ def keep(submission: Submission, stage: str, cells: dict[str, str]) -> Verdict:
     task = submission.task
     record = task.record
     commit = submission.commit(submission.tree, submission.base)
-    task.worktree.keep(commit)
-    task.worktree.reset(commit)
+    task.refs.keep(commit)
+    task.worktree.reset(commit, start=submission.base)
     task.remember(
         artefacts=commit,
         artefacts_base=submission.base,
@@ -61,7 +61,7 @@ def keep(submission: Submission, stage: str, cells: dict[str, str]) -> Verdict:
         decision="",
         advice="",
     )
-    task.say(f"the {stage} stage is finished, on {task.worktree.branch}")
+    task.say(f"the {stage} stage is finished, on {task.refs.branch}")
     return Verdict(commit)
 
 
@@ -78,7 +78,7 @@ def drop_if_outdated(task: Task) -> bool:
     if task.row(trunk).criteria == record.criteria and not conflicts:
         return False
     task.say("the row or trunk has changed, so its plan, spec and tests are written afresh")
-    task.worktree.reset(trunk.commit)
+    task.worktree.reset(trunk.commit, start=trunk.commit)
     task.remember(
         artefacts="",
         artefacts_base="",

@@ -13,41 +13,45 @@ from pathlib import Path
 
 from filelock import Timeout
 
+from looptk import masking
 from looptk.errors import Cancelled
 from looptk.process.supervisor import Command, Ending, Supervisor, shell
 from looptk.project.stops import Reason, Stuck
-from looptk.referee import preparation
+from looptk.referee import links, preparation
+from looptk.referee.pool import DEPLOYS
 from looptk.state import files
-from looptk.task.task import Task
+from looptk.task.task import Task, Withdrawn
 from looptk.text import printable
 from looptk.trunk import closing, messages, move, push
 from looptk.trunk.view import Trunk
 
-_SECRET_NAME = r"(?i)key|token|secret|pass|pwd.|credential|auth|cookie|dsn|private|webhook"
 _HARMLESS_NAME = (
     r"PATH|(?:OLD)?PWD|HOME|SHELL|USER|LOGNAME|LANG|LC_\w+|TERM\w*|TMPDIR|HOSTNAME"
     r"|PYTHONPATH|VIRTUAL_ENV|LOOPTK_(?:TASK|COMMIT)|_"
 )
-_PASSWORD_IN_A_URL = r"://[^:/@]*:([^@]+)@"
 _OUTPUT_READ = 64 << 10
 _LINES_KEPT = 15
 _FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 15
 
 
-def deploy(task: Task) -> str:
-    """Deploy trunk and close the row. Returns the commit that records the evidence."""
+def deploy(task: Task, landing: str | None = None) -> str:
+    """Deploy trunk and close the row. Returns the commit that records the evidence.
+
+    `landing` is the task's commit, if that has only just landed.
+    """
     project = task.project
     with _one_at_a_time(project.runtime / push.DEPLOY_LOCK, task.session.cancel):
         trunk = task.trunk()
+        _require_in_force(task, trunk, landing or trunk.commit)
         if trunk.config.push:
-            push.now(project.home)
-        with task.scratch_checkout(trunk.commit, "deploys") as checkout:
+            push.now(project, task.supervisor)
+        with task.scratch_checkout(trunk.commit, DEPLOYS) as checkout:
             env = preparation.environment(trunk.config, checkout.path, project.home.path)
             env.update(LOOPTK_TASK=task.id, LOOPTK_COMMIT=trunk.commit)
             transcript = _Transcript(task.supervisor, checkout.path, env)
             _bring_live(task, trunk, transcript)
-        return _complete(task, trunk.commit, str(transcript))
+        return _complete(task, trunk, str(transcript))
 
 
 @contextlib.contextmanager
@@ -88,6 +92,7 @@ class _Transcript:
             output += "\n(did not end in time)"
         else:
             output += f"\n(exit status {finished.status})"
+        output = self._supervisor.mask().text(output)
         tail = masked(output, self._env).strip().splitlines()[-_LINES_KEPT:]
         lines = [f"$ {masked(line, self._env)}", *(each[:200] for each in tail), ""]
         self._entries.pop(line, None)
@@ -102,10 +107,7 @@ def _bring_live(task: Task, trunk: Trunk, transcript: _Transcript) -> None:
     """Run the deploy command, and then the live check until it passes. Raises Stuck."""
     settings = trunk.config.deploy
     assert settings.command and settings.verify
-    # A deployment that was under way when the run died may well have got through.
-    if task.record.deploying and transcript.run(settings.verify, settings.timeout):
-        return
-    task.remember(deploying=True)
+    # After a kill the command runs again, since a health check also passes for the old version.
     task.say(f"deploying {trunk.commit[:8]}", "deploy")
     if not transcript.run(settings.command, settings.timeout):
         raise _failed(task, "its deployment failed", transcript)
@@ -129,9 +131,9 @@ def masked(text: str, env: dict[str, str]) -> str:
     for name, value in env.items():
         if re.fullmatch(_HARMLESS_NAME, name):
             continue
-        looks_secret = re.search(_SECRET_NAME, name) or "@" in value
+        looks_secret = re.search(masking.SECRET_NAME, name) or "@" in value
         shortest = 4 if looks_secret else 16
-        for part in [*value.splitlines(), *re.findall(_PASSWORD_IN_A_URL, value)]:
+        for part in [*value.splitlines(), *re.findall(masking.PASSWORD_IN_A_URL, value)]:
             if len(part.strip()) >= shortest:
                 names_by_secret[part.strip()] = name
     for secret in sorted(names_by_secret, key=len, reverse=True):
@@ -140,20 +142,40 @@ def masked(text: str, env: dict[str, str]) -> str:
 
 
 def _failed(task: Task, what: str, transcript: _Transcript) -> Stuck:
-    task.remember(deploying=False)
     why = f"{task.id} has landed, and {what}"
     return Stuck(Reason.BLOCKER, why, "Fix the deployment", str(transcript))
 
 
-def _complete(task: Task, deployed: str, evidence: str) -> str:
+def _require_in_force(task: Task, trunk: Trunk, commit: str) -> None:
+    """Let the task go if a person has taken its work, which `commit` had, off trunk."""
+    if not task.objects.contains(trunk.commit, commit):
+        raise Withdrawn(f"{trunk.name} was rewritten before {task.id} was seen live")
+    if task.id in trunk.reverted_since(commit):
+        raise Withdrawn(f"{task.id} was reverted before it was seen live")
+
+
+def _require_still_passing(task: Task, deployed: Trunk) -> None:
+    """A person can also undo the work by an ordinary commit, which only its test shows."""
+    trunk = task.trunk()
+    link = task.link(trunk)
+    if not link or trunk.code == deployed.code:
+        return
+    if not links.answer(link, task.session.suites.baseline(trunk), trunk.config.tests).passed:
+        raise Withdrawn(f"{link} no longer passes on {trunk.name}")
+
+
+def _complete(task: Task, deployed: Trunk, evidence: str) -> str:
     project = task.project
-    with task.session.turn.taken(), project.lock.writing():
-        trunk = task.trunk()
-        row = task.row(trunk)
-        trailers = [("Requirement", task.id), ("Deployed", deployed)]
-        message = messages.compose(f"Complete {task.id}: it is live", trailers, quoted=evidence)
-        how = {row: f"Deployed as {deployed[:12]}, and checked live."}
-        planned = closing.commit(project, trunk, message, how, reviewed=not trunk.link(row))
-        (commit,) = move.advance(project, trunk.commit, [replace(planned, always=True)])
-        assert commit
-        return commit
+    with task.session.turn.taken():
+        _require_still_passing(task, deployed)
+        with project.lock.writing():
+            trunk = task.trunk()
+            _require_in_force(task, trunk, deployed.commit)
+            row = task.row(trunk)
+            trailers = [("Requirement", task.id), ("Deployed", deployed.commit)]
+            message = messages.compose(f"Complete {task.id}: it is live", trailers, quoted=evidence)
+            how = {row: f"Deployed as {deployed.commit[:12]}, and checked live."}
+            planned = closing.commit(project, trunk, message, how, reviewed=not trunk.link(row))
+            (commit,) = move.advance(project, trunk.commit, [replace(planned, always=True)])
+    assert commit
+    return commit

@@ -52,7 +52,9 @@ def _land_on_trunk_as_it_is(
     candidate = prove(session.suites, trunk, parts, publisher.tree_to_prove(trunk, parts))
     if not candidate.objections:
         for part, commit in zip(parts, publisher.publish(candidate), strict=True):
-            verdicts[part.task.key] = Verdict(commit, doubts=candidate.doubts_about(part))
+            doubts = candidate.doubts_about(part)
+            set_aside = tuple(each.path for each in part.submission.ruling.set_aside)
+            verdicts[part.task.key] = Verdict(commit, doubts=doubts, set_aside=set_aside)
     elif len(parts) == 1:
         verdicts[parts[0].task.key] = Verdict(objections=candidate.objections)
     return verdicts

@@ -24,6 +24,8 @@ class Verdict:
     """The row or the policy has changed since the work was approved."""
     doubts: tuple[Doubt, ...] = ()
     """About work that has landed."""
+    set_aside: tuple[str, ...] = ()
+    """What that landing left out."""
 
 
 Land = Callable[[Submission], Verdict]

@@ -51,6 +51,9 @@ class TrunkPublisher(Publisher):
             now = self._trunk.current()
             _require_same_bar(candidate, now)
             code = code_of(now.objects, now.places, candidate.tree)
+            for part in candidate.parts:  # what was set aside is in no other commit
+                if part.submission.work != part.submission.base:
+                    part.task.refs.keep(part.submission.work)
             self._suites.baselines.store(code, candidate.on_candidate)
             commits = move.advance(self._project, now.commit, self._series(candidate, now))
             self._suites.flaky.clear()

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from looptk.errors import LooptkError
 from looptk.git.changes import Change
+from looptk.masking import Mask
+from looptk.pipeline.stages import sifting
 from looptk.project.names import AGENT
 from looptk.referee import guard
 from looptk.referee.guard import Ruling
@@ -25,7 +26,7 @@ class Submission:
     start: str
     """That commit's tree with the task's accepted artefacts: what the role was given."""
     tree: str
-    """The work with every protected path put back."""
+    """The work with every protected path put back, and without its litter."""
     ruling: Ruling
 
     @property
@@ -60,16 +61,25 @@ def coders_guard(task: Task, view: Trunk, changes: list[Change]) -> Ruling:
 def screen(task: Task, work: str, trunk: Trunk, judge: Guard = coders_guard) -> Submission:
     """Put a commit of the task's before the guard, with the policy of `trunk`."""
     objects = task.objects
-    base = objects.merge_base(trunk.commit, work)
-    if not base:
-        raise LooptkError(
-            f"{task.worktree.branch} shares no history with {trunk.name}. Rebase it, or delete it."
-        )
+    base = task.refs.base_of(work, trunk.commit)
     start, _ = task.with_artefacts(base)
     changes = objects.changes(start, work)
-    ruling = judge(task, task.view(trunk), changes)
+    view = task.view(trunk)
+    sifted = sifting.sift(task, view, work, changes)
+    the_work = [change for change in changes if change.path not in sifted.put_back]
+    ruling = _joined(judge(task, view, the_work), sifted, task.project.secrets.all())
     originals = {change.path: change.old for change in changes if change.path in ruling.put_back}
     return Submission(task, work, base, start, objects.edit(work, originals), ruling)
+
+
+def _joined(one: Ruling, other: Ruling, mask: Mask) -> Ruling:
+    """Return both rulings as one, with the secrets masked in the lines that they quote."""
+    return Ruling(
+        objections=mask.within(one.objections + other.objections),
+        put_back=one.put_back | other.put_back,
+        set_aside=mask.within(one.set_aside + other.set_aside),
+        notes=mask.within(one.notes + other.notes),
+    )
 
 
 def as_it_stands(task: Task, judge: Guard = coders_guard) -> Submission:

@@ -68,7 +68,8 @@ def _wire(
         if failure is not None:
             detail = clip(failure.strip(), 2000)
             return [], [Objection("wire", "The work could not be wired in.", detail)]
-        made = task.objects.changes(tree, checkout.snapshot(preparation.caches(config)))
+        snapshot = checkout.snapshot(task.project.repository, commit, preparation.caches(config))
+        made = task.objects.changes(tree, snapshot.tree)
     wiring = [change for change in made if trunk.policy.rule_for(change.path) is DRIVER]
     if config.wire:
         return wiring, []  # the user's own command is trusted, and an agent is not

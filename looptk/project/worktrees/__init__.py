@@ -1,0 +1,1 @@
+"""Where a task is worked on, and how that work gets into the person's repository."""
