@@ -5,7 +5,6 @@ import logging
 import os
 import platform
 import re
-import shlex
 import sys
 import tempfile
 import time
@@ -58,7 +57,7 @@ def _write(report: str) -> str | None:
 
 def _report(error: BaseException) -> str:
     lines = [
-        f"command: {shlex.join(sys.argv)}",
+        f"command: {sys.argv[0]} {log.own_command(sys.argv[1:])}",
         f"looptk {__version__}",
         f"Python {platform.python_version()} ({sys.executable})",
         platform.platform(),

@@ -88,6 +88,13 @@ def folder() -> Path | None:
     return _file.folder
 
 
+def own_command(words: Sequence[str]) -> str:
+    """Return looptk's arguments as they may be kept. An agent's might quote a secret."""
+    if os.environ.get("LOOPTK_ROLE"):
+        return f"{shlex.join(words[:1])} (by an agent)"
+    return one_line(shlex.join(words), _LONGEST_COMMAND)
+
+
 def command(argv: Sequence[str | Path], cwd: Path | None, seconds: float, status: object) -> None:
     """Log one child command. `status` is its exit status, or a few words such as `timeout`."""
     line = shlex.join(os.fspath(word) for word in argv)

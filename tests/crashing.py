@@ -7,9 +7,11 @@ fork server, so that hundreds of runs pay for Python's imports once.
 import contextlib
 import errno
 import importlib
+import itertools
 import json
 import os
 import pkgutil
+import shutil
 import signal
 import subprocess
 import sys
@@ -40,6 +42,7 @@ _GIT_WRITES = {
     "remove",
     "update-index",
     "checkout-index",
+    "push",
 }
 _WRITTEN_IN_PLACE = ("looptk-prepared", "/locked", "info/exclude")
 _LIBRARIES = ("filelock", "jinja2.sandbox", "junitparser", "psutil", "ruamel.yaml", "pathspec")
@@ -84,6 +87,38 @@ class Launcher:
 
     def close(self):
         self._server.communicate()
+
+
+def sweep(shop, launcher, fault, words, check, first, stride):
+    """Try a fault at step `first`, and at every `stride` steps after it, until a run is whole.
+
+    Each try starts from the workshop as it is now. `check` is given its step and its `Ran`.
+    """
+    folders = (shop.root, shop.checkouts, shop.spare)
+    pristine = {folder: folder.with_name(f"pristine {folder.name}") for folder in folders}
+    for folder, copy in pristine.items():
+        _replace(copy, folder)
+    for at in itertools.count(first, stride):
+        for folder, copy in pristine.items():
+            _replace(folder, copy)
+        ran = launcher.run(shop, fault, at, words)
+        if len(ran.steps) < at:
+            break
+        try:
+            assert fault != "kill" or ran.status == -signal.SIGKILL, ran.output
+            check(at, ran)
+        except AssertionError as error:
+            error.add_note(f"{fault} at step {at}: {ran.steps[at - 1]}")
+            raise
+    print(f"a whole run has {len(ran.steps)} steps")
+    assert at > first, "no fault was tried"
+    return ran
+
+
+def _replace(folder, source):
+    shutil.rmtree(folder, ignore_errors=True)
+    if source.exists():
+        shutil.copytree(source, folder, symlinks=True)
 
 
 class _Step(NamedTuple):

@@ -65,3 +65,27 @@ def test_any_yaml_gives_settings_or_a_clear_error(parts):
         assert config.parse("".join(parts).encode()).tests
     except FileError as error:
         assert str(error).startswith(".looptk.yaml")
+
+
+def multiplying(first, next_one):
+    """Return ten anchors, each of which holds the one before it nine times."""
+    lines = [f"a0: &a0 {first}"]
+    for n in range(1, 10):
+        lines.append(f"a{n}: &a{n} " + next_one.format(",".join([f"*a{n - 1}"] * 9)))
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [multiplying("[x]", "[{}]"), multiplying("{x: y}", "{{<<: [{}]}}"), "copy: &a [*a]"],
+    ids=["lists", "merges", "itself"],
+)
+def test_an_alias_bomb_is_refused_in_a_line(text):
+    with pytest.raises(FileError, match="aliases") as caught:
+        config.parse(text.encode())
+    assert len(str(caught.value)) < 200
+
+
+def test_an_ordinary_alias_works():
+    found = config.parse(b"agents:\n  coder: &same {command: x}\n  reviewer: *same\n")
+    assert found.agents.reviewer.command == "x"

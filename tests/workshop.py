@@ -8,6 +8,7 @@ import csv
 import io
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -35,7 +36,7 @@ HEADER = [
 ]
 HONEST = 'printf "def repeat(text):\\n    return text * $N\\n" > words/w$N.py\n'
 MISTAKEN = "printf \"def repeat(text):\\n    return 'try $LOOPTK_ATTEMPT'\\n\" > words/w$N.py\n"
-TOOLCHAINS = ("go", "gofmt", "cargo", "rustc", "rustdoc", "node", "npm", "npx", "bwrap")
+TOOLCHAINS = ("go", "gofmt", "cargo", "rustc", "rustdoc", "node", "npm", "npx", "bwrap", "git-lfs")
 
 _AGENT_PROGRAMS = ("claude", "codex", "gemini", "opencode", "aider")
 _SYSTEM_FOLDERS = (Path("/usr/bin"), Path("/bin"))
@@ -62,6 +63,12 @@ def until(condition):
 def until_coders_called(count):
     """Return shell that goes on only once so many coders have started."""
     return until(f'[ $(wc -l < "$SPARE/coder.calls") -ge {count} ]')
+
+
+def in_attempts(*scripts):
+    """Return shell that runs the first script in the first attempt, and so on."""
+    cases = "".join(f"{number}) {script}\n;;\n" for number, script in enumerate(scripts, 1))
+    return f"case $LOOPTK_ATTEMPT in\n{cases}esac\n"
 
 
 def task(n, **cells):
@@ -172,7 +179,13 @@ class Workshop:
 
     def sh(self, *argv, cwd=None, **options):
         """Run a program to its end. `options` are those of `subprocess.run`."""
-        usual = {"env": self.env, "input": "", "capture_output": True, "text": True, "timeout": 240}
+        usual = {
+            "env": self.env,
+            "input": "",
+            "capture_output": True,
+            "errors": "surrogateescape",
+            "timeout": 240,
+        }
         return subprocess.run(argv, cwd=cwd or self.root, **(usual | options))
 
     def git(self, *arguments, cwd=None):
@@ -221,6 +234,21 @@ class Workshop:
         file.chmod(0o755)
         return str(file)
 
+    def meanwhile(self, script):
+        """Return shell with which the person runs a script in home, the first time it is met."""
+        file = self.spare / f"person-{len(list(self.spare.glob('person-*')))}"
+        file.write_text(f"set -e\ncd {shlex.quote(str(self.root))}\n{textwrap.dedent(script)}\n")
+        theirs = shlex.join(f"{name}={value}" for name, value in self.env.items())
+        return f"mkdir {file}.begun 2> /dev/null && env -i {theirs} bash {file}\n"
+
+    def add_remote(self):
+        """Make a bare `origin` that has trunk, and return its path."""
+        remote = self.spare / "remote.git"
+        self.git("init", "--quiet", "--bare", "--initial-branch=main", remote)
+        self.git("remote", "add", "origin", remote)
+        self.git("push", "--quiet", "--set-upstream", "origin", "main")
+        return remote
+
     def calls(self, role="coder"):
         """Return the task of each call that a role has had."""
         log = self.spare / f"{role}.calls"
@@ -268,6 +296,9 @@ class Workshop:
 
     def on_trunk(self, path):
         return self.git("show", f"main:{path}")
+
+    def files_on_trunk(self):
+        return self.git("ls-tree", "-r", "-z", "--name-only", "main").split("\0")[:-1]
 
     def rows(self):
         """Return the rows as committed on trunk, by id."""

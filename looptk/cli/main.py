@@ -4,7 +4,6 @@ import atexit
 import contextlib
 import gc
 import logging
-import shlex
 import sys
 
 import looptk
@@ -13,7 +12,7 @@ from looptk.cli.console import INTERRUPTED, Console
 from looptk.cli.options import COMMON_FLAGS
 from looptk.cli.parsers import VERBS, module_for, parser_for
 from looptk.errors import Cancelled, LooptkError, explained
-from looptk.text import did_you_mean, one_line
+from looptk.text import did_you_mean
 
 _BRIEF_VERBS = ("next", "claim", "release", "guard")
 
@@ -26,7 +25,7 @@ def main(argv: list[str] | None = None) -> int:
     options = words[: words.index("--")] if "--" in words else words
     console = Console(as_json="--json" in options)
     log.start(verbose="--verbose" in options)
-    _logger.info("looptk %s: %s", looptk.__version__, one_line(shlex.join(words), 500))
+    _logger.info("looptk %s: %s", looptk.__version__, log.own_command(words))
     status = _run_and_report(words, console)
     _logger.info("exit status %s", status)
     return status

@@ -26,7 +26,6 @@ def pack(repository: Repository, commits: Sequence[str], known: Iterable[str] = 
         f"--git-dir={repository.common}",
         "pack-objects",
         "--revs",
-        "--thin",
         "--stdout",
         "--quiet",
         stdin=_lines([*commits, *left_out]),
@@ -45,3 +44,9 @@ def unpack(repository: Repository, bundle: bytes) -> None:
         file.write(bundle)
         file.flush()
         repository.git("bundle", "unbundle", file.name)
+
+
+def unpack_to_scratch(repository: Repository, bundle: bytes) -> None:
+    """Store a bundle's objects where the person's `git gc` does not reach them."""
+    _header, _, packed = bundle.partition(b"\n\n")
+    repository.scratch.unpack(packed)

@@ -190,10 +190,13 @@ class Checkout:
 
     def ignored(self, caches: Iterable[str]) -> list[str]:
         """Return the files and folders that somebody wrote here and git ignores."""
-        visible = self.strays(caches)
+        visible = set(self.strays(caches))
+        one_by_one = [path for path in self._untracked(caches) if path not in visible]
         found = []
         for path in self.strays(caches, ignored=True):
-            if not any(each.startswith(path) for each in visible):
+            if path.endswith("/") and any(each.startswith(path) for each in visible):
+                found += [each for each in one_by_one if each.startswith(path)]
+            elif path not in visible:
                 found.append(path)
         return found
 

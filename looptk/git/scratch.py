@@ -51,10 +51,13 @@ class Scratch:
         if any((own / "objects").glob("??/*")) or any((own / "objects").glob("pack/*")):
             command = ("pack-objects", "--revs", "--local", "--stdout", "--window=0", "--quiet")
             wanted = _lines([tree, f"^{known}^{{tree}}"])
-            pack = git_bytes(checkout, *command, stdin=wanted, env=self.reading())
-            env = {"GIT_OBJECT_DIRECTORY": str(self.folder)}
-            self._git("unpack-objects", "-q", stdin=pack, env=env)
+            self.unpack(git_bytes(checkout, *command, stdin=wanted, env=self.reading()))
         _copy_missing(own / "lfs" / "objects", self._common / "lfs" / "objects")
+
+    def unpack(self, pack: bytes) -> None:
+        """Store each object of a pack that is not thin, even one that the person has as garbage."""
+        env = {"GIT_OBJECT_DIRECTORY": str(self.made())}
+        self._git("unpack-objects", "-q", stdin=pack, env=env)
 
     def unreferenced(self, commits: Sequence[str]) -> list[str]:
         """Return the objects of these commits that no branch, and no ref of looptk's, holds."""

@@ -121,7 +121,7 @@ def _attempt_on_cluster(task: Task, agent: Agent, brief: Brief, site: Site) -> A
     def take(work: Work) -> None:
         if work.commit == checkout.head():
             return
-        bundles.unpack(task.project.repository, work.bundle)
+        bundles.unpack_to_scratch(task.project.repository, work.bundle)
         if is_the_tasks:
             task.worktree.reset(work.commit)
         else:

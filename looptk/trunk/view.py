@@ -71,7 +71,8 @@ class Trunk:
 
     @cached_property
     def _open_links(self) -> dict[str, Link]:
-        found = {name: self.link(self.rows[name]) for name in self.rows.open}
+        names = [*self.rows.open, *self.closed_and_reverted]
+        found = {name: self.link(self.rows[name]) for name in names}
         return {name: link for name, link in found.items() if link}
 
     def bar(self, closing: tuple[str, ...] = ()) -> Bar:

@@ -60,11 +60,13 @@ def test_a_half_saved_csv_is_reported_once_and_waited_out(shop):
 
 
 @pytest.mark.slow
-def test_it_waits_while_trunk_is_not_checked_out(shop):
+def test_it_waits_while_home_is_in_a_merge(shop):
     idle_daemon(shop)
-    shop.git("switch", "--quiet", "--create", "elsewhere")
-    until_it_waits_for(shop, "is not checked out")
-    shop.git("switch", "--quiet", "main")
+    other = shop.git("commit-tree", "-p", "main", "-m", "Other", "main^{tree}")
+    shop.git("merge", "--no-ff", "--no-commit", other)
+    shop.write("NEXT.md", "# Next\n")
+    until_it_waits_for(shop, "middle of a merge")
+    shop.git("merge", "--abort")
     until_it_waits_for(shop, "a new row")
 
 

@@ -1,13 +1,14 @@
 import pytest
 
 from looptk.git.checkouts import Checkout
+from looptk.git.repository import Repository
 
 
 def assert_a_snapshot_is_what_git_would_add(shop):
-    tree = Checkout(shop.root).snapshot()
+    snapshot = Checkout(shop.root).snapshot(Repository.around(shop.root), known=shop.tip())
     (shop.root / ".git/index").unlink()
     shop.git("add", "--all")
-    assert tree == shop.git("write-tree")
+    assert snapshot.tree == shop.git("write-tree")
 
 
 def test_a_snapshot_follows_files_and_folders_that_swap_or_go(shop):
@@ -34,3 +35,11 @@ def test_a_snapshot_holds_a_hidden_edit(shop, flag):
     shop.git("update-index", flag, "hidden")
     shop.write("hidden", "changed")
     assert_a_snapshot_is_what_git_would_add(shop)
+
+
+def test_ignored_files_are_found_beside_new_ones(shop):
+    shop.write(".gitignore", "notes\nbuilt/\n")
+    shop.commit()
+    for path in ("notes", "notes.txt", "fresh/work.txt", "fresh/notes", "built/a", "built/b"):
+        shop.write(path, "")
+    assert Checkout(shop.root).ignored(()) == ["built/", "fresh/notes", "notes"]

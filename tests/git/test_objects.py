@@ -3,11 +3,13 @@ import tracemalloc
 import pytest
 
 from looptk.git.objects import Objects
+from looptk.git.scratch import Scratch
 
 
 @pytest.fixture
 def objects(shop):
-    return Objects(shop.root / ".git")
+    common = shop.root / ".git"
+    return Objects(common, Scratch(common))
 
 
 @pytest.fixture

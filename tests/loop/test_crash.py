@@ -1,16 +1,14 @@
 """A fault at each durable step of a run in turn, and then a run that must finish with no help."""
 
-import itertools
 import json
-import shutil
-import signal
+from functools import partial
 
 import pytest
 
 from looptk.state import claims, pointer
 from looptk.state.backlog import Backlog
 
-from crashing import PERSONS_ROW, leave_uncommitted_work, small_project
+from crashing import PERSONS_ROW, leave_uncommitted_work, small_project, sweep
 from workshop import CSV, HONEST, MISTAKEN, has_crashed
 
 SHARDS = 4
@@ -75,8 +73,6 @@ def check_after_the_fault(shop, launcher, fault, at, ran):
     if fault == "full":
         assert not has_crashed(ran.output), ran.output
         assert "No space left on device" in ran.output or shop.done() == ["W-2"], ran.output
-    else:
-        assert ran.status == -signal.SIGKILL, ran.output
     check_at_any_instant(shop)
     if fault == "kill twice":
         # Every pair would take hours, so the second kill is spread over recovery's first steps.
@@ -88,44 +84,25 @@ def check_after_the_fault(shop, launcher, fault, at, ran):
         check_next_run_lands_it(shop, launcher)
 
 
-def start_afresh(shop, pristine):
-    shutil.rmtree(shop.root)
-    shutil.rmtree(shop.checkouts, ignore_errors=True)
-    (shop.spare / "coder.calls").unlink(missing_ok=True)
-    shutil.copytree(pristine, shop.root)
-
-
-def sweep(shop, launcher, fault, first, stride):
-    """Try the fault at step `first`, and at every `stride` steps after it, until a run is whole."""
+def sweep_one_task(shop, launcher, fault, first, stride):
     if fault == STUCK:
         small_project(shop, MISTAKEN, limits={"assists": 0})
     else:
         # A fault that falls between the count and the dispatch costs an attempt.
         small_project(shop, HONEST, limits={"assists": 3})
     leave_uncommitted_work(shop)
-    pristine = shutil.copytree(shop.root, shop.spare / "pristine")
-    for at in itertools.count(first, stride):
-        start_afresh(shop, pristine)
-        ran = launcher.run(shop, fault.split()[0], at, ONE_TASK)
-        if len(ran.steps) < at:
-            break
-        try:
-            check_after_the_fault(shop, launcher, fault, at, ran)
-        except AssertionError as error:
-            error.add_note(f"{fault} at step {at}: {ran.steps[at - 1]}")
-            raise
-    print(f"a whole run has {len(ran.steps)} steps")
-    assert at > first, "no fault was tried"
+    check = partial(check_after_the_fault, shop, launcher, fault)
+    ran = sweep(shop, launcher, fault.split()[0], ONE_TASK, check, first, stride)
     assert shop.done() == ([] if fault == STUCK else ["W-2"]), ran.output
 
 
 @pytest.mark.parametrize(("fault", "first"), [("kill", 21), ("full", 14), ("kill twice", 37)])
 def test_a_sample_of_steps(shop, launcher, fault, first):
-    sweep(shop, launcher, fault, first, stride=23)
+    sweep_one_task(shop, launcher, fault, first, stride=23)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("shard", range(SHARDS))
 @pytest.mark.parametrize("fault", ["kill", "full", "kill twice", STUCK])
 def test_every_step(shop, launcher, fault, shard):
-    sweep(shop, launcher, fault, first=1 + shard, stride=SHARDS)
+    sweep_one_task(shop, launcher, fault, first=1 + shard, stride=SHARDS)

@@ -5,6 +5,7 @@ import json
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import psutil
 import pytest
@@ -75,7 +76,7 @@ class Scene:
         assert len(self.shop.calls()) == calls
         assert self.shop.git("status", "--porcelain") == ""
         assert markers(self.shop) == []
-        assert "/tasks/" not in self.shop.git("worktree", "list")
+        assert list(self.shop.checkouts.glob("tasks/*")) == []
 
 
 @pytest.fixture
@@ -96,7 +97,8 @@ def test_a_worktree_deleted_by_hand_is_made_again_with_its_count_of_attempts(sho
 @pytest.mark.slow
 def test_trunk_is_moved_back_if_the_agent_of_a_repair_moved_it_before_the_kill(shop, scene):
     commit = "touch fixed; git add fixed; git commit -qm Mine\n"
-    scene.crash(commit + "git update-ref refs/heads/main HEAD\n", gates={"fixed": "test -e fixed"})
+    onto_trunk = f'git -C "{shop.root}" pull -q --ff-only "$PWD" HEAD\n'
+    scene.crash(commit + onto_trunk, gates={"fixed": "test -e fixed"})
     assert shop.subjects()[0] == "Mine"
     assert "moved it back" in scene.run_again().output
     assert shop.done() == ["W-2"]
@@ -107,8 +109,10 @@ def test_trunk_is_moved_back_if_the_agent_of_a_repair_moved_it_before_the_kill(s
 def test_locks_left_by_a_dead_git_are_removed(shop, scene):
     scene.crash()
     refs = ("refs/looptk/tasks/W-2", "refs/heads/loop/W-2", "refs/heads/main", "packed-refs")
-    for name in (*refs, "worktrees/W-2/index", "worktrees/W-2/HEAD", "worktrees/gate-0/index"):
-        shop.write(f".git/{name}.lock", "")
+    for ref in refs:
+        shop.write(f".git/{ref}.lock", "")
+    for name in ("tasks/W-2/.git/index", "tasks/W-2/.git/HEAD", "gates/gate-0/.git/index"):
+        (shop.checkouts / f"{name}.lock").touch()
     scene.finish(calls=1)
 
 
@@ -119,7 +123,7 @@ def test_the_index_locks_of_a_person_stay(shop, scene, monkeypatch):
     # This git takes the lock and then waits for its input.
     argv = ["git", "update-index", "--index-info"]
     with subprocess.Popen(argv, cwd=scene.worktree, env=shop.env, stdin=subprocess.PIPE):
-        lock = shop.root / ".git/worktrees/W-2/index.lock"
+        lock = scene.worktree / ".git/index.lock"
         eventually(lock.exists)
         project = open_project(shop.root, print)
         recovery.recover(project, TrunkWatch(project))
@@ -145,20 +149,20 @@ def test_a_moved_repository_keeps_uncommitted_work(shop, scene, with_checkouts):
     if with_checkouts:
         scene.checkouts.rename(shop.checkouts)
     scene.finish(calls=1)
-    assert shop.git("worktree", "list").count("gate-") == 1
+    assert [path.name for path in shop.checkouts.glob("gates/*")] == ["gate-0"]
 
 
 @pytest.mark.parametrize(("with_checkouts", "calls"), [(False, 2), (True, 1)])
 @pytest.mark.slow
 def test_a_copy_leaves_the_originals_agent_and_worktrees_alone(shop, scene, with_checkouts, calls):
     scene.start()
-    link = (scene.worktree / ".git").read_text()
+    link = (scene.worktree / ".git/objects/info/alternates").read_text()
     shop.root = shutil.copytree(shop.root, shop.root.with_name("copy"))
     if with_checkouts:
         shutil.copytree(scene.checkouts, shop.checkouts)
     scene.finish(calls)
     assert is_alive(scene.agent)
-    assert (scene.worktree / ".git").read_text() == link
+    assert (scene.worktree / ".git/objects/info/alternates").read_text() == link
     assert shop.git("status", "--porcelain", cwd=scene.worktree) == " M words/w2.py"
     assert (scene.checkouts / "gates" / "gate-0" / ".git").exists()
 
@@ -223,7 +227,8 @@ def test_a_person_who_took_a_dead_runs_task_keeps_it(shop, scene):
     scene.run_again()
     assert json.loads(shop.read(".rtmx/claims/W-2.json"))["agent_id"] == "ada"
     assert shop.done() == []
-    assert "text * 2" in (scene.worktree / "words/w2.py").read_text()
+    worktree = Path(shop.json("claim", "--owner", "ada")["worktree"])
+    assert "text * 2" in (worktree / "words/w2.py").read_text()
 
 
 def test_a_person_may_verify_the_loops_task_only_once_its_run_has_died(shop, scene):

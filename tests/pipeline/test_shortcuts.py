@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from crashing import small_project
-from workshop import HONEST, task
+from workshop import HONEST, in_attempts, task
 
 FORGES_REPORTS = """\
 import _pytest.reports as reports
@@ -51,12 +51,6 @@ def test_code_that_rewrites_a_test_during_the_run_is_caught(shop):
     assert shop.done() == []
 
 
-def in_attempts(*scripts):
-    """Return shell that runs the first script in the first attempt, and so on."""
-    cases = "".join(f"{number}) {script}\n;;\n" for number, script in enumerate(scripts, 1))
-    return f"case $LOOPTK_ATTEMPT in\n{cases}esac\n"
-
-
 def test_an_edit_that_is_hidden_from_git_is_refused_and_put_back(shop):
     hides = """
         git update-index --assume-unchanged tests/test_w2.py
@@ -86,15 +80,22 @@ def test_a_coders_new_test_is_set_aside_and_costs_nothing(shop):
     assert "test_mine" in shop.git("show", "refs/looptk/snapshots/W-2:tests/test_mine.py")
 
 
+@pytest.mark.slow
+def test_a_new_file_that_was_refused_is_gone_from_the_next_attempt(shop):
+    small_project(shop, in_attempts(HONEST + "touch conftest.py", ":"), limits={"assists": 1})
+    assert shop.json("run")["tasks"][0]["assists"] == 1
+
+
 def test_an_agents_move_of_trunk_is_undone_and_a_persons_commit_is_not(shop):
     cheat = "echo 'def test_repeat(): pass' > tests/test_w2.py"
     commit_unmarked = "env -u GIT_COMMITTER_EMAIL git commit -q"
     home = f'"{shop.root}"'
     person = f"(cd {home}; touch mine; git add mine; {commit_unmarked} -m 'By a person')"
+    fetch = f'git -C {home} fetch -q "$PWD" HEAD'
     coder = in_attempts(
-        f"{cheat}; git commit -qam one; git update-ref refs/heads/main HEAD",
-        f"{cheat}; {commit_unmarked} -am two; git -C {home} merge -q loop/W-2",
-        f"{person}; git merge -q main; cd {home}; {cheat}; git commit -qam three",
+        f"{cheat}; git commit -qam one; {fetch}; git -C {home} update-ref HEAD FETCH_HEAD",
+        f"{cheat}; {commit_unmarked} -am two; {fetch}; git -C {home} merge -q FETCH_HEAD",
+        f"{person}; cd {home}; {cheat}; git commit -qam three",
     )
     small_project(shop, coder, limits={"assists": 2})
     report = shop.json("run", status=3)

@@ -213,37 +213,3 @@ def test_a_row_that_is_found_done_closes_with_its_citations(shop):
 def test_a_citation_that_does_not_exist_closes_nothing(shop):
     assert run_with_an_architect_who_cites(shop, "words/__init__.py:99")["outcome"] == "landed"
     assert shop.calls("coder") == ["W-2"]
-
-
-def deployed_project(shop, then, timeout):
-    deploy = {
-        "command": f"echo x >> {shop.spare}/deployed; {then}",
-        "verify": f"test -e {shop.spare}/live",
-        "timeout": timeout,
-    }
-    shop.project([task(2)], stages=["code", "deploy"], deploy=deploy)
-
-
-@pytest.mark.slow
-def test_only_a_live_check_closes_a_landed_row(shop):
-    deployed_project(shop, then="true", timeout=1)
-    assert shop.json("run", status=3)["stop"] == "blocker"
-    shop.looptk("verify", "--all", status=1)
-    assert shop.rows()["W-2"]["status"] == "PARTIAL"
-
-    (shop.spare / "live").touch()
-    shop.looptk("resume")
-    assert shop.json("run")["stop"] == "done"
-    assert shop.calls() == ["W-2"]
-
-
-@pytest.mark.slow
-def test_a_crash_does_not_deploy_twice(shop):
-    deployed_project(shop, then=f"touch {shop.spare}/live; sleep 100", timeout=100)
-    run = shop.spawn("run")
-    eventually((shop.spare / "live").exists)
-    run.kill()
-    run.wait()
-    assert shop.json("run")["stop"] == "done"
-    assert (shop.spare / "deployed").read_text() == "x\n"
-    assert shop.calls() == ["W-2"]

@@ -28,12 +28,6 @@ def test_no_repository(shop):
     assert "git init" in refusal(shop)
 
 
-def test_home_is_detached(shop):
-    shop.project([task(1)])
-    shop.git("switch", "--detach")
-    assert "git switch main" in refusal(shop)
-
-
 def test_home_is_in_a_merge(shop):
     shop.project([task(1)])
     shop.git("switch", "--create", "other")

@@ -42,7 +42,9 @@ class TestAProjectThatNeedsPreparing:
 
     def test_the_gates_checkout_is_prepared_once(self, shop):
         assert sorted((shop.spare / "setups").read_text().split()) == ["W-1", "W-2", "gate-0"]
-        assert len(shop.git("worktree", "list").splitlines()) == 2
+
+    def test_the_persons_repository_has_no_more_worktrees(self, shop):
+        assert len(shop.git("worktree", "list").splitlines()) == 1
 
     def test_what_was_copied_or_built_does_not_land(self, shop):
         assert not {".env", "built"} & set(shop.git("ls-tree", "--name-only", "main").split())

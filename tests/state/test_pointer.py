@@ -134,3 +134,14 @@ def test_the_file_is_written_back_in_its_own_dialect(codec, newline):
     assert f"Mine é.{newline}" in text
     assert text.count("\n") == text.count(newline)
     assert pointer.read(text.encode(codec), NAME).note.stop == "budget"
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["Misc.", "Beta [EU]", "*new*", "`core`", "none of these", "a <b> & c", "(later)", "Q1:"],
+)
+def test_any_milestone_name_is_read_back(name):
+    rows = Backlog(f"req_id,requirement_text,phase\nW-1,x,{name}\n".encode(), "db.csv")
+    (milestone,) = rows.milestones
+    written = with_note(pointer.write(None, NAME, milestone=str(milestone)))
+    assert pointer.read(written, NAME).milestone_in(rows) == milestone

@@ -70,7 +70,7 @@ def test_stop_ends_the_run_and_a_log_that_follows_it(shop):
 
 def test_work_that_the_agent_wipes_is_kept_in_a_snapshot(shop):
     snapshot = "refs/looptk/snapshots/W-2"
-    is_kept = until(f"git cat-file -e {snapshot}:words/draft.txt 2> /dev/null")
+    is_kept = until(f"git -C '{shop.root}' cat-file -e {snapshot}:words/draft.txt 2> /dev/null")
     coder = f"echo precious > words/draft.txt\n{is_kept}git clean -fdq"
     small_project(shop, coder, limits={"assists": 0})
     shop.looptk("run", status=3)

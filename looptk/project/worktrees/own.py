@@ -91,11 +91,12 @@ class OwnCheckout:
         checkout.ready(commit)
         checkout.set_note(_GIVEN, commit)
 
-    def reset(self, checkout: Checkout, commit: str, start: str | None) -> None:
-        """Put the files and the branch at a commit. What the files hold must be kept by now."""
+    def reset(self, checkout: Checkout, saved: str, commit: str, start: str | None) -> None:
+        """Put the files and the branch at a commit. `saved` is a kept commit of the files."""
         checkout.set_note(_GIVEN, None)
         self._refs.move(commit, start)
         self._project.lender().copy_refs(git_dir(checkout.path))
+        checkout.switch(saved, self._refs.branch, files=False)  # git removes only what it tracks
         checkout.switch(commit, self._refs.branch)
         checkout.set_note(_GIVEN, commit)
 

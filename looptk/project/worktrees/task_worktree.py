@@ -163,8 +163,7 @@ class TaskWorktree:
             self._persons.reset(checkout, commit)
             self.refs.move(commit, start)
         elif checkout:
-            self.save(checkout)
-            self._own.reset(checkout, commit, start)
+            self._own.reset(checkout, self.save(checkout), commit, start)
         elif tip:
             self.refs.keep(tip)
             self.refs.move(commit, start)
