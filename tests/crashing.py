@@ -1,4 +1,4 @@
-"""Runs looptk with a fault at its Nth durable step.
+"""Runs looptk with a fault, or a pause, at its Nth durable step.
 
 An audit hook counts the steps, so the product has no switch for this. As a script this file is a
 fork server, so that hundreds of runs pay for Python's imports once.
@@ -18,6 +18,7 @@ import sys
 import tempfile
 import traceback
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from workshop import CSV, HONEST, table, task
@@ -76,14 +77,31 @@ class Launcher:
             [sys.executable, __file__], text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
 
-    def run(self, shop, fault=None, at=0, words=("run",)):
-        """Run a verb. `fault` is `kill`, or `full`: the disk is full from step `at` on."""
+    def run(self, shop, fault=None, at=0, words=("run",), pauses=(), during_a_pause=None):
+        """Run a verb. `fault` is `kill`, or `full`: the disk is full from step `at` on.
+
+        Before each step in `pauses` it is stopped, and `during_a_pause` is given a function that
+        lets it go on.
+        """
         output = shop.spare / "output"
         steps = shop.spare / "steps"
-        order = [str(shop.root), shop.env, list(words), fault, at, str(output), str(steps)]
+        order = [str(shop.root), shop.env, words, fault, at, pauses, str(output), str(steps)]
         print(json.dumps(order), file=self._server.stdin, flush=True)
-        status = int(self._server.stdout.readline())
-        return Ran(status, output.read_text(), steps.read_text().splitlines())
+        while True:
+            news, number = self._server.stdout.readline().split()
+            if news == "ended":
+                return Ran(int(number), output.read_text(), steps.read_text().splitlines())
+            try:
+                during_a_pause(partial(os.kill, int(number), signal.SIGCONT))
+            except BaseException:
+                self._end(int(number))
+                raise
+
+    def _end(self, child):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(child, signal.SIGKILL)
+        while not self._server.stdout.readline().startswith("ended"):
+            pass
 
     def close(self):
         self._server.communicate()
@@ -158,7 +176,7 @@ def _path_changed(event, arguments):
     return ""
 
 
-def _child(root, env, words, fault, at, output, steps):
+def _child(root, env, words, fault, at, pauses, output, steps):
     from looptk.cli.main import main
 
     os.chdir(root)
@@ -178,6 +196,8 @@ def _child(root, env, words, fault, at, output, steps):
             return
         count += 1
         os.write(log, f"{step.name}\n".encode())
+        if count in pauses:
+            os.kill(os.getpid(), signal.SIGSTOP)
         if fault == "kill" and count == at:
             os.kill(os.getpid(), signal.SIGKILL)
         if fault == "full" and count >= at and step.needs_room:
@@ -198,13 +218,21 @@ def _import_everything():
         importlib.import_module(name)
 
 
+def _follow(child):
+    while True:
+        _, status = os.waitpid(child, os.WUNTRACED)
+        if not os.WIFSTOPPED(status):
+            print("ended", os.waitstatus_to_exitcode(status), flush=True)
+            return
+        print("paused", child, flush=True)
+
+
 def _serve():
     _import_everything()
     for line in sys.stdin:
         child = os.fork()
         if child:
-            _, status = os.waitpid(child, 0)
-            print(os.waitstatus_to_exitcode(status), flush=True)
+            _follow(child)
             continue
         status = os.EX_SOFTWARE
         try:
