@@ -11,6 +11,7 @@ from looptk.project.stops import Reason, Stop
 from looptk.task import parking
 from looptk.task.report import Outcome, TaskReport
 from looptk.task.task import Task, Withdrawn
+from looptk.trunk.view import Trunk
 
 
 def claim(task: Task, owner: str) -> bool:
@@ -47,7 +48,10 @@ def iterate(task: Task, land: Land, span: Span = Span(), park: bool = True) -> T
     if report.left:
         task.say(report.note)
         return report
-    _read_back(task, report)
+    if not _reads_back(task, report):
+        note = f"{task.id} landed, and a person then took it off {task.trunk().name}"
+        task.say(note)
+        return TaskReport(task.id, Outcome.STOPPED, task.assists, note=note)
     if report.outcome is Outcome.LANDED:
         task.say(f"landed as {str(report.commit)[:8]}")
     else:
@@ -66,14 +70,15 @@ def put_down(task: Task) -> None:
         claims.release(task.project, task.id, holder.owner)
 
 
-def _read_back(task: Task, report: TaskReport) -> None:
-    """Stop the run unless a task that has landed is on trunk, closed and released."""
+def _reads_back(task: Task, report: TaskReport) -> bool:
+    """Return False if a person has undone the landing already. Stop the run if it is half there."""
+    assert report.commit
     project = task.project
     wrong = []
     with project.lock.writing():
         trunk = task.trunk()
-        if not report.commit or not task.objects.contains(trunk.commit, report.commit):
-            wrong.append("its commit is not on trunk")
+        if _is_taken_off(task, trunk, report.commit):
+            return False
         if task.is_row:
             if task.id in trunk.rows.open or task.id in project.files.backlog().open:
                 wrong.append("its status does not read back")
@@ -86,3 +91,13 @@ def _read_back(task: Task, report: TaskReport) -> None:
             f"Look at `git reflog {trunk.name}`, then run: looptk run"
         )
         raise Stop(Reason.BLOCKER, why, needs)
+    return True
+
+
+def _is_taken_off(task: Task, trunk: Trunk, commit: str) -> bool:
+    """An amended or rebased landing is another commit, and still closes its row."""
+    if task.is_row and task.id in trunk.rows and task.id not in trunk.rows.open:
+        return False
+    if not task.objects.contains(trunk.commit, commit):
+        return True
+    return task.id in trunk.reverted_since(commit)
