@@ -73,8 +73,8 @@ def read(path: Path) -> bytes | None:
 def update(path: Path, splice: Callable[[bytes | None], bytes | None]) -> None:
     """Replace a file whole, keeping its mode and any link to it.
 
-    Editors and rtmx take no lock. If one saves while the new content is being written, the splice
-    is done again.
+    Editors, rtmx and git take no lock. If one saves while the new content is being written, or a
+    `git clean` removes that, the splice is done again.
     """
     path = path.resolve()
     for _ in range(_MOST_REWRITES):
@@ -85,8 +85,7 @@ def update(path: Path, splice: Callable[[bytes | None], bytes | None]) -> None:
         with _written_beside(path, after) as temporary:
             with contextlib.suppress(FileNotFoundError):
                 temporary.chmod(stat.S_IMODE(path.stat().st_mode))
-            if read(path) == before:
-                os.replace(temporary, path)
+            if read(path) == before and _is_placed(os.replace, temporary, path):
                 return
     problem = "keeps changing while looptk writes it. Stop the program that is saving it."
     raise FileError(str(path), None, problem)
@@ -99,8 +98,19 @@ def write(path: Path, content: bytes) -> None:
 
 def publish(path: Path, content: bytes) -> None:
     """Create a file whole. Raises FileExistsError if anyone, under any lock or none, was first."""
-    with _written_beside(path, content) as temporary:
-        os.link(temporary, path)
+    for _ in range(_MOST_REWRITES):
+        with _written_beside(path, content) as temporary:
+            if _is_placed(os.link, temporary, path):
+                return
+    raise FileError(str(path), None, "keeps being removed while looptk writes it.")
+
+
+def _is_placed(place: Callable[[Path, Path], None], temporary: Path, path: Path) -> bool:
+    try:
+        place(temporary, path)
+    except FileNotFoundError:
+        return False
+    return True
 
 
 @contextlib.contextmanager

@@ -1,3 +1,9 @@
+import os
+import shutil
+from functools import partial
+
+import pytest
+
 from looptk.state import files
 
 
@@ -14,3 +20,13 @@ def test_an_edit_is_redone_when_another_program_replaces_the_file(tmp_path):
 
     files.update(file, splice)
     assert file.read_bytes() == b"theirs\nours\n"
+
+
+@pytest.mark.parametrize("write", [files.write, files.publish])
+def test_a_write_is_done_again_if_git_clean_removes_it(tmp_path, monkeypatch, write):
+    folder = tmp_path / "claims"
+    cleanings = [partial(shutil.rmtree, folder)]
+    monkeypatch.setattr(os, "fsync", lambda _: cleanings and cleanings.pop()())
+    write(folder / "file", b"whole")
+    assert not cleanings
+    assert (folder / "file").read_bytes() == b"whole"
