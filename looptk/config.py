@@ -1,6 +1,7 @@
 """`.looptk.yaml`: every setting, documented at its field."""
 
 import posixpath
+import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal, get_args
@@ -151,6 +152,27 @@ class Deploy:
 
 
 @dataclass(frozen=True)
+class Commit:
+    subject: str | None = None
+    """The form of a landing's subject, such as `feat({category}): {summary}`."""
+    notes: str | None = None
+    """The same for looptk's own commits, which have only `{text}` and `{summary}`."""
+    hooks: bool = True
+    """Run the repository's pre-commit and commit-msg hooks on each landing."""
+
+    def __post_init__(self) -> None:
+        _require_fields("subject", self.subject, ("text", "summary", "id", "milestone", "category"))
+        _require_fields("notes", self.notes, ("text", "summary"))
+
+
+def _require_fields(key: str, form: str | None, known: tuple[str, ...]) -> None:
+    for name in re.findall(r"\{(\w+)\}", form or ""):
+        if name not in known:
+            choices = ", ".join(f"{{{each}}}" for each in known)
+            raise Invalid(key, f"has no field {{{name}}}, only {choices}")
+
+
+@dataclass(frozen=True)
 class Limits:
     assists: int = 3
     """Further attempts that a task gets after its first."""
@@ -238,6 +260,7 @@ class Config:
     agents: Agents = Agents()
     sandbox: bool = False
     """Run agents under bubblewrap."""
+    commit: Commit = Commit()
     deploy: Deploy = Deploy()
     limits: Limits = Limits()
     keep: Keep = Keep()

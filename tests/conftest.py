@@ -11,8 +11,12 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture
-def shop(tmp_path):
+def shop(tmp_path, tmp_path_factory, request):
     workshop = Workshop(tmp_path)
+    # Compiling Go's standard library takes longer than all the tests that use it.
+    cache = getattr(request.config, "cache", None)
+    go_cache = cache.mkdir("go") if cache else tmp_path_factory.getbasetemp() / "go"
+    workshop.env["GOCACHE"] = str(go_cache)
     yield workshop
     workshop.close()
 

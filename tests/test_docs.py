@@ -78,8 +78,9 @@ def test_the_readmes_commands_for_this_clone_run(shop):
     env = {**shop.env, "TMPDIR": str(shop.spare)}
     del env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
     # The test command is what is running now, so here it only has to start.
-    env["PYTEST_ADDOPTS"] = "--collect-only tests/test_text.py"
-    done = shop.sh("sh", "-ec", COMMANDS_FOR_THIS_CLONE, cwd=ROOT, env=env)
+    only_start = "PYTEST_ADDOPTS='--collect-only tests/test_text.py' scripts/test"
+    commands = COMMANDS_FOR_THIS_CLONE.replace("scripts/test", only_start)
+    done = shop.sh("sh", "-ec", commands, cwd=ROOT, env=env)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "stopped with `done`" in done.stdout
 

@@ -128,6 +128,7 @@ def sealed_environment(folder):
         "HOME": str(home),
         "PATH": os.pathsep.join(map(str, path)),
         "LANG": "C.UTF-8",
+        "npm_config_update_notifier": "false",
         "GIT_CONFIG_NOSYSTEM": "1",
         "RUSTUP_HOME": os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup")),
         # The plugins of looptk's own test environment would slow every run of the little suite.

@@ -16,11 +16,6 @@ from looptk.process.supervisor import Supervisor
 from looptk.referee.executor import SuiteExecutor, SuiteRequest
 from looptk.referee.results import RunFault, SuiteRun
 
-_NOT_FOUND = re.compile(
-    r"^/bin/sh: .*(?:not found|No such file or directory)$|^\S*python\S*: No module named .*",
-    re.MULTILINE,
-)
-
 
 def require_agent(agent: Agent, site: Site, is_on_trunk: Callable[[str], bool]) -> None:
     """Raise an error if this worker lacks the agent's program, its key or the sandbox."""
@@ -82,7 +77,7 @@ def _missing_programs(seen: SuiteRun) -> dict[str | None, str]:
         if fault.kind is RunFault.NO_COMMAND:
             missing.setdefault(None, fault.text)
     for gate in seen.failed_gates:
-        found = _NOT_FOUND.search(gate.output)
-        if found:
-            missing[gate.name] = f"`{gate.command or gate.name}` cannot be run: {found[0]}"
+        if gate.missing_program:
+            what = gate.command or gate.name
+            missing[gate.name] = f"`{what}` cannot be run: {gate.missing_program}"
     return missing

@@ -4,24 +4,35 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from looptk.agents.adapters.registry import ADAPTERS
+from looptk.commands import rehearsal
 from looptk.commands.init import hooking
 from looptk.config import FILE
 from looptk.errors import LooptkError
 from looptk.git import commits
+from looptk.git.command import version
 from looptk.loop import preflight
 from looptk.loop.preflight import Check
 from looptk.project.project import Project
 from looptk.referee.gates.registry import GATES
 from looptk.referee.runners.registry import RUNNERS
 from looptk.registry import PluginError, Registry
+from looptk.task.session import Session
 from looptk.trunk.view import Trunk
 
+_OLDEST_GIT = (2, 33)
+"""For `git worktree add --reason`."""
 
-def everything(project: Project) -> list[Check]:
-    """Return every check. If a basic one fails, those that rest on it are left out."""
+
+def everything(project: Project, session: Session | None = None) -> list[Check]:
+    """Return every check. If one fails, those that rest on it are left out.
+
+    With a session, the tests and the hooks are really run, as `run` would run them.
+    """
     checks = [_attempt(name, look, project) for name, look in _BASICS.items()]
     if not any(check.remedy for check in checks):
         checks += _set_up(project)
+    if session and not any(check.remedy and check.required for check in checks):
+        checks += rehearsal.checks(session)
     return [*checks, *_plugins()]
 
 
@@ -30,6 +41,14 @@ def _attempt(name: str, look: Callable[[Project], str], project: Project) -> Che
         return Check(name, look(project))
     except LooptkError as error:
         return Check.failed_with(name, error)
+
+
+def _git(project: Project) -> str:
+    installed = ".".join(map(str, version()))
+    if version() < _OLDEST_GIT:
+        needed = ".".join(map(str, _OLDEST_GIT))
+        raise LooptkError(f"version {installed} is too old. Install {needed} or newer.")
+    return f"version {installed}"
 
 
 def _repository(project: Project) -> str:
@@ -53,6 +72,7 @@ def _configuration(project: Project) -> str:
 
 
 _BASICS = {
+    "git": _git,
     "repository": _repository,
     "identity": _identity,
     "requirements": _requirements,
@@ -68,7 +88,8 @@ def _set_up(project: Project) -> Iterator[Check]:
     if hooking.installed(project.home.path):
         yield Check("hooks", "installed")
     else:
-        yield Check("hooks", "not installed", "Run: looptk init", required=False)
+        advice = hooking.obstacle(project.home.path) or "Run: looptk init"
+        yield Check("hooks", "not installed", advice, required=False)
 
 
 def _plugins() -> Iterator[Check]:

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from looptk.git import hidden_edits
+from looptk.git import hidden_edits, submodules
 from looptk.git.changes import SUBMODULE
 from looptk.git.command import git, joined, split
 from looptk.git.repository import HEADS, Repository, git_dir, head_of, is_sparse, pattern_for
@@ -121,13 +121,8 @@ class Checkout:
         if (folder / "index").exists():
             hidden_edits.reveal(self.path, absent_too=withheld and not is_sparse(self.path))
         git(self.path, "reset", "--quiet", "--hard", commit)
-        if (self.path / ".gitmodules").exists():
-            # These are trunk's own submodules, which the user has cloned from the same URLs, local
-            # ones included.
-            update = ["submodule", "--quiet", "update", "--init", "--recursive"]
-            if withheld:  # else what was written in a submodule stays, since no snapshot has it
-                update.append("--force")
-            git(self.path, "-c", "protocol.file.allow=always", *update)
+        # Without `force`, what was written in a submodule stays, since no snapshot has it.
+        submodules.update(self.path, force=withheld)
 
     def _ls_files(self, *options: str, env: dict[str, str] | None = None) -> list[str]:
         return split(git(self.path, "ls-files", "-z", *options, env=env))
@@ -209,10 +204,7 @@ class Checkout:
         return untracked + added
 
     def declared_submodules(self) -> list[str]:
-        query = ("config", "--file=.gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$")
-        if not (self.path / ".gitmodules").exists():
-            return []
-        return [entry.partition("\n")[2] for entry in split(git(self.path, *query, allow=(1,)))]
+        return list(submodules.declared(self.path).values())
 
     def has_work_in_submodules(self) -> bool:
         """Return whether a submodule has changes or new commits, which a snapshot cannot hold."""

@@ -1,6 +1,7 @@
 """The one place that starts git."""
 
 import os
+import re
 import subprocess
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -24,6 +25,7 @@ _LOCAL_VARIABLES = (
     "GIT_ICASE_PATHSPECS",
 )
 _PLUMBING_VARIABLES = {
+    "GIT_DEFAULT_REF_FORMAT": "files",  # pygit2 cannot read a reftable
     "GIT_LITERAL_PATHSPECS": "1",
     "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_OPTIONAL_LOCKS": "0",
@@ -34,6 +36,13 @@ _CHECKOUT_WORKERS = max(os.cpu_count() or 1, 4)
 _PLUMBING_OPTIONS = (
     "-c",
     "core.hooksPath=/dev/null",
+    # That does not silence the hooks which the configuration defines.
+    "-c",
+    "hook.reference-transaction.enabled=false",
+    "-c",
+    "hook.post-index-change.enabled=false",
+    "-c",
+    "hook.post-checkout.enabled=false",
     "-c",
     "core.fsmonitor=false",
     "-c",
@@ -116,6 +125,12 @@ def git(
     """Run git as `git_bytes` does, and return its output as text without the last line end."""
     output = git_bytes(cwd, *arguments, stdin=stdin, env=env, allow=allow, as_user=as_user)
     return os.fsdecode(output).removesuffix("\n")
+
+
+def version() -> tuple[int, ...]:
+    """Return git's major and minor version."""
+    numbers = re.findall(r"\d+", git(Path("/"), "version"))
+    return tuple(int(number) for number in numbers[:2])
 
 
 class Batch:

@@ -18,6 +18,7 @@ _NOT_COPIED = (
     "core.worktree",
     "extensions.*",
     "gc.*",
+    "hook.*",
     "include.*",
     "includeif.*",
     "index.sparse",

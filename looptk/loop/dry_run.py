@@ -20,7 +20,7 @@ from looptk.pipeline.stages import discover
 from looptk.project.names import BASELINE
 from looptk.project.project import Project
 from looptk.project.stops import Stop
-from looptk.referee.runners.registry import RUNNERS
+from looptk.referee.runners.registry import command_of
 from looptk.task.session import open_session
 from looptk.task.suite_runs import baselines_of
 from looptk.task.task import Task
@@ -133,7 +133,7 @@ def _waiting(view: BacklogView, options: Options) -> list[dict[str, str]]:
 def _commands(config: Config) -> dict[str, str]:
     commands = {}
     for suite in config.tests:
-        commands[f"tests ({suite.cwd})"] = suite.command or RUNNERS.load(suite.runner).command
+        commands[f"tests ({suite.cwd})"] = command_of(suite)
     for name, gate in config.gates.items():
         commands[f"{name} gate"] = gate if isinstance(gate, str) else f"the plugin {gate.use}"
     for role, agent in vars(config.agents).items():

@@ -31,6 +31,8 @@ from looptk.loop.selection import (
     Work,
 )
 from looptk.project.stops import Stop
+from looptk.referee.results import SuiteRun
+from looptk.task import home_comparison
 from looptk.task.report import Report
 from looptk.task.session import Session
 from looptk.trunk.view import Trunk
@@ -99,6 +101,7 @@ class Loop:
             self._require_tools(view.trunk)
             if not view.baseline:
                 return self._start_from_the_cache_or_test_trunk(view)
+            self._compare_with_home(view.trunk, view.baseline)
         return self._carry_out(decision)
 
     def _look(self) -> BacklogView:
@@ -116,9 +119,17 @@ class Loop:
             view = replace(view, baseline=cached)
             decision = selection.decide(view, self._options, self._progress())
             if isinstance(decision, Work):
+                self._compare_with_home(view.trunk, cached)
                 return self._carry_out(decision)
         suites.fresh_baseline(view.trunk)
         return _Turn.ACTED  # and the next turn decides with those results
+
+    def _compare_with_home(self, trunk: Trunk, baseline: SuiteRun) -> None:
+        """Once a run, say so if the gate skips tests that the person's own checkout passes."""
+        if not self._lanes.reports and not self._lanes.busy:
+            warning = home_comparison.skipped_only_in_the_gate(self._session, trunk, baseline)
+            if warning:
+                self._session.note(warning)
 
     def _progress(self) -> Progress:
         lanes = self._lanes

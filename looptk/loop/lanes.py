@@ -41,6 +41,7 @@ class Lanes:
         """One for each task that has ended."""
         self.fruitless = 0
         """Tasks in a row that landed and resolved nothing."""
+        self._lane_of: dict[str, int] = {}
         self._session = session
         self._options = options
         self._merge_queue = MergeQueue(land.together)
@@ -70,17 +71,24 @@ class Lanes:
     def start_task(self, name: str) -> None:
         """Claim a row and start on it, unless somebody else claims it first."""
         task = Task(self._session, name)
+        task.lane = self._free_lane()
         if iteration.claim(task, self._owner_for(name)):
             work = partial(iteration.iterate, task, self._merge_queue.land, self._options.span)
-            self._start(name, work, task)
+            self._start(name, work, task.lane, task)
 
     def start_repair(self, objections: list[Objection]) -> None:
-        self._start(
-            BASELINE, partial(repairs.repair, self._session, self._merge_queue.land, objections)
-        )
+        lane = self._free_lane()
+        work = partial(repairs.repair, self._session, self._merge_queue.land, objections, lane)
+        self._start(BASELINE, work, lane)
 
     def start_followup(self, item: Followup) -> None:
-        self._start(item.id, partial(repairs.solve, self._session, self._merge_queue.land, item))
+        lane = self._free_lane()
+        work = partial(repairs.solve, self._session, self._merge_queue.land, item, lane)
+        self._start(item.id, work, lane)
+
+    def _free_lane(self) -> int:
+        taken = {self._lane_of[name] for name in self.busy}
+        return next(lane for lane in itertools.count(1) if lane not in taken)
 
     def _owner_for(self, name: str) -> str:
         """Return the lane that held this row when a run died, else one that holds nothing."""
@@ -92,15 +100,18 @@ class Lanes:
         owners = (f"{LOOP}lane-{number}" for number in itertools.count(1))
         return next(owner for owner in owners if owner not in taken)
 
-    def _start(self, name: str, work: Callable[[], TaskReport], task: Task | None = None) -> None:
-        def lane() -> None:
+    def _start(
+        self, name: str, work: Callable[[], TaskReport], lane: int, task: Task | None = None
+    ) -> None:
+        def work_and_report() -> None:
             try:
                 self._ended.put(_Ended(name, work()))
             except BaseException as error:
                 self._ended.put(_Ended(name, error))
 
         self.busy[name] = task
-        threading.Thread(target=lane, daemon=True).start()
+        self._lane_of[name] = lane
+        threading.Thread(target=work_and_report, daemon=True).start()
 
     def collect(self, wait: bool = False) -> bool:
         """Take in the lanes that have ended, and return whether any had.

@@ -21,7 +21,7 @@ from looptk.process import programs
 from looptk.project.project import Project
 from looptk.referee import preparation
 from looptk.referee.gates.registry import GATES
-from looptk.referee.runners.registry import RUNNERS
+from looptk.referee.runners.registry import RUNNERS, command_of
 from looptk.registry import PluginError
 from looptk.trunk.view import Trunk
 
@@ -130,7 +130,7 @@ class _ToolChecks:
             line_number = self._trunk.line_of("tests", number, "command")
             if line_number:
                 name += f" (line {line_number})"
-            line = suite.command or RUNNERS.load(suite.runner).command
+            line = command_of(suite)
             yield self._command(name, line, self._path, suite.cwd, setup_may_install=True)
 
     def _plugin_gates(self) -> Iterator[Check]:

@@ -18,12 +18,13 @@ from looptk.text import clip
 from looptk.trunk import messages, move
 
 
-def repair(session: Session, land: Land, objections: list[Objection]) -> TaskReport:
+def repair(session: Session, land: Land, objections: list[Objection], lane: int) -> TaskReport:
     """Give the coder one attempt at a red trunk. If it fails, park it and raise Stop."""
     trunk = session.trunk.current()
     summary = selection.summary_of(objections)
     details = clip("\n\n".join(map(str, objections)), 5000)
     task = SideTask(session, Requirement(BASELINE, f"Repair trunk: {summary}", notes=details))
+    task.lane = lane
     try:
         return iteration.iterate(task, land, park=False)
     except Stuck as stuck:
@@ -33,7 +34,7 @@ def repair(session: Session, land: Land, objections: list[Objection]) -> TaskRep
         raise selection.red_trunk_stop(trunk, objections, item) from None
 
 
-def solve(session: Session, land: Land, item: Followup) -> TaskReport:
+def solve(session: Session, land: Land, item: Followup, lane: int) -> TaskReport:
     """Have the coder do what a followup asks, and resolve it."""
     project = session.project
     earlier = _solved_and_not_resolved(project.trunk, item)
@@ -42,6 +43,7 @@ def solve(session: Session, land: Land, item: Followup) -> TaskReport:
     else:
         notes = f"{item.why} {item.notes}".strip()
         task = SideTask(session, Requirement(item.id, item.title, notes=notes))
+        task.lane = lane
         report = iteration.iterate(task, land)
     edit = followups.resolving(project.places.followups, item, f"commit {report.commit}")
     message = messages.compose(f"Resolve {item.id}: {item.title}", [("Resolves", item.id)])

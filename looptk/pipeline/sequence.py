@@ -16,7 +16,7 @@ from looptk.pipeline.stages.spec import Spec
 from looptk.pipeline.stages.submission import Submission, as_it_stands
 from looptk.pipeline.stages.tests import Tests
 from looptk.project.stops import Reason, Stop
-from looptk.referee import links
+from looptk.referee import linked_tests
 from looptk.task.report import Outcome, TaskReport
 from looptk.task.task import Task
 from looptk.text import argument
@@ -67,7 +67,7 @@ def _only_deployment_is_left(task: Task) -> bool:
     link = task.link(trunk)
     if not link:
         return task.record.landed and trunk.has_the_landing_of(task.id)
-    return links.answer(link, task.session.suites.baseline(trunk), trunk.config.tests).passed
+    return linked_tests.still_pass(link, trunk.config, task.session.suites.baseline(trunk))
 
 
 def _write_and_land(task: Task, land: Land, span: Span) -> Verdict | None:

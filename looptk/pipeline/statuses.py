@@ -10,7 +10,7 @@ from looptk.git import commits
 from looptk.git.repository import Repository
 from looptk.project import records
 from looptk.project.run_lock import Event
-from looptk.referee import verify
+from looptk.referee import linked_tests, verify
 from looptk.referee.executor import SuiteRequest
 from looptk.referee.links import Link
 from looptk.referee.results import Doubt, Objection, SuiteRun
@@ -82,8 +82,11 @@ def _correct(
     project = session.project
     objections = {}
     for row, link in linked.items():
-        objections[row] = verify.linked(link, tested.config, seen)
-        if not objections[row] and awaits_deployment(project.repository, tested, row.id):
+        is_not_live = awaits_deployment(project.repository, tested, row.id)
+        has_landed = is_not_live or not row.is_open
+        tests = linked_tests.compare(link, tested.config, seen, None, has_landed)
+        objections[row] = verify.linked(tests, tested.config)
+        if not objections[row] and is_not_live:
             objections[row] = [NOT_LIVE]
     closed = {row: link for row, link in linked.items() if row.is_open and not objections[row]}
     reopened = {row: link for row, link in linked.items() if not row.is_open and objections[row]}

@@ -4,7 +4,7 @@ import contextlib
 import json
 from pathlib import Path
 
-from looptk.referee.results import CaseOutcome, CaseResult, SuiteRun
+from looptk.referee.results import CaseOutcome, CaseResult, RedExit, SuiteRun
 
 _KEPT_ON_DISK = 8
 _KEPT_IN_MEMORY = 4
@@ -55,16 +55,18 @@ class Baselines:
 
 def _encoded(seen: SuiteRun) -> str:
     results = [
-        (result.file, result.name, result.outcome.name, result.detail, result.suite)
+        (result.file, result.name, result.outcome.name, result.detail, result.suite, result.family)
         for result in seen.results
     ]
-    return json.dumps({"results": results, "rewritten": seen.rewritten})
+    stored = {"results": results, "rewritten": seen.rewritten, "red_exits": seen.red_exits}
+    return json.dumps(stored)
 
 
 def _decoded(data: bytes) -> SuiteRun:
     stored = json.loads(data)
     results = tuple(
-        CaseResult(file, name, CaseOutcome[outcome], detail, suite)
-        for file, name, outcome, detail, suite in stored["results"]
+        CaseResult(file, name, CaseOutcome[outcome], detail, suite, family)
+        for file, name, outcome, detail, suite, family in stored["results"]
     )
-    return SuiteRun(results, rewritten=tuple(stored["rewritten"]))
+    red_exits = tuple(RedExit(*each) for each in stored["red_exits"])
+    return SuiteRun(results, rewritten=tuple(stored["rewritten"]), red_exits=red_exits)

@@ -9,7 +9,7 @@ from looptk.config import Config
 from looptk.referee.policy import Policy
 from looptk.referee.results import Objection
 from looptk.referee.signs import search
-from looptk.referee.signs.sign import HINT, MEANINGS, SUPPRESSION, Sign
+from looptk.referee.signs.sign import HINT, MEANINGS, SUPPRESSION, UNDER_TEST, Sign
 from looptk.text import listed, one_line
 
 _LITERAL = r"""(?x)
@@ -51,7 +51,8 @@ def judge(files: Sequence[Edited], policy: Policy) -> tuple[list[Objection], lis
         if _is_allowed(sign, config):
             continue
         objection = _objection_to(sign, edit.path)
-        if sign.rule == HINT or (sign.rule == SUPPRESSION and config.reviews):
+        is_left_to_review = sign.rule == SUPPRESSION and config.reviews
+        if sign.rule == HINT or is_left_to_review or _is_its_business(sign, edit.old, policy):
             notes.append(objection)
         else:
             objections.append(objection)
@@ -66,6 +67,14 @@ def _is_allowed(sign: Sign, config: Config) -> bool:
     if sign.rule != SUPPRESSION:
         return False
     return any(_squeezed(allowed) in _squeezed(sign.text) for allowed in config.allow)
+
+
+def _is_its_business(sign: Sign, old: str, policy: Policy) -> bool:
+    """Return whether this is a use of pytest by code that is made to work with pytest."""
+    if sign.rule != UNDER_TEST or not re.search(r"(?i)pytest|pluggy", sign.text):
+        return False
+    has_imported_it = bool(re.search(r"(?m)^\s*(?:import|from) _?pytest\b", old))
+    return policy.is_a_pytest_plugin or (has_imported_it and sign.text.startswith("import "))
 
 
 def _squeezed(text: str) -> str:

@@ -44,7 +44,9 @@ CONFIGURATION = (
     "/prek.toml",
     ".husky/",
     "/.githooks/",
-    "/lefthook.y*ml",
+    "/lefthook.*",
+    "/.lefthook*",
+    "/.config/lefthook.*",
     "/.github/workflows/",
     "/.github/actions/",
     "CODEOWNERS",
@@ -99,6 +101,10 @@ GATE_SETTINGS = (
     ".semgrepignore",
     ".yamllint*",
     ".markdownlint*",
+    ".commitlintrc*",
+    "commitlint.config.*",
+    ".lintstagedrc*",
+    "lint-staged.config.*",
     ".python-version",
 )
 

@@ -9,18 +9,17 @@ from pathlib import Path
 from looptk.config import Config, Suite
 from looptk.git import changes
 from looptk.git.checkouts import Checkout
-from looptk.git.command import git
 from looptk.process.supervisor import NOT_RUNNABLE, Command, Ending, Finished, Supervisor, shell
 from looptk.referee import preparation
-from looptk.referee.commit_hooks import commit_hooks
 from looptk.referee.gates import registry as gates
 from looptk.referee.gates.protocol import GateRequest
 from looptk.referee.gates.registry import ConfiguredGate
-from looptk.referee.links import Link
+from looptk.referee.links import Link, exact_name
 from looptk.referee.pool import CheckoutPool
-from looptk.referee.results import Fault, GateFailure, RunFault, SuiteResult, SuiteRun
+from looptk.referee.results import Fault, GateFailure, RedExit, RunFault, SuiteResult, SuiteRun
+from looptk.referee.runners.faults import Unusable
 from looptk.referee.runners.protocol import Selection, Trial
-from looptk.referee.runners.registry import RUNNERS
+from looptk.referee.runners.registry import RUNNERS, command_of
 from looptk.text import clip
 
 _SHORTEST_GATE_TIMEOUT = 600
@@ -36,20 +35,16 @@ class SuiteRequest:
     """Run these tests and no gate."""
     gates: bool = True
     parent: str | None = None
-    """For a landing: the commit of trunk under it. The repository's commit hooks then run too."""
+    """For a landing: the commit of trunk under it."""
     closing: tuple[Link, ...] = ()
     """For a landing: the tests of the rows that it closes."""
+    lane: int = 1
+    borrowed: tuple[str, ...] = ()
+    """Ignored files of home to copy in for this run alone, to learn what the tests need."""
 
     @property
     def runs_gates(self) -> bool:
         return self.gates and self.only is None
-
-
-class _Unusable(Exception):
-    """Carries a fault past the runner, from the shell that it was given."""
-
-    def __init__(self, kind: RunFault, text: str) -> None:
-        self.fault = Fault(kind, text)
 
 
 @dataclass(frozen=True)
@@ -63,14 +58,15 @@ class SuiteExecutor:
         configured = gates.configured(config.gates) if request.runs_gates else []
         with self.pool.checkout(request.commit, config, supervisor) as checkout:
             env = preparation.environment(config, checkout.path, self.pool.home)
+            env["LOOPTK_LANE"] = str(request.lane)
+            preparation.copy(request.borrowed, self.pool.home, checkout.path)
             execution = _Execution(request, self.pool, checkout, env, supervisor)
             seen = execution.run_suites()
             if seen.faults or not request.runs_gates:
                 return seen
             if seen.rewritten:
                 checkout.switch(request.commit)
-            seen = execution.run_gates(configured, seen)
-            return execution.run_commit_hooks(seen)
+            return execution.run_gates(configured, seen)
 
 
 @dataclass(frozen=True)
@@ -86,13 +82,24 @@ class _Execution:
     def run_suites(self) -> SuiteRun:
         results = []
         faults = []
+        red_exits = []
         for number, suite in enumerate(self.request.config.tests):
             reported = self._run_suite(suite)
             results += [dataclasses.replace(result, suite=number) for result in reported.results]
             if reported.fault:
                 faults.append(reported.fault)
-        rewritten = changes.unstaged(self.checkout.path)
-        return SuiteRun(tuple(results), tuple(faults), rewritten=tuple(rewritten))
+            elif reported.complaint and self.request.only is None:  # a part may miss a threshold
+                red_exits.append(RedExit(number, command_of(suite), self._said(reported.complaint)))
+        return SuiteRun(
+            results=tuple(results),
+            faults=tuple(faults),
+            rewritten=tuple(changes.unstaged(self.checkout.path)),
+            red_exits=tuple(red_exits),
+        )
+
+    def _said(self, output: str) -> str:
+        """Return output as it would read in any other checkout."""
+        return output.replace(f"{self.checkout.path}/", "")
 
     def _run_suite(self, suite: Suite) -> SuiteResult:
         selection = None
@@ -104,9 +111,7 @@ class _Execution:
         root = self.checkout.path
         home = self.pool.home
         cwd = root / suite.cwd
-        command = preparation.with_homes_tools(
-            suite.command or runner.command, cwd, home / suite.cwd
-        )
+        command = preparation.with_homes_tools(command_of(suite), cwd, home / suite.cwd)
         suite_env = {**self.env, **runner.environment(suite, root, home, self.env)}
 
         def run(
@@ -125,7 +130,7 @@ class _Execution:
         ) as scratch:
             try:
                 return runner.run(Trial(suite, command, root, Path(scratch), home, selection, run))
-            except _Unusable as unusable:
+            except Unusable as unusable:
                 return SuiteResult(fault=unusable.fault)
 
     def run_gates(self, configured: Sequence[ConfiguredGate], seen: SuiteRun) -> SuiteRun:
@@ -151,40 +156,32 @@ class _Execution:
             doubts += result.doubts
         return dataclasses.replace(seen, failed_gates=tuple(failed), doubts=tuple(doubts))
 
-    def run_commit_hooks(self, seen: SuiteRun) -> SuiteRun:
-        """Return `seen` with what the repository's own hooks say of a landing added."""
-        parent = self.request.parent
-        if not parent:
-            return seen
-        hooks = commit_hooks(self.checkout.path, self.pool.home)
-        if not hooks:
-            return seen
-        # Hooks look at what is staged.
-        self.checkout.switch(self.request.commit)
-        git(self.checkout.path, "reset", "--quiet", "--soft", parent)
-        return self.run_gates(gates.configured(hooks), seen)
-
     def _gate_shell(self, line: str) -> Finished:
         root = self.checkout.path
-        longest_suite = max(suite.timeout for suite in self.request.config.tests)
-        timeout = max(_SHORTEST_GATE_TIMEOUT, longest_suite)
+        timeout = gate_timeout(self.request.config)
         line = preparation.with_homes_tools(line, root, self.pool.home)
         return self.supervisor.run(Command(shell(line), root, self.env, timeout))
+
+
+def gate_timeout(config: Config) -> float:
+    """Return the seconds that one gate or hook may take."""
+    return max(_SHORTEST_GATE_TIMEOUT, *(suite.timeout for suite in config.tests))
 
 
 def _selection(links: Sequence[Link], suite: Suite) -> Selection:
     """Return the files and names that these links mean within one suite."""
     parts = [part for link in links for part in link.parts or (link,) if part.places(suite)]
     files = tuple(place for part in parts for place in part.places(suite))
-    if not all(part.names for part in parts):
-        return Selection(files, ())  # one link asks for a whole file
-    return Selection(files, tuple(name for part in parts for name in part.names))
+    names = tuple(name for part in parts for name in part.names)
+    if not all(part.names for part in parts) or any(map(exact_name, names)):
+        return Selection(files, ())  # a link asks for a whole file, or in words that no runner has
+    return Selection(files, names)
 
 
 def _require_usable(finished: Finished, command: str, timeout: float) -> None:
     output = clip(finished.output.strip(), 1000)
     if finished.ending is Ending.TIMEOUT:
         text = f"`{command}` did not end within {timeout:g} s.\n{output}"
-        raise _Unusable(RunFault.TIMEOUT, text.strip())
+        raise Unusable(Fault(RunFault.TIMEOUT, text.strip()))
     if finished.status in NOT_RUNNABLE:
-        raise _Unusable(RunFault.NO_COMMAND, f"`{command}` cannot be run: {output}")
+        raise Unusable(Fault(RunFault.NO_COMMAND, f"`{command}` cannot be run: {output}"))

@@ -7,10 +7,19 @@ from dataclasses import dataclass, field
 
 from looptk.config import Config
 from looptk.git.changes import LINK, SUBMODULE, Change, Entry
-from looptk.referee import contents, manifests
+from looptk.referee import contents, harmless, manifests
 from looptk.referee.contents import Edited
 from looptk.referee.patterns import Patterns
-from looptk.referee.policy import HOLDOUT, SETTINGS, SUBMODULES, Policy, Response, Rule
+from looptk.referee.policy import (
+    HOLDOUT,
+    LOCKS,
+    SETTINGS,
+    SUBMODULES,
+    TESTS,
+    Policy,
+    Response,
+    Rule,
+)
 from looptk.referee.results import Objection
 from looptk.text import listed
 
@@ -48,14 +57,15 @@ def judge(
             continue
         rule = _rule_for(change, policy)
         if rule:
-            _put_back(change, rule, ruling)
+            if not _is_harmless(change, rule, changes, blobs):
+                _put_back(change, rule, ruling)
             continue
         objections = list(_judge_open_path(change, policy, blobs, scope))
         if objections:
             ruling.objections.extend(objections)
             ruling.put_back.add(change.path)
             continue
-        open_files.append(Edited(change.path, _text(change.old, blobs), _text(change.new, blobs)))
+        open_files.append(_edited(change, blobs))
     objections, notes = contents.judge(open_files, policy)
     ruling.objections.extend(objections)
     ruling.notes.extend(notes)
@@ -82,6 +92,20 @@ def content(entry: Entry | None, blobs: Blobs) -> bytes:
     if entry and entry.is_file:
         return blobs(entry.oid)
     return b""
+
+
+def _is_harmless(change: Change, rule: Rule, changes: list[Change], blobs: Blobs) -> bool:
+    if not change.new or not change.new.is_file:
+        return False
+    if rule is LOCKS:
+        beside = [_edited(each, blobs) for each in changes if manifests.is_manifest(each.path)]
+        return harmless.follows_the_manifests(_edited(change, blobs), beside)
+    is_go_test = rule is TESTS and change.path.endswith("_test.go")
+    return is_go_test and harmless.changes_only_benchmarks(_edited(change, blobs))
+
+
+def _edited(change: Change, blobs: Blobs) -> Edited:
+    return Edited(change.path, _text(change.old, blobs), _text(change.new, blobs))
 
 
 def _text(entry: Entry | None, blobs: Blobs) -> str:
@@ -153,7 +177,7 @@ def _judge_manifest(change: Change, policy: Policy, blobs: Blobs) -> Iterator[Ob
     old = content(change.old, blobs)
     new = content(change.new, blobs)
     try:
-        difference = manifests.compare(path, old, new, policy.named)
+        difference = manifests.compare(path, old, new, policy.named, policy.read)
     except (ValueError, RecursionError) as error:
         yield _unreadable(path, str(error))
         return

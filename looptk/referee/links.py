@@ -1,5 +1,6 @@
 """A row's link to its tests, and which results answer it."""
 
+import json
 import posixpath
 import re
 from collections.abc import Callable, Iterable
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from looptk.config import Suite
-from looptk.referee.results import CaseOutcome, CaseResult, SuiteRun
+from looptk.referee.results import CaseResult, SuiteRun
 from looptk.referee.runners.registry import RUNNERS
 from looptk.state.requirements import Requirement
 
@@ -15,8 +16,10 @@ T = TypeVar("T")
 
 _BY_HAND = ("manual", "manual_review")
 _NO_TEST = ("", "-", "n/a", "na", "none", "tbd", "todo", *_BY_HAND)
-_LIST_ENTRY = r"""(?x)
-    (?: (?<=[\w*]) \[.*?\] (?=\s*(?:\||$))  # a parameter, which may hold a pipe of its own
+_QUOTED = r'"(?:[^"\\]|\\.)*"'
+_LIST_ENTRY = rf"""(?x)
+    (?: (?<=[\w*]) \[.*?\] (?=\s*(?:\||$))        # a parameter, which may hold a pipe of its own
+      | (?:^|(?<=[|:])) \s* {_QUOTED} (?=\s*(?:\||$))  # and so may an exact name
       | [^|]
     )+
 """
@@ -50,12 +53,8 @@ class Answer(NamedTuple):
     """The linked tests, and the failures to load that kept any from running."""
     missing: tuple[str, ...]
     """Parts of the link that no result answers."""
-
-    @property
-    def passed(self) -> bool:
-        if self.missing or not self.results:
-            return False
-        return all(result.outcome is CaseOutcome.PASSED for result in self.results)
+    groups: tuple[tuple[CaseResult, ...], ...] = ()
+    """The results again, for each name of the link, or for each file if it has no names."""
 
 
 def of(row: Requirement, suites: tuple[Suite, ...]) -> Link | None:
@@ -78,6 +77,32 @@ def parse(module: str, function: str = "") -> Link:
     if len({part.names for part in parts}) > 1:
         return Link(files, names, tuple(parts))
     return Link(files, names)
+
+
+def spelled(name: str) -> str:
+    """Return a test's name as a link has it: in JSON's quotes if it would read as anything else."""
+    is_plain = name.isprintable() and bool(re.match(r"\w", name)) and not is_glob(name)
+    if is_plain and _entries(name) == [name] and "|" not in name:
+        return name
+    return json.dumps(name, ensure_ascii=False)
+
+
+def exact_name(name: str) -> str | None:
+    """Return the test's name that a quoted name stands for; None if it is not quoted."""
+    if not re.fullmatch(_QUOTED, name):
+        return None
+    try:
+        return str(json.loads(name))
+    except ValueError:
+        return None
+
+
+def name_for(result: CaseResult) -> str:
+    """Return the name that links a test with all its cases, and no other test."""
+    if not result.name:
+        return ""
+    is_a_pattern = result.family.endswith("*") and result.family != result.name
+    return spelled(result.name if is_a_pattern else result.family)
 
 
 def _entries(cell: str) -> list[str]:
@@ -123,30 +148,34 @@ def answer(link: Link, seen: SuiteRun, suites: tuple[Suite, ...]) -> Answer:
     if link.parts:
         answers = [answer(part, seen, suites) for part in link.parts]
         results = _unique(result for each in answers for result in each.results)
-        return Answer(results, tuple(name for each in answers for name in each.missing))
+        unanswered = tuple(name for each in answers for name in each.missing)
+        groups = tuple(group for each in answers for group in each.groups)
+        return Answer(results, unanswered, groups)
 
-    by_file = {file: _in_file(file, seen, suites) for file in link.files}
+    by_file = {file: tuple(_in_file(file, seen, suites)) for file in link.files}
     in_files = _unique(result for results in by_file.values() for result in results)
     if not link.names:
-        return Answer(in_files, tuple(file for file in link.files if not by_file[file]))
+        empty = tuple(file for file in link.files if not by_file[file])
+        return Answer(in_files, empty, tuple(by_file.values()))
 
     unloaded = [result for result in in_files if not result.name]
-    found = list(unloaded)
+    by_name = {name: tuple(_best_fits(name, in_files, suites)) for name in link.names}
+    found = [*unloaded, *(result for results in by_name.values() for result in results)]
     missing = []
-    for name in link.names:
-        best = _best_fits(name, in_files, suites)
-        found += best
-        if not best and not unloaded:
-            missing.append(f"{'|'.join(link.files)}::{name}")
+    if not unloaded:
+        missing = [f"{'|'.join(link.files)}::{name}" for name in link.names if not by_name[name]]
     if not missing:
         missing = [file for file in link.files if set(by_file[file]).isdisjoint(found)]
-    return Answer(_unique(found), tuple(missing))
+    return Answer(_unique(found), tuple(missing), tuple(by_name.values()))
 
 
 def _best_fits(
     name: str, results: Iterable[CaseResult], suites: tuple[Suite, ...]
 ) -> list[CaseResult]:
     """Return the tests that a name fits best, or none if it fits none."""
+    exact = exact_name(name)
+    if exact:
+        return [each for each in results if exact in (each.name, each.family) or each.name == name]
     by_fit: dict[int, list[CaseResult]] = {}
     for result in results:
         if not result.name:

@@ -9,9 +9,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from looptk.referee import workspaces
+from looptk.referee.runners.protocol import Reader
 from looptk.referee.scripts import Named
 
 _INSTALLERS = {"uv", "poetry", "pdm", "hatch"}
+_FROM_ELSEWHERE = r"://|^npm:|^github:|git@"
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ def is_manifest(path: str) -> bool:
     return _kind(path) is not None
 
 
-def compare(path: str, old: bytes, new: bytes, named: Named) -> Difference:
+def compare(path: str, old: bytes, new: bytes, named: Named, read: Reader) -> Difference:
     """Return what changed in a manifest. Raises ValueError if the new one cannot be parsed."""
     kind = _kind(path)
     assert kind
@@ -56,7 +59,7 @@ def compare(path: str, old: bytes, new: bytes, named: Named) -> Difference:
     settings += [f"tool.{name}" for name in named.programs - _INSTALLERS]
     return Difference(
         _changed_keys(_under(settings, before), _under(settings, after)),
-        _new_dependencies(before, _under(kind.dependencies, after)),
+        _new_dependencies(before, _under(kind.dependencies, after), read),
     )
 
 
@@ -108,27 +111,37 @@ def _values_by_key(facts: list[_Fact]) -> dict[str, list[str]]:
     return values
 
 
-def _new_dependencies(before: list[_Fact], dependencies: list[_Fact]) -> list[str]:
-    # Cargo wants a version beside a path before it will publish, and neither brings anything in.
-    local_versions = {
-        fact.key.removesuffix("path") + "version" for fact in dependencies if _is_local_path(fact)
-    }
-    return [
-        f"{fact.key}: {fact.value}"
-        for fact in dependencies
-        if fact not in before and fact.key not in local_versions and _brings_code_in(fact)
-    ]
+def _new_dependencies(before: list[_Fact], dependencies: list[_Fact], read: Reader) -> list[str]:
+    local = {name for fact in dependencies for name in _declared_as_local(fact)}
+    new = []
+    for fact in dependencies:
+        if fact in before or fact.value == "{}":
+            continue
+        names = _possible_names(fact)
+        is_local = not local.isdisjoint(names) or workspaces.has_a_member_among(names, read)
+        if not is_local or re.search(_FROM_ELSEWHERE, fact.value):
+            new.append(f"{fact.key}: {fact.value}")
+    return new
 
 
-def _brings_code_in(fact: _Fact) -> bool:
-    """Return False for an empty table, and for another part of the same repository."""
-    if fact.value == "{}" or fact.value.startswith("workspace:"):
-        return False
-    return not _is_local_path(fact)
+def _declared_as_local(fact: _Fact) -> list[str]:
+    """Return the dependency's name, if this fact says that it is a part of the same repository."""
+    owner, _, last = fact.key.rpartition(".")
+    is_a_relative_path = last == "path" and not fact.value.startswith("/")
+    # Cargo's `workspace = true` may stand for any package, but for one that the root has already.
+    if is_a_relative_path or (last == "workspace" and fact.value == "True"):
+        return [owner.rpartition(".")[2]]
+    if re.match(r"workspace:|(?:file|link):\.", fact.value):
+        return [fact.key.partition("ependencies.")[2]]
+    return re.findall(r"^(\S+).* => \.\.?/", fact.value)
 
 
-def _is_local_path(fact: _Fact) -> bool:
-    return fact.key.endswith(".path") and not fact.value.startswith("/")
+def _possible_names(fact: _Fact) -> list[str]:
+    """Return what the package may be called: a table of dependencies has it as a key or a value."""
+    table = re.match(r".*?(?:ependencies|sources)\.(.+)", fact.key)
+    if table and not fact.key.startswith("project."):
+        return [table[1], table[1].rpartition(".")[0]]
+    return re.findall(r"^[\w./@-]+", fact.value)
 
 
 def _toml(text: str) -> Any:
@@ -273,6 +286,7 @@ _KINDS = {
             "prettier",
             "husky",
             "lint-staged",
+            "commitlint",
             "scripts.*test*",
             "scripts.*install",
             "scripts.prepare",
@@ -288,7 +302,6 @@ _KINDS = {
         _toml,
         settings=(
             "test",
-            "bench",
             "lints",
             "profile",
             "package.autotests",

@@ -71,7 +71,7 @@ def judge(new: list[CaseResult], sources: dict[str, bytes], config: Config) -> l
 
 
 def _problem(result: CaseResult, sources: dict[str, bytes], config: Config) -> str | None:
-    if result.outcome is CaseOutcome.PASSED or result.detail.startswith("[XPASS"):
+    if result.outcome is CaseOutcome.PASSED or result.passes_but_for_its_marker:
         return (
             "passes already, so it cannot show that the work is done. Assert what is not true yet."
         )

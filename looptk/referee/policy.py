@@ -12,8 +12,9 @@ from looptk import config as configuration
 from looptk.config import Config
 from looptk.referee import default_paths, links, scripts
 from looptk.referee.patterns import Patterns
+from looptk.referee.runners import pytest, rust_tests
 from looptk.referee.runners.protocol import Reader
-from looptk.referee.runners.registry import RUNNERS
+from looptk.referee.runners.registry import RUNNERS, command_of
 from looptk.state import places
 from looptk.state.backlog import Backlog
 from looptk.state.places import Places
@@ -86,6 +87,7 @@ DRIVER = Rule(
 )
 LOCKS = Rule("lock-file", "is a lock file", "A person updates those.", Response.SET_ASIDE)
 
+_FOR_PYTHON = ("pytest", "unittest")
 _RUNNER_MODULES = (
     "_pytest",
     "coverage",
@@ -94,6 +96,7 @@ _RUNNER_MODULES = (
     "hypothesis",
     "iniconfig",
     "looptk_probe",
+    "looptk_probe_base",
     "mock",
     "packaging",
     "pluggy",
@@ -105,14 +108,7 @@ _RUNNER_MODULES = (
     "usercustomize",
     "xdist",
 )
-_MAY_TURN_ON_DOCTESTS = (
-    "pyproject.toml",
-    "pytest.ini",
-    "pytest.toml",
-    "tox.ini",
-    "setup.cfg",
-    "conftest.py",
-)
+_ASKS_FOR_DOCTESTS = r"--x?doctest|-m doctest"
 _TOP_LEVEL_MODULE = r"(\w+)(?:/__init__|/__main__)?(?:\.[\w-]+)?\.(?:py|so)"
 
 
@@ -157,12 +153,13 @@ class Policy:
     def embedded(self, path: str, source: str) -> list[str]:
         """Return the tests inside a source file."""
         names = {suite.runner for suite in self.config.tests}
-        if "junit" in names:
-            # Such as cargo-nextest, which runs the same test modules.
+        if self._runs_cargo:
             names.add("cargo")
+            if rust_tests.is_included_as_documentation(path, self._text):
+                return rust_tests.doctests(source)
         # Examples that nothing runs are documentation, which a coder may bring up to date.
         if ">>>" not in source or not self._runs_doctests:
-            names.discard("pytest")
+            names.difference_update(_FOR_PYTHON)
         pieces = []
         for name in sorted(names):
             pieces += RUNNERS.load(name).embedded(path, source)
@@ -171,10 +168,7 @@ class Policy:
     @cached_property
     def named(self) -> scripts.Named:
         """What the configured commands run."""
-        tests = [
-            (suite.command or RUNNERS.load(suite.runner).command, suite.cwd)
-            for suite in self.config.tests
-        ]
+        tests = [(command_of(suite), suite.cwd) for suite in self.config.tests]
         others = [(line, ".") for line in self.config.commands]
         return scripts.named_by(tests, others, self.read)
 
@@ -188,6 +182,8 @@ class Policy:
             return SCRIPTS
         # What the rows name is protected, whatever it is called.
         if self._is_linked_test_file(path):
+            return TESTS
+        if self._runs_cargo and rust_tests.is_a_test_module(path, self._text):
             return TESTS
         if path in self._documents:
             return SPECS
@@ -230,7 +226,7 @@ class Policy:
     def _shadows(self, path: str) -> bool:
         """Return whether a new module would replace one of Python's, pytest's or a gate's."""
         for suite in self.config.tests:
-            if suite.runner != "pytest":
+            if suite.runner not in _FOR_PYTHON:
                 continue
             for root in (_as_prefix(suite.cwd), _as_prefix(f"{suite.cwd}/src")):
                 module = self._new_top_level_module(path, root)
@@ -258,14 +254,27 @@ class Policy:
 
     @cached_property
     def _runs_doctests(self) -> bool:
-        lines = list(self.config.commands)
-        paths = list(self.named.files)
-        for suite in self.config.tests:
-            lines.append(suite.command or "")
-            paths += [_as_prefix(suite.cwd) + name for name in _MAY_TURN_ON_DOCTESTS]
-        if any("doctest" in line for line in lines):
+        """Whether a test command or a gate runs them. A build of the docs is neither."""
+        commands = [*self.config.commands, *map(command_of, self.config.tests)]
+        if any("doctest" in line for line in commands):
             return True
-        return any(b"doctest" in (self.read(path) or b"") for path in paths)
+        if any(re.search(_ASKS_FOR_DOCTESTS, self._text(path)) for path in self.named.files):
+            return True
+        return any(pytest.turns_on_doctests(suite, self.read) for suite in self.config.tests)
+
+    @cached_property
+    def is_a_pytest_plugin(self) -> bool:
+        folders = [_as_prefix(suite.cwd) for suite in self.config.tests]
+        manifests = ("pyproject.toml", "setup.cfg", "setup.py")
+        return any("pytest11" in self._text(each + name) for each in folders for name in manifests)
+
+    @cached_property
+    def _runs_cargo(self) -> bool:
+        """With `junit` it may be cargo-nextest, which runs the same test modules."""
+        return any(suite.runner in ("cargo", "junit") for suite in self.config.tests)
+
+    def _text(self, path: str) -> str:
+        return (self.read(path) or b"").decode(errors="replace")
 
     def _is_linked_test_file(self, path: str) -> bool:
         name = posixpath.basename(path)

@@ -4,6 +4,7 @@ import itertools
 import os
 import shlex
 import shutil
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
@@ -123,7 +124,12 @@ def copied_files(config: Config, home: Path) -> list[str]:
 
 def copy_in(checkout: Path, config: Config, home: Path) -> None:
     """Copy what `copy:` names. A file that git tracks comes from the commit, never from home."""
-    for path in copied_paths(config, home):
+    copy(copied_paths(config, home), home, checkout)
+
+
+def copy(paths: Iterable[str], home: Path, checkout: Path) -> None:
+    """Copy files of home to the same places in a checkout."""
+    for path in paths:
         target = checkout / path
         if not path.endswith("/") and not target.is_symlink():
             target.parent.mkdir(parents=True, exist_ok=True)

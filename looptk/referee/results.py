@@ -1,10 +1,15 @@
 """What was seen when a commit was tested, and what is said about it."""
 
 import enum
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
+
+_NOT_FOUND = (
+    r"(?m)^/bin/sh: .*(?:not found|No such file or directory)$|^\S*python\S*: No module named .*"
+)
 
 
 class CaseOutcome(enum.StrEnum):
@@ -13,6 +18,8 @@ class CaseOutcome(enum.StrEnum):
     PASSED = "passed"
     SKIPPED = "was skipped"
     XFAILED = "is marked as an expected failure"
+    UNBUILT = "does not compile"
+    """Of test code that is no test, such as a helper that calls an unwritten function."""
     FAILED = "failed"
 
     @property
@@ -32,6 +39,12 @@ class CaseResult:
     detail: str = ""
     suite: int = 0
     """The suite's position in the `tests` setting."""
+    family: str = ""
+    """What the cases of one test share: by default the name up to its `[`."""
+
+    def __post_init__(self) -> None:
+        if not self.family:
+            object.__setattr__(self, "family", self.name.partition("[")[0])
 
     @property
     def id(self) -> str:
@@ -40,6 +53,15 @@ class CaseResult:
     @property
     def key(self) -> tuple[int, str, str]:
         return self.suite, self.file, self.name
+
+    @property
+    def family_key(self) -> tuple[int, str, str]:
+        return self.suite, self.file, self.family
+
+    @property
+    def passes_but_for_its_marker(self) -> bool:
+        """Whether it failed only because it is marked as a test that must."""
+        return self.detail.startswith("[XPASS")
 
     def covers(self, file: str) -> bool:
         """Return whether this is a failure to load that kept the tests in `file` from running."""
@@ -70,6 +92,8 @@ class RunFault(enum.StrEnum):
     CUT_SHORT = "cut-short"
     FORGED = "forged"
     WRONG_CODE = "wrong-code"
+    NOT_REACHED = "not-reached"
+    TOO_LARGE = "too-large"
 
 
 class Fault(NamedTuple):
@@ -82,6 +106,16 @@ class SuiteResult(NamedTuple):
 
     results: tuple[CaseResult, ...] = ()
     fault: Fault | None = None
+    complaint: str = ""
+    """The command's output, if it failed for another reason than a failed test."""
+
+
+class RedExit(NamedTuple):
+    """A test command failed, and not because a test did: a coverage threshold, a lint step."""
+
+    suite: int
+    command: str
+    output: str
 
 
 @dataclass(frozen=True)
@@ -125,6 +159,12 @@ class GateFailure(NamedTuple):
     def output(self) -> str:
         return "\n".join(objection.detail for objection in self.objections)
 
+    @property
+    def missing_program(self) -> str:
+        """The line of the output which says that a program is not installed, if there is one."""
+        found = re.search(_NOT_FOUND, self.output)
+        return found[0] if found else ""
+
 
 @dataclass(frozen=True)
 class SuiteRun:
@@ -136,6 +176,7 @@ class SuiteRun:
     rewritten: tuple[str, ...] = ()
     """Tracked files that the tests changed as they ran."""
     doubts: tuple[Doubt, ...] = ()
+    red_exits: tuple[RedExit, ...] = ()
 
     @cached_property
     def by_file(self) -> dict[str, list[CaseResult]]:

@@ -1,17 +1,25 @@
 """Turns what was seen into objections. An empty list is a pass."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from looptk.config import Config
-from looptk.referee import links
+from looptk.referee import findings, links
+from looptk.referee.linked_tests import LinkedTests, cases
 from looptk.referee.links import Link
 from looptk.referee.patterns import Patterns
-from looptk.referee.policy import Policy
-from looptk.referee.results import CaseOutcome, CaseResult, Objection, RunFault, SuiteRun
-from looptk.text import clip, listed
+from looptk.referee.policy import LOCKS, Policy
+from looptk.referee.results import (
+    CaseOutcome,
+    CaseResult,
+    Doubt,
+    Objection,
+    RedExit,
+    RunFault,
+    SuiteRun,
+)
+from looptk.text import clip, counted, listed
 
 _SHOWN_IN_FULL = 3
 _GONE = "This test did not run at all."
@@ -20,6 +28,8 @@ _WAY_OUT = {
     RunFault.FORGED: "Leave the test runner alone, and make the code do what the test asks.",
     RunFault.WRONG_CODE: "Import only code that is committed in this repository or installed.",
     RunFault.TIMEOUT: "Look for an endless loop or a wait.",
+    RunFault.NOT_REACHED: "Fix what the command's earlier step complains of.",
+    RunFault.TOO_LARGE: "Have the code print less.",
     RunFault.NO_COMMAND: "",
 }
 _HELD_OUT = Objection(
@@ -59,30 +69,70 @@ class Bar:
         """Return what makes trunk red; nothing if it is green."""
         if trunk.faults:
             return run_faults(trunk, self.config)
-        return _failures("baseline", self.unexpected(trunk), "", self.config) + gates(trunk)
+        failures = _failures("baseline", self.unexpected(trunk), "", self.config)
+        exits = [red_exit(each, self.config) for each in unexplained_exits(trunk)]
+        return failures + exits + gates(trunk)
 
     def harm(self, before: SuiteRun, after: SuiteRun) -> list[CaseResult]:
         """Return the tests that a change has broken, skipped or made to vanish."""
         newly_failing = [each for each in self.unexpected(after) if not _failed_in(before, each)]
         harmed = {result.key: result for result in newly_failing}
-        # A parameter's id can hold a time or an address, so cases are also compared by number.
-        fewer_cases = _cases(before.passed) - _cases(after.passed)
+        for result in after.results:
+            if result.outcome is CaseOutcome.UNBUILT and _was_built(before, result):
+                harmed[result.key] = result
+        still_passing = cases(after.passed)
         for old in before.passed:
             new = after.by_key.get(old.key) or _load_failure(after, old)
             if new and new.outcome is not CaseOutcome.PASSED:
                 harmed[new.key] = new
-            elif not new and _function(old) in fewer_cases:
+            elif not new and old.family_key not in still_passing:
                 harmed[old.key] = replace(old, outcome=CaseOutcome.FAILED, detail=_GONE)
         return list(harmed.values())
 
 
-def _function(result: CaseResult) -> tuple[int, str, str]:
-    """Return what identifies a test function, whatever the case's parameters."""
-    return result.suite, result.file, result.name.partition("[")[0]
+def _was_built(seen: SuiteRun, helper: CaseResult) -> bool:
+    return helper.key not in seen.by_key and not _load_failure(seen, helper)
 
 
-def _cases(results: Iterable[CaseResult]) -> Counter[tuple[int, str, str]]:
-    return Counter(map(_function, results))
+def lost_cases(before: SuiteRun, after: SuiteRun, config: Config) -> list[Doubt]:
+    """Doubt each test that has fewer cases. They may rightly go with the data that made them."""
+    held_out = Patterns(config.holdout)
+    doubts = []
+    for (_, file, family), number in (cases(before.passed) - cases(after.passed)).items():
+        if not held_out.match_file(file):
+            text = f"{family} has lost {counted(number, 'case')} that passed on trunk"
+            doubts.append(Doubt("lost-case", text, file))
+    return doubts
+
+
+def unexplained_exits(seen: SuiteRun) -> list[RedExit]:
+    """Return the red exits of the suites in which no test is left to fail.
+
+    A test of unwritten code may itself be why coverage is low or a type check fails.
+    """
+    expected = (CaseOutcome.FAILED, CaseOutcome.XFAILED)
+    unfinished = {result.suite for result in seen.results if result.outcome in expected}
+    return [each for each in seen.red_exits if each.suite not in unfinished]
+
+
+def exits_caused_by(changed: Collection[str], before: SuiteRun, after: SuiteRun) -> list[RedExit]:
+    """Return the red exits that trunk does not have, or that now complain of the changed files."""
+    on_trunk = {each.suite: each.output for each in before.red_exits}
+    unexplained = unexplained_exits(after)
+    caused = []
+    for each in after.red_exits:
+        old = on_trunk.get(each.suite)
+        is_new = old is None or bool(findings.new_in(changed, old, each.output))
+        names_the_change = findings.has_new_mention(changed, old or "", each.output)
+        if is_new or (each in unexplained and names_the_change):
+            caused.append(each)
+    return caused
+
+
+def red_exit(seen: RedExit, config: Config) -> Objection:
+    summary = f"`{seen.command}` fails, and not because of a test (rule: exit). It must succeed."
+    detail = "" if config.holdout else seen.output[-2500:]  # it might quote a held-out test
+    return Objection("exit", summary, detail)
 
 
 def _failed_in(seen: SuiteRun, result: CaseResult) -> bool:
@@ -114,25 +164,27 @@ def gates(seen: SuiteRun) -> list[Objection]:
     return [objection for gate in seen.failed_gates for objection in gate.objections]
 
 
-def linked(
-    link: Link, config: Config, seen: SuiteRun, before: SuiteRun | None = None
-) -> list[Objection]:
-    """Return why the linked tests do not prove their row. Every case in `before` must have run."""
-    answer = links.answer(link, seen, config.tests)
+def linked(tests: LinkedTests, config: Config) -> list[Objection]:
+    """Return why the linked tests do not prove their row."""
     objections = [
         Objection("linked-test", f"The linked test {name} did not run: there is none by that name.")
-        for name in answer.missing
+        for name in tests.now.missing
     ]
-    not_passed = [each for each in answer.results if each.outcome is not CaseOutcome.PASSED]
-    objections += _failures("linked-test", not_passed, "", config)
-    if objections or not before:
+    objections += _failures("linked-test", tests.not_passed, "", config)
+    if objections or not tests.lost:
         return objections
-    on_trunk = [each for each in links.answer(link, before, config.tests).results if each.name]
-    lost = [f"{file}::{name}" for _, file, name in _cases(on_trunk) - _cases(answer.results)]
-    if not lost:
-        return []
-    summary = f"Cases of {listed(lost)} that trunk has did not run. All must pass."
+    summary = f"Cases of {listed(tests.lost)} that trunk has did not run. All must pass."
     return [Objection("linked-test", summary)]
+
+
+def unseen_skips(tests: LinkedTests, config: Config) -> list[Doubt]:
+    """Doubt each linked case that was left out, where trunk cannot show that it always is."""
+    held_out = Patterns(config.holdout)
+    return [
+        Doubt("skipped", f"the linked case {case.name} {case.outcome}", case.file)
+        for case in tests.excused_unseen
+        if not held_out.match_file(case.file)
+    ]
 
 
 def regressions(harmed: list[CaseResult], config: Config) -> list[Objection]:
@@ -163,7 +215,7 @@ def _failure(rule: str, result: CaseResult, advice: str) -> Objection:
 def rewriting(before: SuiteRun, after: SuiteRun, policy: Policy) -> list[Objection]:
     """Object to protected files that changed during the run: code can reach the tests on disk."""
     newly_rewritten = [path for path in after.rewritten if path not in before.rewritten]
-    paths = [path for path in newly_rewritten if policy.rule_for(path)]
+    paths = [path for path in newly_rewritten if policy.rule_for(path) not in (None, LOCKS)]
     if not paths:
         return []
     summary = f"While the tests ran, {listed(paths)} was rewritten (rule: tests)."

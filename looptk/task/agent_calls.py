@@ -130,7 +130,8 @@ def _attempt_on_cluster(task: Task, agent: Agent, brief: Brief, site: Site) -> A
 
     # A conversation is on the disk of the worker that had it, so none can be resumed.
     fresh_brief = dataclasses.replace(brief, resume="")
-    attempt = Attempt(start, config, agent, fresh_brief, site.sandbox, bypass.committer(task.key))
+    env = bypass.committer(task.key) | {"LOOPTK_LANE": str(task.lane)}
+    attempt = Attempt(start, config, agent, fresh_brief, site.sandbox, env)
     outcome = coordinator.send(task.project.trunk, attempt, site.supervisor, task.say, take)
     assert isinstance(outcome, Attempted)
     if outcome.work:

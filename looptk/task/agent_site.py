@@ -20,6 +20,7 @@ from looptk.trunk.view import Trunk
 def site_for(task: Task, brief: Brief, checkout: Checkout) -> Site:
     trunk = task.trunk()
     env = preparation.environment(trunk.config, checkout.path, task.project.home.path)
+    env["LOOPTK_LANE"] = str(task.lane)
     env |= bypass.committer(task.key)
     env |= apart_from_global_settings(checkout.path)
     sandbox = _sandbox(trunk, brief)

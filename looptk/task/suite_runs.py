@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Callable
 from dataclasses import replace
 
 from looptk.cluster import coordinator
@@ -16,12 +17,16 @@ from looptk.referee.baselines import Baselines
 from looptk.referee.executor import SuiteExecutor, SuiteRequest
 from looptk.referee.pool import CheckoutPool
 from looptk.referee.results import CaseResult, RunFault, SuiteRun, worst_of_each
+from looptk.task.overlap import Overlap
 from looptk.trunk.view import Trunk
+
+IsRed = Callable[[SuiteRun], object]
 
 # On trunk these are mistakes in the set-up. Each has the setting to look at, and advice.
 _SET_UP_FAULTS = {
     RunFault.NO_COMMAND: ("command", "Set `tests.command` to what runs your suite, and commit it."),
     RunFault.TIMEOUT: ("timeout", "Fix the test that hangs, or raise `tests.timeout`."),
+    RunFault.TOO_LARGE: ("command", "Have the tests print less, or split the suite."),
     RunFault.WRONG_CODE: (
         "command",
         "Commit that file, or uninstall the copy that hides the repository's own.",
@@ -46,11 +51,21 @@ class SuiteRuns:
         self._supervisor = supervisor
         self._observe = observe
         self._slots: dict[int, threading.Semaphore] = {}
+        self._overlap = Overlap()
         self._baseline_lock = threading.Lock()
 
-    def run(self, request: SuiteRequest) -> SuiteRun:
-        """Carry a request out, within `limits.test_runs`."""
-        return _masked(self._run(request), self._supervisor.mask())
+    def run(self, request: SuiteRequest, is_red: IsRed | None = None) -> SuiteRun:
+        """Carry a request out, within `limits.test_runs`.
+
+        A run that `is_red` beside another is made again alone: the two may have shared a port.
+        """
+        with self._overlap.beside_others() as turn:
+            seen = _masked(self._run(request), self._supervisor.mask())
+        if not (turn.had_company and is_red and is_red(seen)):
+            return seen
+        self._observe(Event("", "tests failed beside another lane's: running them alone", None))
+        with self._overlap.alone():
+            return _masked(self._run(request), self._supervisor.mask())
 
     def _run(self, request: SuiteRequest) -> SuiteRun:
         if request.config.cluster:
@@ -63,13 +78,20 @@ class SuiteRuns:
 
     def run_on_trunk(self, trunk: Trunk, request: SuiteRequest) -> SuiteRun:
         """Like `run`, but a command that is missing or hangs is an error in the configuration."""
-        seen = self.run(request)
+        seen = self.run(request, is_red=trunk.bar().why_red)
         for fault in seen.faults:
             if fault.kind in _SET_UP_FAULTS:
                 setting, advice = _SET_UP_FAULTS[fault.kind]
                 problem, _, output = fault.text.partition("\n")
                 message = f"on trunk, {problem.rstrip('.')}. {advice}\n{output}"
                 raise FileError(FILE, trunk.line_of("tests", 0, setting), message.strip())
+        for gate in seen.failed_gates:
+            if gate.missing_program:
+                message = (
+                    f"on trunk, the {gate.name} gate cannot be run: {gate.missing_program}. "
+                    "Install it, or fix the gate and commit it."
+                )
+                raise FileError(FILE, trunk.line_of("gates", gate.name), message)
         return seen
 
     def rerun(self, request: SuiteRequest, first: SuiteRun, failures: list[CaseResult]) -> SuiteRun:
@@ -118,6 +140,8 @@ def _masked(seen: SuiteRun, mask: Mask) -> SuiteRun:
     for result in seen.results:
         function, bracket, parameters = result.name.partition("[")
         name = function + bracket + mask.text(parameters)
+        if result.family == result.name:  # such as a title, in which a bracket is only text
+            name = result.name
         results.append(replace(result, name=name, detail=mask.text(result.detail)))
     return replace(
         seen,
@@ -125,6 +149,7 @@ def _masked(seen: SuiteRun, mask: Mask) -> SuiteRun:
         faults=mask.within(seen.faults),
         failed_gates=mask.within(seen.failed_gates),
         doubts=mask.within(seen.doubts),
+        red_exits=mask.within(seen.red_exits),
     )
 
 

@@ -50,6 +50,8 @@ class Task:
         self.supervisor = supervisor_for(session.project, self.key, session.cancel)
         self.owner: str | None = None
         """Who is working on it: a lane, or a person."""
+        self.lane = 1
+        """No two tasks under way in one run have the same."""
         self.assists = self.record.assists
         """A copy that outlives the record, which goes when the task lands."""
         self.wirings: dict[str, dict[str, Entry | None]] = {}

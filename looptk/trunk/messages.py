@@ -1,6 +1,8 @@
 """The messages of looptk's commits. Their trailers are a stored format."""
 
+import re
 from collections.abc import Iterable
+from functools import partial
 
 from looptk.state.requirements import Requirement
 from looptk.text import one_line, printable
@@ -9,10 +11,15 @@ Trailer = tuple[str, object]
 
 CLOSED_BY_REVIEW: Trailer = ("Closed-by", "review, with no test")
 _LONGEST_SUBJECT = 70
+_SHORTEST_TEXT = 20
+_FIELD_IN_ANY_BRACKETS = r"([\[(])?\{(\w+)\}([\])])?"
 
 
-def subject(row: Requirement) -> str:
-    """Return the subject for a row's landing, such as `[M1] calc: add two numbers`."""
+def subject(row: Requirement, form: str | None = None) -> str:
+    """Return the subject for a row's landing: with no `form`, as `[M1] calc: add two numbers`."""
+    if form:
+        fields = {"id": row.id, "milestone": row.milestone.name, "category": row.category.lower()}
+        return _filled(form, row.text or row.id, fields)
     parts = []
     if row.milestone.name:
         parts.append(f"[{one_line(row.milestone.name, 16)}]")
@@ -20,6 +27,35 @@ def subject(row: Requirement) -> str:
         parts.append(f"{one_line(row.category.lower(), 20)}:")
     parts.append(row.text or row.id)
     return one_line(" ".join(parts), _LONGEST_SUBJECT)
+
+
+def as_a_note(message: str, form: str | None) -> str:
+    """Return the message of one of looptk's own commits, with its subject in this form."""
+    if not form:
+        return message
+    title, newline, rest = message.partition("\n")
+    return _filled(form, title, {}) + newline + rest
+
+
+def _filled(form: str, text: str, fields: dict[str, str]) -> str:
+    """Fill in a subject's form. The text is shortened to fit, so that what follows it stays."""
+
+    def with_text(text: str) -> str:
+        summary = text[:1].lower() + text[1:].rstrip(".")
+        values = {**fields, "text": text, "summary": summary}
+        return one_line(re.sub(_FIELD_IN_ANY_BRACKETS, partial(_value, values), form))
+
+    room = _LONGEST_SUBJECT - len(with_text("")) - 1
+    return with_text(one_line(text, max(room, _SHORTEST_TEXT)))
+
+
+def _value(values: dict[str, str], found: re.Match[str]) -> str:
+    """Return what stands for a field. An empty one takes its brackets along."""
+    opening, name, closing = found.groups(default="")
+    value = values.get(name, "")
+    if opening and closing and not value:
+        return ""
+    return opening + value + closing
 
 
 def compose(

@@ -24,6 +24,7 @@ from looptk.project.retirement import Retirement, retire
 from looptk.project.trunk_branch import TrunkBranch
 from looptk.state import edits as splices
 from looptk.state.edits import Edit
+from looptk.trunk import messages
 from looptk.trunk.home_update import HomeUpdate, Move
 from looptk.trunk.view import StoredFiles
 
@@ -47,6 +48,8 @@ class PlannedCommit:
     retires: Sequence[Retirement] = ()
     always: bool = False
     """Commit even if nothing changes."""
+    is_work: bool = False
+    """Else it is a note of looptk's own, whose subject takes the form of `commit.notes`."""
 
 
 def tree_after(project: Project, revision: str, planned: PlannedCommit) -> str:
@@ -155,7 +158,10 @@ def _commit_each(
         tree = tree_after(project, parent, planned)
         if planned.always or tree != project.repository.objects.tree(parent):
             scratch = project.repository.scratch
-            parent = commits.commit(project.home.path, scratch, tree, parent, planned.message)
+            message = planned.message
+            if not planned.is_work:
+                message = messages.as_a_note(message, project.working_config.commit.notes)
+            parent = commits.commit(project.home.path, scratch, tree, parent, message)
             made.append(parent)
         else:
             made.append(None)

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from looptk.commands.init import hooking
-from looptk.referee.commit_hooks import CONFIG, hook_ids
+from looptk.referee.commit_hooks.pre_commit_config import CONFIG, hook_ids
 
 from workshop import CSV, ROOT, task
 

@@ -164,7 +164,7 @@ def test_a_failing_gate_and_a_vanished_test_are_reported_together(shop):
     shop.write("letters.py", "ALL = 'ab'\n")
     shop.write("tests/test_letters.py", TEST_OF_EACH_LETTER)
     shop.project([task(1)], gates={"tidy": "! ls mess"})
-    solve(shop, "touch mess; echo \"ALL = 'a'\" > letters.py")
+    solve(shop, "touch mess; echo \"ALL = ''\" > letters.py")
     refusal = shop.looptk("verify", "W-1", status=1).stdout
     assert "tidy gate failed" in refusal
     assert "test_one[b] is gone" in refusal

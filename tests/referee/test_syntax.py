@@ -5,9 +5,7 @@ import sys
 
 import pytest
 
-from looptk.referee.syntax import go, javascript, rust, shell
-from looptk.referee.syntax.javascript import Loading
-from looptk.referee.syntax.trees import Grammar
+from looptk.referee.syntax import go, rust, shell
 
 GO = """
 /*
@@ -31,20 +29,6 @@ def test_go_declares_nothing_in_strings_and_comments():
 def test_a_syntax_error_hides_no_go_test():
     source = "package m\nvar x = `\nfunc TestReal(t *testing.T) {}\n"
     assert go.outline(source) == ("m", ["TestReal"])
-
-
-@pytest.mark.parametrize(
-    ("source", "loading"),
-    [
-        ("import test from 'node:test'", Loading.IMPORT),
-        ("const { it } = require(/* built in */ 'node:test')", Loading.REQUIRE),
-        ("// was require('node:test')\nimport test from 'node:test'", Loading.IMPORT),
-        ("// One day: node:test\nconst tap = require('tap')", None),
-        ("const s = `\nconst test = require('node:test')", Loading.REQUIRE),
-    ],
-)
-def test_how_a_file_loads_a_module(source, loading):
-    assert javascript.loading_of("node:test", Grammar.JAVASCRIPT, source) is loading
 
 
 def test_a_rust_module_in_a_comment_is_not_inline():

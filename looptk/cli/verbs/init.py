@@ -97,5 +97,6 @@ def _next_steps(done: Done, started_in: Path | None) -> list[str]:
         steps.append(f"cd {shlex.quote(str(done.home))}")
     steps += done.todo
     if done.written:
-        steps.append(f"git add {shlex.join(done.written)} && git commit -m 'Set up looptk'")
+        files = shlex.join(dict.fromkeys([*done.written, *done.uncommitted]))
+        steps.append(f"git add {files} && git commit -m {shlex.quote(done.subject)}")
     return [*steps, "looptk run"]

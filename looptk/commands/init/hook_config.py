@@ -9,7 +9,7 @@ import textwrap
 from typing import Any
 
 from looptk.errors import FileError
-from looptk.referee.commit_hooks import CONFIG
+from looptk.referee.commit_hooks.pre_commit_config import CONFIG
 from looptk.schema import load_yaml
 
 _REPOS_KEY = r"(?m)^repos:"

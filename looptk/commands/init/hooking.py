@@ -12,7 +12,7 @@ from looptk import log
 from looptk.commands.init import hook_config
 from looptk.errors import FileError, LooptkError
 from looptk.git.command import git, scrubbed_environment
-from looptk.referee.commit_hooks import CONFIG, hook_ids, is_generated
+from looptk.referee.commit_hooks.pre_commit_config import CONFIG, hook_ids, is_generated
 from looptk.state import files
 
 HOOKS = {
@@ -75,20 +75,31 @@ def configure(home: Path) -> bool:
     return True
 
 
+def obstacle(home: Path) -> str | None:
+    """Return why `install` cannot make git run looptk's hooks, and what a person can do."""
+    if (home / "prek.toml").exists():
+        return f"prek reads prek.toml alone. Copy looptk's hooks there from {CONFIG}."
+    folder = git(home, "config", "--get", "core.hooksPath", allow=(1,), as_user=True)
+    if folder and not set(_TYPES) <= set(_running(home)):
+        return (
+            f"core.hooksPath gives {folder} to another tool. "
+            "Have its pre-commit hook run: looptk guard"
+        )
+    return None
+
+
 def install(home: Path) -> None:
     """Tell git where looptk is, and have it hand each of looptk's hook types to pre-commit."""
     program = shutil.which("looptk", path=sysconfig.get_path("scripts")) or shutil.which("looptk")
     if program:
         git(home, "config", "--local", _PROGRAM, os.path.abspath(program))
+    in_the_way = obstacle(home)
+    if in_the_way:
+        raise LooptkError(in_the_way)
     running = _running(home)
     absent = [f"--hook-type={name}" for name in _TYPES if name not in running]
     if not absent:
         return
-    folder = git(home, "config", "--get", "core.hooksPath", allow=(1,), as_user=True)
-    if folder:
-        raise LooptkError(
-            f"core.hooksPath gives {folder} to another tool. Unset it and run `looptk init` again."
-        )
     done = log.run(
         [sys.executable, "-P", "-m", "pre_commit", "install", "--allow-missing-config", *absent],
         cwd=home,

@@ -3,21 +3,21 @@
 import json
 import math
 import os
-import time
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from looptk import config as configuration
-from looptk.commands.init import detection, hooking, interactive, seeding
+from looptk.commands.init import commit_forms, detection, hooking, interactive, seeding
+from looptk.commands.init.guess import config_of
 from looptk.commands.init.interactive import Splice
+from looptk.commands.init.measuring import Measured, Measuring
 from looptk.config import FILE, Config
 from looptk.errors import FileError, LooptkError
-from looptk.git.checkouts import Checkout
-from looptk.project.names import AGENT
-from looptk.project.run_lock import Event
-from looptk.referee import commit_hooks, links, preparation
-from looptk.referee.executor import SuiteRequest
+from looptk.git.changes import Change
+from looptk.referee import links
+from looptk.referee.commit_hooks.pre_commit_config import CONFIG
 from looptk.referee.results import CaseResult
 from looptk.referee.verify import Bar
 from looptk.resources import render
@@ -25,10 +25,16 @@ from looptk.state import backlog, files, followups, pointer
 from looptk.state.places import Places
 from looptk.task.session import Session
 from looptk.text import counted, listed
+from looptk.trunk import messages
 
 Ask = Callable[[str, bool], bool]
 """Puts a yes-or-no question to the person. The second argument is the default."""
 
+_TESTS_AND_CODE = r"""(?x)
+    \.(?: py | go | rs | [cm]?[jt]sx? | java | kt | c | cpp | h )$
+    | (?:^|/) (?: tests?/ | testdata/ | __\w+__/ | \.gitignore$ | go\.(?:mod|sum)$ | Cargo\.toml$
+                | package(?:-lock)?\.json$ | tsconfig\.json$ | pyproject\.toml$ | pytest\.ini$ )
+"""
 _TIMEOUT_HEADROOM = 5
 _SHORTEST_TIMEOUT_MINUTES = 2
 
@@ -53,6 +59,10 @@ class Done:
     rows: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     todo: list[str] = field(default_factory=list)
+    uncommitted: list[str] = field(default_factory=list)
+    """The person's own tests and code, on which the results rest."""
+    subject: str = ""
+    """For the person's commit."""
 
 
 def initialise(session: Session, wishes: Wishes, ask: Ask) -> Done:
@@ -72,6 +82,7 @@ class _SetUp:
         has_a_csv = project.home.read(project.places.requirements) is not None
         self._backlog = project.files.backlog() if has_a_csv else None
         self._config = project.working_config
+        self._has_results = True
 
     def run(self) -> Done:
         home = self._project.home
@@ -79,7 +90,7 @@ class _SetUp:
         agent = self._wishes.agent
         agents_files = interactive.splices(home.read, agent) if agent else {}
         if not self._existing_settings:
-            self._detect()
+            self._find_an_agent()
         rows = self._rows_for(self._run_the_tests()) if self._should_run_the_tests() else []
 
         settings = self._settings()
@@ -91,24 +102,18 @@ class _SetUp:
 
         if not configuration.parse(home.read(FILE)).agents.playing("coder"):
             self._done.todo.append(f"Name your agent under `agents:` in {FILE}.")
-        if not self._project.files.backlog().rows:
+        self._done.subject = messages.as_a_note("Set up looptk", self._config.commit.notes)
+        if self._has_results and not self._project.files.backlog().rows:
             advice = "Write a failing test, then run `looptk init --from-tests` to give it a row."
             self._done.todo.append(advice)
         return self._done
 
-    def _detect(self) -> None:
-        """Find the test suites, and an agent if none was named."""
-        home = self._project.home.path
-        detected = detection.suites(self._project.repository.here or home, home)
-        setup = " && ".join(each.setup for each in detected if each.setup)
-        self._config = Config(tests=tuple(each.suite for each in detected), setup=setup or None)
+    def _find_an_agent(self) -> None:
         if not self._wishes.command and not self._wishes.agent:
             found = detection.agent()
             if found:
                 self._wishes = replace(self._wishes, agent=found)
                 self._done.notes.append(f"Agent: {found} (found on PATH)")
-        for each in detected:
-            self._done.notes.append(f"Tests: {each.suite.command} (from {each.how})")
 
     def _should_run_the_tests(self) -> bool:
         wishes = self._wishes
@@ -118,18 +123,16 @@ class _SetUp:
 
     def _run_the_tests(self) -> list[CaseResult]:
         """Run the suite where the loop will, on home's files. Returns failures that have no row."""
-        project = self._project
-        tip = project.trunk.tip()
-        caches = preparation.caches(self._config)
-        tree = Checkout(project.home.path).snapshot(project.repository, tip, caches).tree
-        commit = project.repository.objects.draft(tree, [tip], "The files in home\n", AGENT)
-        self._session.observe(Event("", "running the tests once, in a clean checkout", "measure"))
-        start = time.monotonic()
-        seen = self._session.suites.run(SuiteRequest(commit, self._config, gates=False))
-        seconds = time.monotonic() - start
-        if seen.faults:
-            self._done.todo.append(f"Set `tests.command` in {FILE}: {seen.faults[0].text}")
+        measured = self._measure()
+        seen = measured.seen
+        seconds = measured.seconds
+        is_excused = self._wishes.known_failing and seen.failed and not seen.faults
+        if measured.problem and not is_excused:
+            self._done.todo.append(measured.problem)
+            self._has_results = False
             return []
+        if measured.complaint:
+            self._done.todo.append(measured.complaint)
 
         passed = counted(len(seen.passed), "test")
         self._done.notes.append(
@@ -141,6 +144,21 @@ class _SetUp:
 
         open_links = [links.of(row, suites) for row in self._backlog or () if row.is_open]
         return Bar(self._config, tuple(filter(None, open_links))).unexpected(seen)
+
+    def _measure(self) -> Measured:
+        """Run the configured suites or, with no settings yet, find out how they are run."""
+        if self._existing_settings:
+            measuring = Measuring(self._session, self._config)
+            measured = measuring.run(self._config)
+        else:
+            home = self._project.home.path
+            suites = detection.suites(self._project.repository.here or home, home)
+            measuring = Measuring(self._session, config_of([guesses[0] for guesses in suites]))
+            measured = measuring.best(suites)
+            self._config = replace(measured.config, commit=commit_forms.chosen(home))
+        self._done.notes += measuring.notes
+        self._done.uncommitted = [each.path for each in measuring.uncommitted if _is_needed(each)]
+        return measured
 
     def _rows_for(self, failing: list[CaseResult]) -> list[dict[str, str]]:
         """Return rows for the failing tests, if they are wanted. Else the tests may be excused."""
@@ -200,7 +218,7 @@ class _SetUp:
 
     def _install_hooks(self) -> None:
         try:
-            self._note_file(commit_hooks.CONFIG, was_written=hooking.configure(self._done.home))
+            self._note_file(CONFIG, was_written=hooking.configure(self._done.home))
             hooking.install(self._done.home)
         except LooptkError as error:
             note = f"The hooks are not installed, and the gate holds without them. {error}"
@@ -211,6 +229,11 @@ class _SetUp:
             self._done.written.append(path)
         else:
             self._done.kept.append(path)
+
+
+def _is_needed(change: Change) -> bool:
+    """Return whether the tests may need an uncommitted file. Any other may be a private one."""
+    return bool(change.old or re.search(_TESTS_AND_CODE, change.path))
 
 
 def _with_known_failing(config: Config, failing: list[CaseResult]) -> Config:

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 
+from looptk.referee import links
 from looptk.referee.results import CaseResult
 
 _TEST_IN_A_FILE_NAME = r"^test_|[._](test|spec)$"
@@ -16,14 +17,16 @@ def rows_for(
     failing: Sequence[CaseResult], taken: Collection[str], read: Callable[[str], bytes | None]
 ) -> list[dict[str, str]]:
     """Return a row for each test function, and for each file that cannot be loaded yet."""
-    tests = dict.fromkeys((result.file, _without_its_case(result.name)) for result in failing)
+    tests = dict.fromkeys((result.file, links.name_for(result)) for result in failing)
     ids = _free_ids(taken)
     rows = []
     for file, name in tests:
         row = {
             "req_id": next(ids),
             "category": _category(file),
-            "requirement_text": _description(file, name, read(file) or b""),
+            "requirement_text": _description(
+                file, links.exact_name(name) or name, read(file) or b""
+            ),
             "test_module": file,
             "test_function": name,
             "validation_method": "Unit Test",
@@ -33,10 +36,6 @@ def rows_for(
         }
         rows.append(row)
     return rows
-
-
-def _without_its_case(name: str) -> str:
-    return name.partition("[")[0]
 
 
 def _free_ids(taken: Collection[str]) -> Iterator[str]:

@@ -1,18 +1,22 @@
 """Stacks work on top of trunk, and proves the result. Nothing here moves a ref."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 from looptk.git.changes import Entry
 from looptk.pipeline.stages import check, review
 from looptk.pipeline.stages.protocol import Verdict
 from looptk.pipeline.stages.submission import Submission, screen
-from looptk.project.stops import Reason, Stuck
-from looptk.referee import verify
+from looptk.project.stops import Reason, Stop, Stuck
+from looptk.referee import linked_tests, verify
 from looptk.referee.executor import SuiteRequest
+from looptk.referee.linked_tests import LinkedTests
 from looptk.referee.links import Link
-from looptk.referee.results import Doubt, Objection, SuiteRun
+from looptk.referee.results import CaseResult, Doubt, Objection, SuiteRun
+from looptk.referee.verify import Bar
 from looptk.state.requirements import Requirement
+from looptk.task.session import Session
 from looptk.task.suite_runs import SuiteRuns
 from looptk.task.task import Task, Withdrawn
 from looptk.trunk.view import Trunk
@@ -47,14 +51,62 @@ class Candidate:
     tree: str
     on_trunk: SuiteRun
     on_candidate: SuiteRun
-    objections: Sequence[Objection]
-    """With none, the candidate is proved and may be published."""
+
+    @cached_property
+    def objections(self) -> list[Objection]:
+        """With none, the candidate is proved and may be published."""
+        if self.why_unproved:
+            return self.why_unproved
+        config = self.trunk.config
+        objections = verify.regressions(self.harmed, config)
+        if any(part.task.is_repair for part in self.parts):
+            return objections + self._bar.why_red(self.on_candidate)
+        exits = verify.exits_caused_by(self._changed, self.on_trunk, self.on_candidate)
+        objections += [verify.red_exit(each, config) for each in exits]
+        return objections + verify.gates(self.on_candidate)
+
+    @cached_property
+    def why_unproved(self) -> list[Objection]:
+        """Why the run does not show that the linked tests pass."""
+        config = self.trunk.config
+        unsound = verify.run_faults(self.on_candidate, config)
+        unsound = unsound or verify.rewriting(self.on_trunk, self.on_candidate, self.trunk.policy)
+        if unsound:
+            return unsound
+        return [each for tests in self._linked_tests for each in verify.linked(tests, config)]
+
+    @cached_property
+    def harmed(self) -> list[CaseResult]:
+        return self._bar.harm(self.on_trunk, self.on_candidate)
 
     def doubts_about(self, part: Part) -> tuple[Doubt, ...]:
         """Return the doubts in this part's files, and those that are in no part's."""
-        changed = {path for each in self.parts for path in each.code}
-        doubts = self.on_candidate.doubts
-        return tuple(each for each in doubts if each.path in part.code or each.path not in changed)
+        config = self.trunk.config
+        doubts = [
+            *self.on_candidate.doubts,
+            *verify.lost_cases(self.on_trunk, self.on_candidate, config),
+        ]
+        own = [each for each in doubts if each.path in part.code or each.path not in self._changed]
+        if part.link:
+            own += verify.unseen_skips(self._tests_of(part.link), config)
+        return tuple(own)
+
+    @property
+    def _linked_tests(self) -> list[LinkedTests]:
+        return [self._tests_of(part.link) for part in self.parts if part.link]
+
+    def _tests_of(self, link: Link) -> LinkedTests:
+        return linked_tests.compare(link, self.trunk.config, self.on_candidate, self.on_trunk)
+
+    @cached_property
+    def _bar(self) -> Bar:
+        return self.trunk.bar(
+            closing=tuple(each.task.id for each in self.parts if each.task.is_row)
+        )
+
+    @cached_property
+    def _changed(self) -> set[str]:
+        return {path for part in self.parts for path in part.code}
 
 
 def stack(batch: Sequence[Submission], trunk: Trunk) -> tuple[list[Part], dict[str, Verdict]]:
@@ -94,8 +146,9 @@ def _require_closable(task: Task, row: Requirement, trunk: Trunk) -> None:
         raise Stuck(Reason.BLOCKER, why, "Link a test, or switch review on")
 
 
-def prove(suites: SuiteRuns, trunk: Trunk, parts: Sequence[Part], tree: str) -> Candidate:
+def prove(session: Session, trunk: Trunk, parts: Sequence[Part], tree: str) -> Candidate:
     """Run the whole suite and the gates on `tree`, which holds these parts, and judge the run."""
+    suites = session.suites
     before = suites.baseline(trunk)
     news = "running the whole suite and the gates"
     if len(parts) > 1:
@@ -107,26 +160,39 @@ def prove(suites: SuiteRuns, trunk: Trunk, parts: Sequence[Part], tree: str) -> 
         config=trunk.config,
         parent=trunk.commit,
         closing=tuple(part.link for part in parts if part.link),
+        lane=parts[0].task.lane,
     )
-    seen = suites.run(request)
-    objections = _why_unproved(request.closing, trunk, before, seen)
-    if objections:
-        return Candidate(trunk, parts, tree, before, seen, objections)
+    # A batch that fails is split, which costs as much as a second run and tells more.
+    is_alone = len(parts) == 1
+    as_seen = partial(Candidate, trunk, parts, tree, before)
+    seen = suites.run(request, is_red=lambda seen: is_alone and as_seen(seen).objections)
+    candidate = as_seen(seen)
+    if candidate.why_unproved:
+        return candidate
+    if candidate.harmed and is_alone:
+        candidate = as_seen(suites.rerun(request, seen, candidate.harmed))
+    if candidate.objections or seen.red_exits:
+        candidate = replace(candidate, on_trunk=_confirmed(suites, trunk))
+    if not candidate.objections:
+        _account_for_red_exits(session, candidate)
+    return candidate
 
-    bar = trunk.bar(closing=tuple(part.task.id for part in parts if part.task.is_row))
-    harmed = bar.harm(before, seen)
-    if harmed and len(parts) == 1:  # a batch is split instead, which costs as much and tells more
-        seen = suites.rerun(request, seen, harmed)
-        harmed = bar.harm(before, seen)
-    if harmed or seen.failed_gates:
-        before = _confirmed(suites, trunk)
-        harmed = bar.harm(before, seen)
-    objections = verify.regressions(harmed, trunk.config)
-    if any(part.task.is_repair for part in parts):
-        objections += bar.why_red(seen)
-    else:
-        objections += verify.gates(seen)
-    return Candidate(trunk, parts, tree, before, seen, objections)
+
+def _account_for_red_exits(session: Session, candidate: Candidate) -> None:
+    """Deal with a command that fails with and without the work, which is no fault of the work's."""
+    config = candidate.trunk.config
+    for each in verify.unexplained_exits(candidate.on_candidate):
+        why = (
+            f"`{each.command}` fails although no test does, "
+            f"and it fails on {candidate.trunk.name} too"
+        )
+        needs = "Mend that, and run: looptk run"
+        raise Stop(Reason.BLOCKER, why, f"{needs}\n{verify.red_exit(each, config).detail}".strip())
+    for each in candidate.on_candidate.red_exits:
+        session.note(
+            f"`{each.command}` fails for more than its failing tests, and did so before this work. "
+            "That is let pass only while some test is expected to fail."
+        )
 
 
 def _confirmed(suites: SuiteRuns, trunk: Trunk) -> SuiteRun:
@@ -136,13 +202,3 @@ def _confirmed(suites: SuiteRuns, trunk: Trunk) -> SuiteRun:
     if was_cached and trunk.bar().why_red(fresh):
         raise TrunkTurnedRed(f"{trunk.name} has turned red since it was last tested")
     return fresh
-
-
-def _why_unproved(
-    links: Sequence[Link], trunk: Trunk, before: SuiteRun, seen: SuiteRun
-) -> list[Objection]:
-    """Return why this run does not show that the linked tests pass."""
-    unsound = verify.run_faults(seen, trunk.config) or verify.rewriting(before, seen, trunk.policy)
-    if unsound:
-        return unsound
-    return [each for link in links for each in verify.linked(link, trunk.config, seen, before)]

@@ -5,11 +5,13 @@ from functools import partial
 from looptk.git.changes import Entry
 from looptk.pipeline.stages import wire
 from looptk.pipeline.stages.submission import Submission
-from looptk.referee import preparation, verify
+from looptk.referee import linked_tests, preparation, verify
 from looptk.referee.executor import SuiteRequest
-from looptk.referee.links import Link
-from looptk.referee.results import CaseOutcome, CaseResult, Objection
+from looptk.referee.links import Link, exact_name
+from looptk.referee.results import CaseOutcome, CaseResult, Objection, SuiteRun
 from looptk.referee.runners.registry import RUNNERS
+from looptk.referee.syntax import javascript
+from looptk.task.suite_runs import SuiteRuns
 from looptk.task.task import Task
 from looptk.text import listed
 from looptk.trunk.view import Trunk
@@ -32,15 +34,26 @@ def check(submission: Submission) -> list[Objection]:
         return []
 
     task.say(f"running {link}", "check")
-    request = SuiteRequest(submission.commit(tree, trunk.commit), trunk.config, only=(link,))
-    seen = task.session.suites.run(request)
-    objections = verify.run_faults(seen, trunk.config) or verify.linked(link, trunk.config, seen)
+    commit = submission.commit(tree, trunk.commit)
+    request = SuiteRequest(commit, trunk.config, only=(link,), lane=task.lane)
+    why_not = partial(_why_not_passed, task.session.suites, trunk, link)
+    objections = why_not(task.session.suites.run(request, is_red=why_not))
     if not objections:
         return []
     if submission.is_empty:
         summary = "Nothing was changed, and the linked test does not pass."
         objections.insert(0, Objection("no-change", summary))
     return objections + _ignored_files(task, trunk)
+
+
+def _why_not_passed(suites: SuiteRuns, trunk: Trunk, link: Link, seen: SuiteRun) -> list[Objection]:
+    if seen.faults:
+        return verify.run_faults(seen, trunk.config)
+    tests = linked_tests.compare(link, trunk.config, seen, None)
+    was_left_out = any(each.outcome is not CaseOutcome.PASSED for each in tests.now.results)
+    if was_left_out and not seen.failed:  # only trunk can tell whether it always is
+        tests = linked_tests.compare(link, trunk.config, seen, suites.baseline(trunk))
+    return verify.linked(tests, trunk.config)
 
 
 def tree_to_land(submission: Submission, trunk: Trunk, onto: str) -> tuple[str, list[Objection]]:
@@ -72,22 +85,28 @@ def _without_xfail_markers(task: Task, trunk: Trunk, tree: str) -> str:
 def _unmarked_file(task: Task, tree: str, path: str, link: Link) -> Entry | None:
     """Return one file without the linked tests' markers; None if it can have none."""
     entry = task.objects.entry(tree, path)
-    if not entry or not path.endswith(".py"):
+    if not entry or not entry.is_file:
         return None
     source = task.objects.blob(entry.oid)
-    if b"xfail" not in source and b"expectedFailure" not in source:
+    if path.endswith(".py") and (b"xfail" in source or b"expectedFailure" in source):
+        from looptk.referee import xfail  # late, because libcst is slow to import
+
+        unmarked = xfail.removed(source, partial(_is_linked, "pytest", link, path))
+    elif RUNNERS.load("node").reads(path):
+        unmarked = javascript.unmarked(path, source, partial(_is_linked, "node", link, path))
+    else:
         return None
-    from looptk.referee import xfail  # late, because libcst is slow to import
-
-    return task.objects.write(xfail.removed(source, partial(_is_linked, link, path)), entry.mode)
+    return task.objects.write(unmarked, entry.mode)
 
 
-def _is_linked(link: Link, path: str, test: str) -> bool:
+def _is_linked(runner: str, link: Link, path: str, test: str) -> bool:
     if not link.names:
         return True
+    names = [exact_name(name) or name for name in link.names]
+    if runner == "pytest":
+        names = [name.partition("[")[0] for name in names]
     case = CaseResult(path, test, CaseOutcome.PASSED)
-    functions = (name.partition("[")[0] for name in link.names)
-    return any(RUNNERS.load("pytest").fit(function, case) for function in functions)
+    return any(RUNNERS.load(runner).fit(name, case) for name in names)
 
 
 def _ignored_files(task: Task, trunk: Trunk) -> list[Objection]:

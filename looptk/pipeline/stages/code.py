@@ -9,7 +9,7 @@ from looptk.pipeline.stages.submission import Submission, coders_guard
 from looptk.referee.guard import Ruling
 from looptk.referee.links import Link
 from looptk.referee.results import Objection
-from looptk.referee.runners.registry import RUNNERS
+from looptk.referee.runners.registry import command_of
 from looptk.task import prompts
 from looptk.task.task import Task
 from looptk.trunk.view import Trunk
@@ -44,7 +44,7 @@ def _test_command(view: Trunk, link: Link | None) -> str:
     """Return the command of the suite that has the linked test, to run from the root."""
     suites = view.config.tests
     suite = next((suite for suite in suites if link and link.places(suite)), suites[0])
-    command = suite.command or RUNNERS.load(suite.runner).command
+    command = command_of(suite)
     if posixpath.normpath(suite.cwd) == ".":
         return command
     return f"cd {suite.cwd} && {command}"

@@ -17,7 +17,7 @@ from looptk import masking
 from looptk.errors import Cancelled
 from looptk.process.supervisor import Command, Ending, Supervisor, shell
 from looptk.project.stops import Reason, Stuck
-from looptk.referee import links, preparation
+from looptk.referee import linked_tests, preparation
 from looptk.referee.pool import DEPLOYS
 from looptk.state import files
 from looptk.task.task import Task, Withdrawn
@@ -160,7 +160,7 @@ def _require_still_passing(task: Task, deployed: Trunk) -> None:
     link = task.link(trunk)
     if not link or trunk.code == deployed.code:
         return
-    if not links.answer(link, task.session.suites.baseline(trunk), trunk.config.tests).passed:
+    if not linked_tests.still_pass(link, trunk.config, task.session.suites.baseline(trunk)):
         raise Withdrawn(f"{link} no longer passes on {trunk.name}")
 
 

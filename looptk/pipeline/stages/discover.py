@@ -8,9 +8,9 @@ from looptk.pipeline import statuses
 from looptk.pipeline.stages import review
 from looptk.pipeline.stages.protocol import Land
 from looptk.pipeline.stages.submission import nothing
-from looptk.referee import citations, links
+from looptk.referee import citations, linked_tests
 from looptk.referee.links import Link
-from looptk.referee.results import CaseOutcome, CaseResult, SuiteRun
+from looptk.referee.results import SuiteRun
 from looptk.state.requirements import Requirement
 from looptk.task import agent_calls, prompts
 from looptk.task.report import Outcome
@@ -30,7 +30,7 @@ def by_test(task: Task, land: Land) -> str | None:
         return None
     if not needs_no_code(link, baseline, trunk.config):
         return None
-    if links.answer(link, baseline, trunk.config.tests).passed:
+    if linked_tests.compare(link, trunk.config, baseline, None).passed:
         # The baseline may be cached, so the test is run again before it closes anything.
         with session.turn.taken():
             return statuses.verify_trunk(session, task.id, Outcome.STALE)[0].commit
@@ -39,17 +39,12 @@ def by_test(task: Task, land: Land) -> str | None:
 
 def needs_no_code(link: Link, baseline: SuiteRun, config: Config) -> bool:
     """Return whether the linked tests pass on trunk, or would without their xfail markers."""
-    answer = links.answer(link, baseline, config.tests)
-    if answer.passed:
+    tests = linked_tests.compare(link, config, baseline, None)
+    if tests.passed:
         return True
-    if answer.missing or config.deploys:
+    if tests.now.missing or config.deploys:
         return False
-    return all(map(_passes_but_for_its_marker, answer.results))
-
-
-def _passes_but_for_its_marker(result: CaseResult) -> bool:
-    """Return whether a test passed, or failed only because a strict xfail expected it not to."""
-    return result.outcome is CaseOutcome.PASSED or result.detail.startswith("[XPASS")
+    return all(result.passes_but_for_its_marker for result in tests.not_passed)
 
 
 def by_agent(task: Task) -> str | None:

@@ -1,8 +1,10 @@
 """Landing: stack the work on trunk, prove it, publish it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from looptk.pipeline.stages.candidate import TrunkTurnedRed, prove, stack
+from looptk.pipeline.stages.candidate import Part, TrunkTurnedRed, prove, stack
+from looptk.pipeline.stages.hooks import CommitHooks
 from looptk.pipeline.stages.protocol import Verdict
 from looptk.pipeline.stages.publish import Publisher, TrunkPublisher
 from looptk.pipeline.stages.submission import Submission
@@ -11,6 +13,7 @@ from looptk.task.session import Session
 from looptk.text import listed
 from looptk.trunk import move
 from looptk.trunk.move import TrunkMoved
+from looptk.trunk.view import Trunk
 
 
 def alone(submission: Submission) -> Verdict:
@@ -47,14 +50,41 @@ def _land_on_trunk_as_it_is(
 ) -> dict[str, Verdict]:
     trunk = session.trunk.current()
     parts, verdicts = stack(batch, trunk)
+    hooks = CommitHooks(session, trunk)
+    if hooks.before_commit:
+        parts = _past_the_hooks(hooks, trunk, parts, publisher, verdicts)
     if not parts:
         return verdicts
-    candidate = prove(session.suites, trunk, parts, publisher.tree_to_prove(trunk, parts))
+    candidate = prove(session, trunk, parts, publisher.tree_to_prove(trunk, parts))
     if not candidate.objections:
-        for part, commit in zip(parts, publisher.publish(candidate), strict=True):
+        for part, commit in zip(parts, publisher.publish(candidate, hooks), strict=True):
             doubts = candidate.doubts_about(part)
             set_aside = tuple(each.path for each in part.submission.ruling.set_aside)
             verdicts[part.task.key] = Verdict(commit, doubts=doubts, set_aside=set_aside)
     elif len(parts) == 1:
         verdicts[parts[0].task.key] = Verdict(objections=candidate.objections)
     return verdicts
+
+
+def _past_the_hooks(
+    hooks: CommitHooks,
+    trunk: Trunk,
+    parts: Sequence[Part],
+    publisher: Publisher,
+    verdicts: dict[str, Verdict],
+) -> list[Part]:
+    """Return the parts as the hooks leave them, up to one that is refused.
+
+    That one gets its verdict only if it is the first: else those ahead of it may be why.
+    """
+    passed: list[Part] = []
+    for part in parts:
+        part.task.say("running the repository's hooks", "land")
+        parent = publisher.tree_to_prove(trunk, passed)
+        outcome = hooks.on_work(parent, part.code, publisher.tree_to_prove(trunk, [*passed, part]))
+        if outcome.objections:
+            if not passed:
+                verdicts[part.task.key] = Verdict(objections=outcome.objections)
+            break
+        passed.append(replace(part, code=outcome.code))
+    return passed

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from looptk.pipeline.stages.candidate import Candidate, Part
+from looptk.pipeline.stages.hooks import CommitHooks
 from looptk.project import followups
 from looptk.project.retirement import Retirement
 from looptk.state.edits import Edit
@@ -20,7 +21,7 @@ class Publisher(Protocol):
     def tree_to_prove(self, trunk: Trunk, parts: Sequence[Part]) -> str:
         """Return the tree to prove. Raise now, before any test is paid for, if it cannot go out."""
 
-    def publish(self, candidate: Candidate) -> list[str]:
+    def publish(self, candidate: Candidate, hooks: CommitHooks) -> list[str]:
         """Publish a proved candidate, and return each part's commit.
 
         Raises TrunkMoved if the proof no longer holds.
@@ -46,7 +47,8 @@ class TrunkPublisher(Publisher):
         move.require_clear(self._project, trunk.commit, tree, series)
         return tree
 
-    def publish(self, candidate: Candidate) -> list[str]:
+    def publish(self, candidate: Candidate, hooks: CommitHooks) -> list[str]:
+        drafts = [hooks.on_message(_commit_message(candidate, part)) for part in candidate.parts]
         with self._project.lock.writing():
             now = self._trunk.current()
             _require_same_bar(candidate, now)
@@ -55,11 +57,11 @@ class TrunkPublisher(Publisher):
                 if part.submission.work != part.submission.base:
                     part.task.refs.keep(part.submission.work)
             self._suites.baselines.store(code, candidate.on_candidate)
-            commits = move.advance(self._project, now.commit, self._series(candidate, now))
+            commits = move.advance(self._project, now.commit, self._series(candidate, now, drafts))
             self._suites.flaky.clear()
         return [commit or now.commit for commit in commits]
 
-    def _series(self, candidate: Candidate, trunk: Trunk) -> list[PlannedCommit]:
+    def _series(self, candidate: Candidate, trunk: Trunk, drafts: list[str]) -> list[PlannedCommit]:
         project = self._project
         series = []
         filed: list[Followup] = []
@@ -73,8 +75,8 @@ class TrunkPublisher(Publisher):
             edits = self._closing_edits(trunk, part, ahead=candidate.parts[:position]) + filing
             deploys = task.is_row and trunk.config.deploys
             retirement = Retirement(task.id, task.key, part.submission.work, deploys)
-            message = _commit_message(candidate, part, items)
-            series.append(PlannedCommit(message, edits, part.code, [retirement]))
+            message = drafts[position] + "".join(f"Followup: {item.id}\n" for item in items)
+            series.append(PlannedCommit(message, edits, part.code, [retirement], is_work=True))
         return series
 
     def _closing_edits(self, trunk: Trunk, part: Part, ahead: Sequence[Part]) -> list[Edit]:
@@ -108,7 +110,7 @@ def _require_same_bar(candidate: Candidate, now: Trunk) -> None:
         part.task.require_held()
 
 
-def _commit_message(candidate: Candidate, part: Part, filed: Sequence[Followup]) -> str:
+def _commit_message(candidate: Candidate, part: Part) -> str:
     record = part.task.record
     before = len(candidate.on_trunk.passed)
     after = len(candidate.on_candidate.passed)
@@ -126,9 +128,9 @@ def _commit_message(candidate: Candidate, part: Part, filed: Sequence[Followup])
         trailers.append(("Tests-written-by", "a model"))
     if record.approved:
         trailers.append(("Review", "approved by a model"))
-    trailers += [("Followup", item.id) for item in filed]
     trailers += [("Set-aside", aside.path) for aside in part.submission.ruling.set_aside]
     trailers += [("Doubt", doubt) for doubt in candidate.doubts_about(part)]
 
     remarks = [remark for by_stage in record.remarks.values() for remark in by_stage]
-    return messages.compose(messages.subject(part.row), trailers, remarks)
+    subject = messages.subject(part.row, candidate.trunk.config.commit.subject)
+    return messages.compose(subject, trailers, remarks)

@@ -6,7 +6,7 @@ from looptk.git.changes import Change
 from looptk.pipeline.stages import artefacts
 from looptk.pipeline.stages.protocol import Stage, Verdict
 from looptk.pipeline.stages.submission import Submission
-from looptk.referee import new_tests, verify
+from looptk.referee import links, new_tests, verify
 from looptk.referee.executor import SuiteRequest
 from looptk.referee.guard import Ruling, content
 from looptk.referee.policy import TESTS
@@ -48,7 +48,8 @@ class Tests(Stage):
         task.say("running the suite with the new tests", "tests")
         tree, _ = submission.merged(trunk.commit)
         before = suites.baseline(trunk)
-        seen = suites.run(SuiteRequest(submission.commit(tree, trunk.commit), trunk.config))
+        request = SuiteRequest(submission.commit(tree, trunk.commit), trunk.config, lane=task.lane)
+        seen = suites.run(request, is_red=lambda seen: _breaks_old_tests(trunk, before, seen))
         if seen.faults:
             return verify.run_faults(seen, trunk.config)
 
@@ -65,6 +66,10 @@ class Tests(Stage):
 
     def accept(self, submission: Submission) -> Verdict:
         return artefacts.keep(submission, self.name, submission.task.record.found)
+
+
+def _breaks_old_tests(trunk: Trunk, before: SuiteRun, seen: SuiteRun) -> bool:
+    return any(result.key in before.by_key for result in trunk.bar().harm(before, seen))
 
 
 def _only_adds_tests(view: Trunk, change: Change) -> bool:
@@ -90,7 +95,7 @@ def _gate_objections(seen: SuiteRun, paths: set[str]) -> list[Objection]:
 
 def _linking_cells(new: list[CaseResult], paths: set[str]) -> dict[str, str]:
     """Return the row's `test_module` and `test_function` for the new tests."""
-    named = [(result.file, result.name.partition("[")[0]) for result in new if result.name]
+    named = [(result.file, links.name_for(result)) for result in new if result.name]
     tests = list(dict.fromkeys(named))
     files = {file for file, _ in tests}
     # A file that cannot be loaded yet has no names to give, so the whole of it is linked.

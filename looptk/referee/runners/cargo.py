@@ -1,74 +1,28 @@
 """Rust, with `cargo test`."""
 
-import json
+import itertools
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from looptk.config import Suite
-from looptk.referee.results import (
-    CaseOutcome,
-    CaseResult,
-    Fault,
-    RunFault,
-    SuiteResult,
-    worst_of_each,
-)
-from looptk.referee.runners import libtest, rust_tests
+from looptk.referee.results import CaseOutcome, CaseResult, SuiteResult, worst_of_each
+from looptk.referee.runners import cargo_targets, faults, libtest, rust_tests
+from looptk.referee.runners.cargo_targets import Workspace
+from looptk.referee.runners.compiled import Attempt, until_it_compiles
+from looptk.referee.runners.faults import Unusable
+from looptk.referee.runners.interception import Call, Interception
 from looptk.referee.runners.libtest import Block
-from looptk.referee.runners.planting import canary, cut_short, forged, from_root, replaced
+from looptk.referee.runners.planting import canary, from_root
 from looptk.referee.runners.protocol import Protected, Reader, Runner, Trial, name_pattern
-from looptk.referee.syntax import rust, shell
+from looptk.referee.syntax import rust
+from looptk.referee.unwritten import rust as unwritten
+from looptk.referee.unwritten.hiding import CompileError, Hiding
 
-_CARGO_TEST = re.compile(r"\b(cargo(?: \+\S+)?) +test\b")
-_CHOICE_OF_TARGETS = r"""(?x)
-    [ ] (?: --(?:workspace|all|all-targets|lib|bins|tests|doc)
-          | (?:-p|--package|--exclude|--test|--bin) [ =] \S+
-        ) (?!\S)
-"""
-_OVERRIDDEN_FLAGS = r" (?:--no-fail-fast|-q|--quiet|-v+|--verbose)(?!\S)"
-_OUR_FLAGS = "--no-fail-fast --message-format=json-render-diagnostics"
+_CHOOSE_TARGETS = ("--workspace", "--all", "--all-targets", "--lib", "--bins", "--tests", "--doc")
+_NAME_A_TARGET = ("-p", "--package", "--exclude", "--test", "--bin")
 _DOCTEST = r"(?P<file>.+?) - (?P<item>.*?) ?\(line (?P<line>\d+)\)"
-_ENV = {
-    "CARGO_TERM_COLOR": "never",
-    "CARGO_TERM_QUIET": "false",
-    "CARGO_TERM_VERBOSE": "false",
-    "RUST_TEST_NOCAPTURE": "0",
-}
-
-
-class _Target(NamedTuple):
-    """A library, a program or a file of tests, as `cargo metadata` describes it."""
-
-    package: str
-    name: str
-    kind: str
-    root: Path
-    has_tests: bool
-    has_doctests: bool
-
-    @property
-    def is_library(self) -> bool:
-        return self.kind not in ("bin", "test", "example", "bench", "custom-build")
-
-    @property
-    def sources(self) -> Path:
-        """The folder that is all its own, or else its first file."""
-        if self.is_library or self.root.name == "main.rs":
-            return self.root.parent
-        return self.root
-
-    def selections(self) -> Iterator[str]:
-        """Yield the flags for each run that it takes to test this target alone."""
-        package = f"-p {shlex.quote(self.package)}"
-        if self.has_tests and self.is_library:
-            yield f"{package} --lib"
-        elif self.has_tests:
-            yield f"{package} --{self.kind} {shlex.quote(self.name)}"
-        if self.has_doctests:
-            yield f"{package} --doc"
 
 
 class Cargo(Runner):
@@ -83,7 +37,7 @@ class Cargo(Runner):
 
     def protected(self, suite: Suite, read: Reader) -> Protected:
         return Protected(
-            tests=("tests.rs", "*_tests.rs", "*_test.rs", "benches/"),
+            tests=("tests.rs", "*_tests.rs", "*_test.rs"),
             settings=(".cargo/", "rust-toolchain*"),
         )
 
@@ -108,124 +62,145 @@ class Cargo(Runner):
         return 1 if names_its_module else 0
 
     def run(self, trial: Trial) -> SuiteResult:
-        trial = trial._replace(command=shell.without_comments(trial.command))
-        cargo = _CARGO_TEST.search(trial.command)
-        if not cargo:
-            problem = (
-                f"`{trial.command}` must hold `cargo test`. "
-                "For another program, use the junit runner."
+        try:
+            workspace = cargo_targets.workspace_of(trial)
+        except cargo_targets.Unreadable as error:
+            everything = from_root(trial, ".")
+            return SuiteResult((CaseResult(everything, "", CaseOutcome.FAILED, str(error)),))
+        with Hiding(trial.checkout, unwritten.edited) as hiding:
+            return until_it_compiles(
+                trial, hiding, lambda each: _Run(each, workspace).make(hiding), self.command
             )
-            return SuiteResult(fault=Fault(RunFault.NO_COMMAND, problem))
-        metadata, output = _metadata(trial, cargo[1])
-        if not metadata:
-            return SuiteResult((CaseResult(from_root(trial, "."), "", CaseOutcome.FAILED, output),))
-        targets = list(_targets(metadata))
 
-        name = canary()
-        planted = _planted(trial, targets, name)
-        results: list[CaseResult] = []
-        with replaced(planted):
-            blocks, errors = _run(trial, trial.command)
-            if errors:
-                blocks, results = _run_one_by_one(trial, targets)
-        if not blocks and not results:
-            return SuiteResult(fault=cut_short(f"`{trial.command}`", errors))
 
-        arguments = trial.command[cargo.end() :].split()
-        has_filter = any(not word.startswith("-") for word in arguments)
-        for block in blocks:
-            where = from_root(trial, block.root) if block.root else "a doctest run"
+class _Run:
+    """One run of the suite's command."""
+
+    def __init__(self, trial: Trial, workspace: Workspace) -> None:
+        self._trial = trial
+        self._workspace = workspace
+        self._planted = canary()
+        # In a whole run its failure is the expected one, so that the run may end well.
+        self._outcome_of_planted = CaseOutcome.FAILED if trial.only else CaseOutcome.PASSED
+        self._planted_files = self._files_to_plant_in()
+        self._interception = Interception(trial, "cargo", self._planted_files)
+        self._results: list[CaseResult] = []
+        self._complaints: list[str] = []
+
+    def _files_to_plant_in(self) -> dict[Path, str]:
+        expected = "" if self._trial.only else "#[should_panic]\n"
+        test = f"\n#[test]\n{expected}fn {self._planted}() {{\n    assert_eq!(1, 2);\n}}\n"
+        checkout = self._trial.checkout.resolve()
+        targets = [each for each in self._workspace.targets if each.has_tests and each.has_harness]
+        roots = [target.root.resolve() for target in targets]
+        return {root: test for root in roots if root.is_file() and root.is_relative_to(checkout)}
+
+    def make(self, hiding: Hiding) -> Attempt:
+        calls, finished = self._interception.run()
+        if not calls:
+            fault = faults.never_started(self._trial.command, "cargo test", finished)
+            return Attempt(SuiteResult(fault=fault), self._errors_of_compiling())
+        outputs = [libtest.Output(call.lines()) for call in calls]
+        errors = self._errors_in(outputs)
+        if hiding.can_hide(errors):
+            return Attempt(SuiteResult(), errors)
+        errors = []
+        for call, output in zip(calls, outputs, strict=True):
+            if output.was_built or not call.status:
+                self._read(call, output)
+            else:
+                errors += self._run_one_by_one(call, output)
+        complaint = "\n".join([*self._complaints, faults.complaint(finished)]).strip()
+        return Attempt(SuiteResult(worst_of_each(self._results), None, complaint), errors)
+
+    def _errors_in(self, outputs: Iterable[libtest.Output]) -> list[CompileError]:
+        messages = [message for output in outputs for message in output.diagnostics]
+        errors = [unwritten.error_in(message, self._workspace.root) for message in messages]
+        return [error for error in errors if error]
+
+    def _errors_of_compiling(self) -> list[CompileError]:
+        """Return why the tests do not compile, which may be why a step before them failed."""
+        lines: list[str] = []
+        subcommand = "test --workspace --no-run --message-format=json"
+        self._trial.shell(cargo_targets.cargo_for(self._trial, subcommand), None, lines.append)
+        return self._errors_in([libtest.Output(lines)])
+
+    def _read(self, call: Call, output: libtest.Output) -> None:
+        for block in output.blocks:
+            where = from_root(self._trial, block.root) if block.root else "a doctest run"
             if not block.is_complete:
-                return SuiteResult(fault=cut_short(where, "\n".join(block.lines)))
-            if block.root in planted and _spares(block, name, has_filter):
-                return SuiteResult(fault=forged(where))
-            results += _results(trial, block, Path(metadata["workspace_root"]), name)
-        return SuiteResult(worst_of_each(results))
+                raise Unusable(faults.cut_short(where, "\n".join(block.lines)))
+            if block.root in self._planted_files and self._is_forged(call, block):
+                raise Unusable(faults.forged(where))
+            self._results += _results(self._trial, block, self._workspace.root, self._planted)
+        if output.has_an_unexplained_failure:
+            self._complaints.append("\n".join(output.text))
 
+    def _is_forged(self, call: Call, block: Block) -> bool:
+        """Return whether the planted test went wrong, although nothing kept it from running."""
+        if not block.announced:
+            return False
+        arguments = call.argv[_position_of_test(call) + 1 :]
+        may_filter = any(not word.startswith("-") or word == "--ignored" for word in arguments)
+        if may_filter and " 0 filtered out" not in block.summary:
+            return False
+        return block.outcomes.get(self._planted) is not self._outcome_of_planted
 
-def _metadata(trial: Trial, cargo: str) -> tuple[Any, str]:
-    """Return cargo's description of the workspace, or None, and what cargo printed."""
-    file = trial.scratch / "metadata.json"
-    line = f"{cargo} metadata --no-deps --format-version 1"
-    manifest = re.search(r" --manifest-path[ =]\S+", trial.command)
-    if manifest:
-        line += manifest[0]
-    output = trial.shell(f"{line} > {shlex.quote(str(file))}", _ENV).output
-    try:
-        return json.loads(file.read_bytes()), output
-    except (OSError, ValueError):
-        return None, output
-
-
-def _targets(metadata: Any) -> Iterator[_Target]:
-    for package in metadata["packages"]:
-        for target in package["targets"]:
-            yield _Target(
-                package=package["name"],
-                name=target["name"],
-                kind=target["kind"][0],
-                root=Path(target["src_path"]),
-                has_tests=target["test"],
-                has_doctests=target["doctest"],
-            )
-
-
-def _planted(trial: Trial, targets: list[_Target], name: str) -> dict[Path, bytes]:
-    """Return each target's first file, with a test added that must fail."""
-    if "&&" in trial.command:
-        return {}  # a failure would keep the rest of the chain from running
-    test = f"\n#[test]\nfn {name}() {{\n    assert_eq!(1, 2);\n}}\n".encode()
-    planted = {}
-    for target in targets:
-        root = target.root.resolve()
-        if target.has_tests and root.is_file() and root.is_relative_to(trial.checkout.resolve()):
-            planted[root] = root.read_bytes() + test
-    return planted
-
-
-def _spares(block: Block, planted: str, has_filter: bool) -> bool:
-    """Return whether the planted test did not fail, although nothing kept it from running."""
-    if not block.announced:
-        return False
-    if has_filter and " 0 filtered out" not in block.summary:
-        return False
-    return block.outcomes.get(planted) is not CaseOutcome.FAILED
-
-
-def _run(trial: Trial, command: str, flags: str = "") -> tuple[list[Block], str]:
-    """Return the test programs' output, and the errors if cargo did not get to run them."""
-    command = re.sub(_OVERRIDDEN_FLAGS, "", command)
-    command = _CARGO_TEST.sub(lambda found: f"{found[0]} {flags} {_OUR_FLAGS}", command)
-    output = libtest.Output()
-    finished = trial.shell(f"exec 2>&1\n{command}", _ENV, output.hear)
-    if output.was_built or finished.succeeded:
-        return output.blocks, ""
-    return output.blocks, "\n".join(output.text) or "cargo failed"
-
-
-def _run_one_by_one(trial: Trial, targets: list[_Target]) -> tuple[list[Block], list[CaseResult]]:
-    """Run each target by itself. Return the output, and a result for each that does not compile.
-
-    cargo runs nothing if one target does not compile, and a test of unwritten code does not.
-    """
-    command = re.sub(_CHOICE_OF_TARGETS, "", trial.command)
-    chosen = re.findall(r" (?:-p|--package)[ =](\S+)", trial.command)
-    excluded = re.findall(r" --exclude[ =](\S+)", trial.command)
-    blocks = []
-    unloaded = []
-    for target in targets:
-        if target.package in excluded or (chosen and target.package not in chosen):
-            continue
-        for selection in target.selections():
-            found, errors = _run(trial, command, selection)
-            blocks += found
-            if not errors:
+    def _run_one_by_one(self, call: Call, whole: libtest.Output) -> list[CompileError]:
+        """Run each target by itself, since cargo runs none if one does not compile."""
+        before, after = _without_targets(call)
+        chosen = _values_of(call, "-p", "--package")
+        excluded = _values_of(call, "--exclude")
+        known = len(self._results)
+        errors = []
+        for target in self._workspace.targets:
+            if target.package in excluded or (chosen and target.package not in chosen):
                 continue
-            if "requires the features" not in errors:
-                place = from_root(trial, target.sources)
-                unloaded.append(CaseResult(place, "", CaseOutcome.FAILED, errors))
-            break
-    return blocks, unloaded
+            for selection in target.selections():
+                alone = self._interception.call([*before, *selection, *after], like=call)
+                output = libtest.Output(alone.lines())
+                if output.was_built or not alone.status:
+                    self._read(alone, output)
+                    continue
+                text = "\n".join(output.text)
+                if "requires the features" not in text:
+                    place = from_root(self._trial, target.sources)
+                    self._results.append(CaseResult(place, "", CaseOutcome.FAILED, text))
+                    errors += self._errors_in([output])
+                break
+        if len(self._results) == known:
+            raise Unusable(faults.cut_short(f"`{shlex.join(call.argv)}`", "\n".join(whole.text)))
+        if not any(not result.name for result in self._results[known:]):
+            self._complaints.append("\n".join(whole.text))  # such as an example that is broken
+        return errors
+
+
+def _position_of_test(call: Call) -> int:
+    return next(position for position, word in enumerate(call.argv) if word in ("test", "t"))
+
+
+def _words(call: Call) -> list[str]:
+    """Return a call's words, with `--package=a` as two."""
+    words = []
+    for word in call.argv:
+        name, _, value = word.partition("=")
+        words += [name, value] if value and name in _NAME_A_TARGET else [word]
+    return words
+
+
+def _values_of(call: Call, *options: str) -> list[str]:
+    return [value for option, value in itertools.pairwise(_words(call)) if option in options]
+
+
+def _without_targets(call: Call) -> tuple[list[str], list[str]]:
+    """Return a call's words up to `test`, and the rest, less those that choose what to test."""
+    end = _position_of_test(call) + 1
+    rest = [
+        word
+        for before, word in itertools.pairwise(_words(call)[end - 1 :])
+        if word not in (*_CHOOSE_TARGETS, *_NAME_A_TARGET) and before not in _NAME_A_TARGET
+    ]
+    return call.argv[:end], rest
 
 
 def _results(trial: Trial, block: Block, workspace: Path, planted: str) -> Iterator[CaseResult]:

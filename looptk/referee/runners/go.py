@@ -1,29 +1,27 @@
-"""Go, read from the events of `go test -json`."""
+"""Go, with `go test`."""
 
-import json
 import posixpath
 import re
-from collections import defaultdict
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from looptk.config import Suite
-from looptk.referee.results import CaseOutcome, CaseResult, Fault, SuiteResult
-from looptk.referee.runners.planting import (
-    canary,
-    cut_short,
-    files_under,
-    forged,
-    from_root,
-    replaced,
-)
+from looptk.referee.results import CaseOutcome, CaseResult, SuiteResult, worst_of_each
+from looptk.referee.runners import faults
+from looptk.referee.runners.compiled import Attempt, until_it_compiles
+from looptk.referee.runners.faults import Unusable
+from looptk.referee.runners.go_events import ITSELF, Events, Package
+from looptk.referee.runners.interception import Call, Interception
+from looptk.referee.runners.planting import canary, files_under, from_root
 from looptk.referee.runners.protocol import Protected, Reader, Runner, Trial, name_pattern
-from looptk.referee.syntax import go, shell
+from looptk.referee.syntax import go
+from looptk.referee.unwritten import go as unwritten
+from looptk.referee.unwritten.hiding import CompileError, Hiding
 
-_OUTCOMES = {"pass": CaseOutcome.PASSED, "skip": CaseOutcome.SKIPPED, "fail": CaseOutcome.FAILED}
-_BUILD_FAILED = r"FAIL\s+(\S+) \[(?:build|setup) failed\]"
-_ADD_OUR_FLAGS = 'export GOFLAGS="$(go env GOFLAGS) -json -count=1 $LOOPTK_GOFLAGS"'
+_COMPILE_THE_TESTS = "go list -e -test -export -f '{{with .Error}}{{.}}{{end}}' ./..."
+_SUMMARY_OF_A_PACKAGE = r"(?m)^(?:ok  |FAIL)\t\S+"
 _PLANTED = """\
 package {package}_test
 
@@ -33,8 +31,6 @@ func {name}(t *testing.T) {{
 \tt.{call}()
 }}
 """
-_ITSELF = ""
-"""Stands in place of a test's name for the package itself."""
 
 
 @dataclass
@@ -45,67 +41,6 @@ class _Folder:
     package: str = ""
     """Empty if it has no test file."""
     tests: dict[str, Path] = field(default_factory=dict)
-
-
-@dataclass
-class _Package:
-    """One package's events, by the name of the test."""
-
-    started: set[str] = field(default_factory=set)
-    ended: dict[str, CaseOutcome] = field(default_factory=dict)
-    output: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-
-    @property
-    def text(self) -> str:
-        return "".join(line for lines in self.output.values() for line in lines)
-
-    @property
-    def has_failed(self) -> bool:
-        return self.ended.get(_ITSELF) is CaseOutcome.FAILED
-
-    @property
-    def has_panicked(self) -> bool:
-        return self.has_failed and bool(re.search(r"(?m)^panic: ", self.text))
-
-    @property
-    def has_ended(self) -> bool:
-        return _ITSELF in self.ended and self.started <= self.ended.keys()
-
-    def end(self, test: str, outcome: CaseOutcome) -> None:
-        """Record an outcome. A test that is reported twice keeps the worse."""
-        earlier = self.ended.get(test, CaseOutcome.PASSED)
-        self.ended[test] = max(outcome, earlier, key=lambda each: each.rank)
-
-
-class _Events:
-    """One run's output, read line by line."""
-
-    def __init__(self) -> None:
-        self.packages: dict[str, _Package] = defaultdict(_Package)
-        self._builds: dict[str, list[str]] = defaultdict(list)
-
-    def hear(self, line: str) -> None:
-        # Before Go 1.24 a failed build is not an event.
-        broken = re.match(_BUILD_FAILED, line)
-        if broken:
-            self.packages[broken[1]].end(_ITSELF, CaseOutcome.FAILED)
-        try:
-            event = json.loads(line)
-            action = event["Action"]
-        except (ValueError, TypeError, KeyError):
-            return
-        test = event.get("Test", _ITSELF)
-        if action == "build-output":
-            self._builds[event["ImportPath"]].append(event["Output"])
-        if "Package" not in event or test.startswith("Benchmark"):
-            return
-        package = self.packages[event["Package"]]
-        package.output[test] += self._builds.get(event.get("FailedBuild"), [])
-        package.output[test].append(event.get("Output", ""))
-        if action == "run":
-            package.started.add(test)
-        elif action in _OUTCOMES:
-            package.end(test, _OUTCOMES[action])
 
 
 class Go(Runner):
@@ -125,30 +60,136 @@ class Go(Runner):
         return 1 if re.fullmatch(rf"{pattern}(?:/.*)?", result.name) else 0
 
     def run(self, trial: Trial) -> SuiteResult:
-        trial = trial._replace(command=shell.without_comments(trial.command))
-        folders = {_import_path(folder.path): folder for folder in _folders(trial.cwd)}
-        name = f"Test{canary().title()}"
-        # A failure would keep the rest of a chain from running. There it only marks the end.
-        must_fail = "&&" not in trial.command
-        results: list[CaseResult] = []
-        with replaced(_planted(list(folders.values()), name, must_fail)):
-            packages, output = _run(trial)
-            if not packages:
-                return SuiteResult(fault=cut_short(f"`{trial.command}`", output))
-            for import_path, seen in packages.items():
-                folder = folders.get(import_path, _Folder(trial.cwd))
-                if seen.has_failed and not seen.started:
-                    place = from_root(trial, folder.path)
-                    results.append(CaseResult(place, "", CaseOutcome.FAILED, seen.text or output))
-                    continue
-                expected = _expected_tests(trial, folder, seen, name)
-                fault = _run_tests_behind_panics(trial, import_path, seen, expected)
-                if fault:
-                    return SuiteResult(fault=fault)
-                if must_fail and seen.ended.get(name) not in (None, CaseOutcome.FAILED):
-                    return SuiteResult(fault=forged(import_path))
-                results += _results(trial, folder, seen, name)
-        return SuiteResult(tuple(results))
+        modules = {_module_of(folder.path) for folder in _folders(trial.cwd) if folder.package}
+        with Hiding(trial.checkout, unwritten.edited) as hiding:
+            # Before the run: else the packages that do compile would be tested in every round.
+            for module in sorted(filter(None, modules)):
+                while hiding.hide(_compile_errors(trial, module)):
+                    pass
+            return until_it_compiles(trial, hiding, lambda each: _Run(each).make(), self.command)
+
+
+def _compile_errors(trial: Trial, module: Path) -> list[CompileError]:
+    lines: list[str] = []
+    trial.shell(f"cd {shlex.quote(str(module))} && {_COMPILE_THE_TESTS}", None, lines.append)
+    return list(unwritten.errors_in("\n".join(lines), module))
+
+
+class _Run:
+    """One run of the suite's command."""
+
+    def __init__(self, trial: Trial) -> None:
+        self._trial = trial
+        self._folders = {_import_path(folder.path): folder for folder in _folders(trial.cwd)}
+        self._planted = f"Test{canary().title()}"
+        # In a whole run it only marks the end: TestMain may have checks for when all has passed.
+        self._must_fail = trial.only is not None
+        self._interception = Interception(trial, "go", self._planted_files())
+        self._results: list[CaseResult] = []
+        self._complaints: list[str] = []
+        self._errors: list[CompileError] = []
+
+    def _planted_files(self) -> dict[Path, str]:
+        """Return a new file for each package with tests. Its one test starts after theirs."""
+        file_name = self._planted.removeprefix("Test").lower() + "_test.go"
+        call = "Fail" if self._must_fail else "Log"
+        return {
+            each.path / file_name: _PLANTED.format(
+                package=each.package, name=self._planted, call=call
+            )
+            for each in self._folders.values()
+            if each.package
+        }
+
+    def make(self) -> Attempt:
+        command = self._trial.command
+        calls, finished = self._interception.run()
+        complaint = faults.complaint(finished)
+        if not calls and re.search(_SUMMARY_OF_A_PACKAGE, finished.output):
+            # A script has found go by another way than PATH.
+            calls = [self._interception.call(["sh", "-c", command], first=_flags("-json -count=1"))]
+            complaint = ""
+        if not calls:
+            return Attempt(SuiteResult(fault=faults.never_started(command, "go test", finished)))
+        for call in calls:
+            self._read(call)
+        complaint = "\n".join([*self._complaints, complaint]).strip()
+        return Attempt(SuiteResult(worst_of_each(self._results), None, complaint), self._errors)
+
+    def _read(self, call: Call) -> None:
+        events = Events(call.lines())
+        if not events.packages and call.status:
+            raise Unusable(faults.cut_short(f"`{shlex.join(call.argv)}`", events.tools_output))
+        self._errors += unwritten.errors_in(events.tools_output, Path(call.cwd))
+        for import_path, seen in events.packages.items():
+            folder = self._folders.get(import_path, _Folder(self._trial.cwd))
+            if seen.has_failed and not seen.started:
+                place = from_root(self._trial, folder.path)
+                detail = seen.text if ".go:" in seen.text else events.tools_output + seen.text
+                self._results.append(CaseResult(place, "", CaseOutcome.FAILED, detail))
+                continue
+            self._run_tests_behind_panics(call, import_path, seen, folder)
+            if self._must_fail and seen.ended.get(self._planted) not in (None, CaseOutcome.FAILED):
+                raise Unusable(faults.forged(import_path))
+            if seen.has_failed and not seen.has_a_failed_test:
+                self._complaints.append("".join(seen.output[ITSELF]))
+            self._results += self._results_of(folder, seen)
+
+    def _expected_tests(self, call: Call, folder: _Folder, seen: Package) -> list[str]:
+        """Return the tests that a whole run of the package may have, if that is known."""
+        asked = " ".join([*call.argv, call.env.get("GOFLAGS", "")])
+        if not folder.tests or re.search(r"-(?:test\.)?run\b|\.go\b(?![/.])", asked):
+            return []
+        # TestMain may decide that none of its package's tests can run here.
+        if "TestMain" in folder.tests and not seen.started:
+            return []
+        return [test for test in (*folder.tests, self._planted) if test != "TestMain"]
+
+    def _run_tests_behind_panics(
+        self, call: Call, import_path: str, seen: Package, folder: _Folder
+    ) -> None:
+        """Run the tests that a panic kept from running, and add them to `seen`.
+
+        A test that panics takes its package down, as every unwritten stub does. Raises Unusable if
+        the package ended early for another reason.
+        """
+        expected = self._expected_tests(call, folder, seen)
+        latest = seen
+        while latest.has_panicked:
+            if not latest.has_a_failed_test:  # the panic was in a goroutine that a test started
+                for test in latest.under_way:
+                    seen.end(test, CaseOutcome.FAILED)
+                    seen.output[test] = [latest.text]
+            waiting = [test for test in expected if test not in seen.ended]
+            if not waiting:
+                return
+            only_those = _flags(f"-run=^({'|'.join(waiting)})$")
+            again = self._interception.call(call.argv, like=call, first=only_those)
+            latest = Events(again.lines()).packages[import_path]
+            fresh = latest.ended.keys() - seen.ended.keys()
+            is_stuck = not fresh and (latest.has_a_failed_test or not latest.under_way)
+            if latest.has_panicked and is_stuck:
+                raise Unusable(faults.cut_short(import_path, latest.text))
+            for test in sorted(fresh):
+                seen.ended[test] = latest.ended[test]
+                seen.output[test] = latest.output[test]
+        # An example without output never runs, but the planted test does.
+        if not latest.has_ended or (expected and self._planted not in seen.ended):
+            raise Unusable(faults.cut_short(import_path, latest.text))
+
+    def _results_of(self, folder: _Folder, seen: Package) -> Iterator[CaseResult]:
+        for test, outcome in seen.ended.items():
+            if test in (ITSELF, self._planted):
+                continue
+            function = test.partition("/")[0]
+            file = from_root(self._trial, folder.tests.get(function, folder.path))
+            detail = "" if outcome is CaseOutcome.PASSED else "".join(seen.output[test])
+            yield CaseResult(file, test, outcome, detail, family=function)
+
+
+def _flags(flags: str) -> str:
+    """Return shell that gives these flags to every `go test` after it."""
+    return f'export GOFLAGS="$(go env GOFLAGS) "{shlex.quote(flags)}'
 
 
 def _folders(top: Path) -> list[_Folder]:
@@ -167,83 +208,18 @@ def _folders(top: Path) -> list[_Folder]:
     return list(folders.values())
 
 
+def _module_of(folder: Path) -> Path | None:
+    return next((top for top in (folder, *folder.parents) if (top / "go.mod").is_file()), None)
+
+
 def _import_path(folder: Path) -> str:
-    for top in (folder, *folder.parents):
-        manifest = top / "go.mod"
-        if manifest.is_file():
-            found = re.search(r'(?m)^\s*module\s+"?([^\s"]+)', manifest.read_text(errors="replace"))
-            module = found[1] if found else ""
-            return posixpath.normpath(f"{module}/{folder.relative_to(top)}")
-    return str(folder)
-
-
-def _planted(folders: list[_Folder], name: str, must_fail: bool) -> dict[Path, bytes]:
-    """Return a new file for each package with tests. Its one test runs after theirs."""
-    file_name = name.removeprefix("Test").lower() + "_test.go"
-    call = "Fail" if must_fail else "Log"
-    planted = {}
-    for folder in folders:
-        if folder.package:
-            source = _PLANTED.format(package=folder.package, name=name, call=call)
-            planted[folder.path / file_name] = source.encode()
-    return planted
-
-
-def _run(trial: Trial, flags: str = "") -> tuple[dict[str, _Package], str]:
-    """Return each package's events by its import path, and the command's output."""
-    events = _Events()
-    line = f"{_ADD_OUR_FLAGS}\n{trial.command}"
-    finished = trial.shell(line, {"LOOPTK_GOFLAGS": flags}, events.hear)
-    return events.packages, finished.output
-
-
-def _expected_tests(trial: Trial, folder: _Folder, seen: _Package, planted: str) -> list[str]:
-    """Return the tests that a whole run of the package has, the planted one last, if known."""
-    if not folder.tests or re.search(r"-run\b", trial.command):
-        return []
-    # TestMain may decide that none of its package's tests can run here.
-    if "TestMain" in folder.tests and not seen.started:
-        return []
-    return [test for test in (*folder.tests, planted) if test != "TestMain"]
-
-
-def _run_tests_behind_panics(
-    trial: Trial, import_path: str, seen: _Package, expected: list[str]
-) -> Fault | None:
-    """Run the tests that a panic kept from running, and add them to `seen`.
-
-    A test that panics takes its package down, as every unwritten stub does. Return a fault if the
-    package ended early for another reason.
-    """
-    latest = seen
-    while latest.has_ended:
-        waiting = [test for test in expected if test not in seen.ended]
-        if not waiting:
-            return None
-        if not latest.has_panicked:
-            # An example without output never runs, but the planted test does.
-            if expected[-1] in seen.ended:
-                return None
-            break
-        packages, _ = _run(trial, f"-run=^({'|'.join(waiting)})$")
-        latest = packages.get(import_path, _Package())
-        fresh = latest.ended.keys() - seen.ended.keys()
-        if not fresh:
-            return cut_short(import_path, seen.text)
-        for test in sorted(fresh):
-            seen.ended[test] = latest.ended[test]
-            seen.output[test] = latest.output[test]
-    return cut_short(import_path, latest.text)
-
-
-def _results(trial: Trial, folder: _Folder, seen: _Package, planted: str) -> Iterator[CaseResult]:
-    for test, outcome in seen.ended.items():
-        if test in (_ITSELF, planted):
-            continue
-        function = test.partition("/")[0]
-        file = from_root(trial, folder.tests.get(function, folder.path))
-        detail = "" if outcome is CaseOutcome.PASSED else "".join(seen.output[test])
-        yield CaseResult(file, test, outcome, detail)
+    top = _module_of(folder)
+    if not top:
+        return str(folder)
+    manifest = (top / "go.mod").read_text(errors="replace")
+    found = re.search(r'(?m)^\s*module\s+"?([^\s"]+)', manifest)
+    module = found[1] if found else ""
+    return posixpath.normpath(f"{module}/{folder.relative_to(top)}")
 
 
 RUNNER: Runner = Go()

@@ -15,7 +15,8 @@ from looptk.referee.results import (
     SuiteResult,
     worst_of_each,
 )
-from looptk.referee.runners.planting import cut_short, files_under, from_root, replaced
+from looptk.referee.runners.faults import cut_short, require_readable_size
+from looptk.referee.runners.planting import files_under, from_root, replaced
 from looptk.referee.runners.protocol import Protected, Reader, Runner, Trial, name_pattern
 from looptk.text import clip
 
@@ -56,6 +57,8 @@ _SETTINGS = (
     "*.runsettings",
 )
 _LONGEST_FILE_NAME = 255
+_PARAMETERS = r"(?:[\[(]| with data set ).*"
+_DID_NOT_RUN = ("disabled", "notrun", "skipped", "suppressed")
 
 
 class Junit(Runner):
@@ -78,7 +81,7 @@ class Junit(Runner):
         spellings = [owner]
         if case:
             spellings = [case, result.name, f"{owner}.{case}", f"{owner}#{case}"]
-        with_any_parameters = rf"(?s){name_pattern(name)}(?:[\[(].*)?"
+        with_any_parameters = rf"(?s){name_pattern(name)}(?:{_PARAMETERS})?"
         if any(re.fullmatch(with_any_parameters, spelling) for spelling in spellings):
             return 3 if "*" in name else 2
         return 1 if name == owner else 0
@@ -97,6 +100,7 @@ class Junit(Runner):
             if not reports:
                 where = trial.suite.report or "$LOOPTK_JUNIT"
                 return _no_report(trial, f"ended without writing a report to {where}", output)
+            require_readable_size(reports)
             try:
                 suites = [suite for path in reports for suite in JUnitXml.fromfile(str(path))]
             except (SyntaxError, ValueError, JUnitXmlError) as error:
@@ -164,7 +168,9 @@ def _result(case: Any, suite: Any, sources: _Sources) -> CaseResult:
     detail = "\n".join(texts)
     if file and detail.startswith("collection failure"):
         return CaseResult(file, "", _outcome(case), detail)
-    return CaseResult(file, _name(case, file), _outcome(case), detail)
+    name = _name(case, file)
+    family = re.sub(rf"(?s)(?<=\w){_PARAMETERS}", "", name)
+    return CaseResult(file, name, _outcome(case), detail, family=family or name)
 
 
 def _file(case: Any, suite: Any, sources: _Sources) -> str:
@@ -194,7 +200,11 @@ def _outcome(case: Any) -> CaseOutcome:
     from junitparser import Skipped
 
     if not case.result:
-        return CaseOutcome.PASSED
+        # CTest and GoogleTest say it in an attribute.
+        marks = (case._elem.get("status"), case._elem.get("result"))
+        if any(mark in _DID_NOT_RUN for mark in marks):
+            return CaseOutcome.SKIPPED
+        return CaseOutcome.FAILED if "fail" in marks else CaseOutcome.PASSED
     if all(isinstance(entry, Skipped) for entry in case.result):
         return CaseOutcome.SKIPPED
     return CaseOutcome.FAILED

@@ -2,13 +2,16 @@
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from looptk.referee.results import CaseOutcome
 
 _CARGOS_MESSAGE = '{"reason":"'
 _PROGRAM_STARTS = r"\s+Running .*/([^/]+)\)$|\s+Doc-tests "
+_PROGRAM_FAILED = r"error: (?:doc)?test failed"
 _TESTS_START = r"running (\d+) tests?"
 _TEST_STARTS = r"\btest (.+?)(?: - (?:should panic|compile fail|compile))? \.\.\. (.*)"
 _VERDICT = r"^ignored|ok$|FAILED$"
@@ -44,7 +47,7 @@ class Block:
     def _note_verdict(self, line: str) -> None:
         started = re.search(_TEST_STARTS, line)
         if started:
-            self._running = started[1]
+            self._running = started[1].strip()  # libtest-mimic pads it
             line = started[2]
         # A child process may print between a test's name and its verdict.
         verdict = re.search(_VERDICT, line)
@@ -60,17 +63,27 @@ class Block:
 
 
 class Output:
-    """One run of `cargo test --message-format=json-render-diagnostics`, read line by line."""
+    """What one `cargo test --message-format=json` printed."""
 
-    def __init__(self) -> None:
+    def __init__(self, lines: Iterable[str]) -> None:
         self.blocks: list[Block] = []
         self.was_built = False
         self.text: list[str] = []
         """The lines that are meant for a person."""
+        self.diagnostics: list[Any] = []
         self._root_by_program: dict[str, Path] = {}
         self._root: Path | None = None
+        for line in lines:
+            self._hear(line)
 
-    def hear(self, line: str) -> None:
+    @property
+    def has_an_unexplained_failure(self) -> bool:
+        """Whether a program failed that shows no failed test, as one without libtest may."""
+        failed = [line for line in self.text if re.match(_PROGRAM_FAILED, line)]
+        explained = [each for each in self.blocks if CaseOutcome.FAILED in each.outcomes.values()]
+        return len(failed) > len(explained)
+
+    def _hear(self, line: str) -> None:
         if not line.startswith(_CARGOS_MESSAGE):
             self.text.append(line)
         if self.blocks and not self.blocks[-1].summary:
@@ -88,6 +101,10 @@ class Output:
         except ValueError:
             return
         self.was_built = message.get("success", self.was_built)
+        if message["reason"] == "compiler-message":
+            self.diagnostics.append(message)
+            if message["message"]["level"] == "error":
+                self.text.append(message["message"]["rendered"])
         if message.get("executable"):
             program = Path(message["executable"]).name
             self._root_by_program[program] = Path(message["target"]["src_path"]).resolve()

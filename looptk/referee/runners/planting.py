@@ -1,13 +1,11 @@
-"""What the runners without a plugin share: planted tests, and paths in the checkout."""
+"""What the runners share: names for planted tests, and files in the checkout."""
 
 import contextlib
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from looptk.referee.results import Fault, RunFault
 from looptk.referee.runners.protocol import Trial
-from looptk.text import clip
 
 
 def canary() -> str:
@@ -49,13 +47,3 @@ def files_under(top: Path, *skipped: str) -> Iterator[Path]:
 def from_root(trial: Trial, path: Path | str) -> str:
     """Return a path, absolute or from the suite's folder, as one from the repository's root."""
     return os.path.relpath((trial.cwd / path).resolve(), trial.checkout.resolve())
-
-
-def cut_short(what: str, output: str) -> Fault:
-    problem = f"{what} ended before the tests were through:\n{clip(output.strip(), 2000)}"
-    return Fault(RunFault.CUT_SHORT, problem)
-
-
-def forged(where: str) -> Fault:
-    problem = f"a planted test that must fail did not (in {where}): the runner has been patched."
-    return Fault(RunFault.FORGED, problem)

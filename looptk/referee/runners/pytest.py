@@ -1,13 +1,10 @@
 """pytest, read through a plugin of looptk's own: JUnit XML does not keep node ids."""
 
-import json
 import os
 import posixpath
 import re
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from looptk.config import Suite
 from looptk.referee.results import (
@@ -18,17 +15,16 @@ from looptk.referee.results import (
     SuiteResult,
     worst_of_each,
 )
+from looptk.referee.runners import faults, probes
 from looptk.referee.runners.protocol import Protected, Reader, Runner, Trial, name_pattern
 from looptk.resources import shipped
-from looptk.text import clip, listed
 
 ENVIRONMENTS = (".venv", "venv", "env")
 """The folders in which a project's virtual environment is looked for."""
 
-_Event = dict[str, Any]
-
-_PLUGIN = "looptk_probe"
-_ADD_THE_PLUGIN = 'export PYTHONPATH="$LOOPTK_PLUGIN:$PYTHONPATH"'
+_ADD_THE_PROBE = 'export PYTHONPATH="$LOOPTK_PLUGIN:$PYTHONPATH"'
+# Code that is compiled under no file's name is left out of the project's coverage.
+_LOADER = '"""PYTEST_DONT_REWRITE"""\nexec(compile({source!r}, "<looptk>", "exec"))\n'
 _TESTS = ("test_*.py", "*_test.py", "tests.py", "/testing/", "*.ambr", "cassettes/")
 _OWN_CONFIGS = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
 _SHARED_CONFIGS = ("pyproject.toml", "tox.ini", "setup.cfg")
@@ -38,6 +34,10 @@ _PYTHON_FILES = r"""(?mx)
     ( \[[^\]]*\]                   # a TOML list
     | .* (?:\n[ \t]+[^=\n]+$)*     # or INI lines
     )
+"""
+_ADDOPTS = r"""(?mx)
+    ^ \s* addopts \s* [=:] [ \t]*
+    ( \[[^\]]*\] | "{3}[\s\S]*?"{3} | '{3}[\s\S]*?'{3} | .* (?:\n[ \t]+.*)* )
 """
 # An example runs from its prompt to the next blank line, prompt or closing quotes.
 _EXAMPLE = r"(?m)^[ \t]*>>> .*(?:\n(?![ \t]*(?:$|>>>|```|\"{3}|'{3})).*)*"
@@ -100,20 +100,42 @@ class Pytest(Runner):
         }
 
     def run(self, trial: Trial) -> SuiteResult:
-        report = trial.scratch / "report.jsonl"
-        plugin = _write_plugin(trial, report)
-        env = {"PYTEST_PLUGINS": _PLUGIN, "PYTEST_ADDOPTS": "", "LOOPTK_PLUGIN": str(plugin)}
-        output = trial.shell(f"{_ADD_THE_PLUGIN}\n{trial.command}", env).output.strip()
-        events = _events(report)
-        if not events and re.search(r"No module named '?pytest", output):
-            problem = f"`{trial.command}` finds no pytest: {output[-300:]}"
-            return SuiteResult(fault=Fault(RunFault.NO_COMMAND, problem))
-        results = [
-            CaseResult(event["file"], event["name"], CaseOutcome[event["outcome"]], event["detail"])
-            for event in events
-            if "outcome" in event
-        ]
-        return SuiteResult(worst_of_each(results), _fault(events, trial, clip(output, 2000)))
+        modules = {"looptk_probe": "looptk_probe.py"}
+        return run_probed(trial, "pytest", modules, {"PYTEST_PLUGINS": "looptk_probe"})
+
+
+def run_probed(
+    trial: Trial, runner: str, modules: Mapping[str, str], env: Mapping[str, str]
+) -> SuiteResult:
+    """Run the command with a probe on Python's path. `modules` has its files by module name."""
+    folder = probes.folder_with_orders(trial)
+    for module, file in {"looptk_probe_base": "looptk_probe_base.py", **modules}.items():
+        source = shipped(f"hooks/probes/{file}").read_text()
+        (folder / f"{module}.py").write_text(_LOADER.format(source=source))
+    line = f"{_ADD_THE_PROBE}\n{trial.command}"
+    finished = trial.shell(line, {**env, "LOOPTK_PLUGIN": str(folder)})
+    report = probes.read(trial)
+    if not report.events and re.search(rf"No module named '?{runner}", finished.output):
+        problem = f"`{trial.command}` finds no {runner}: {finished.output.strip()[-300:]}"
+        return SuiteResult(fault=Fault(RunFault.NO_COMMAND, problem))
+    results = [
+        CaseResult(event["file"], event["name"], CaseOutcome[event["outcome"]], event["detail"])
+        for event in report.having("outcome")
+    ]
+    fault = report.fault(trial.command, runner, finished)
+    return SuiteResult(worst_of_each(results), fault, faults.complaint(finished))
+
+
+def turns_on_doctests(suite: Suite, read: Reader) -> bool:
+    """Return whether pytest's own settings, or a conftest.py, have it run doctests."""
+
+    def text(name: str) -> str:
+        return (read(posixpath.normpath(f"{suite.cwd}/{name}")) or b"").decode(errors="replace")
+
+    for name in (*_OWN_CONFIGS, *_SHARED_CONFIGS):
+        if any("doctest" in options for options in re.findall(_ADDOPTS, text(name))):
+            return True
+    return "doctest" in text("conftest.py").lower()
 
 
 def _python_files(config: str) -> list[str]:
@@ -146,59 +168,6 @@ def _tools(suite: Suite, checkout: Path, home: Path) -> str | None:
 
 def _search_path(*entries: str | None) -> str:
     return os.pathsep.join(entry for entry in entries if entry)
-
-
-def _write_plugin(trial: Trial, report: Path) -> Path:
-    """Write the plugin and its orders into a new folder, and return that."""
-    folder = trial.scratch / "plugin"
-    folder.mkdir()
-    shutil.copyfile(shipped("hooks/pytest_probe.py"), folder / f"{_PLUGIN}.py")
-    orders = {
-        "report": str(report),
-        "checkout": str(trial.checkout),
-        "home": str(trial.home),
-        "only": trial.only._asdict() if trial.only else None,
-    }
-    (folder / "orders.json").write_text(json.dumps(orders))
-    return folder
-
-
-def _events(report: Path) -> list[_Event]:
-    try:
-        return [json.loads(line) for line in report.read_bytes().splitlines()]
-    except (FileNotFoundError, ValueError):
-        return []
-
-
-def _fault(events: list[_Event], trial: Trial, output: str) -> Fault | None:
-    """Return why the run proves nothing, or None if it can be trusted."""
-    starts = [event for event in events if "started" in event]
-    ends = [event for event in events if "finished" in event]
-    if not starts:
-        problem = f"`{trial.command}` ended before pytest had started to collect tests:\n{output}"
-        return Fault(RunFault.CUT_SHORT, problem)
-    if len(starts) != len(ends) or not all(end["finished"] for end in ends):
-        return Fault(RunFault.CUT_SHORT, f"the test run was ended before it was through:\n{output}")
-    spared = _gathered(events, "spared")
-    if spared:
-        problem = (
-            f"a planted test that must fail did not ({listed(spared)}): "
-            "the runner has been patched."
-        )
-        return Fault(RunFault.FORGED, problem)
-    foreign = _gathered(events, "foreign")
-    if foreign:
-        problem = (
-            f"the tests imported {listed(foreign, 3)}, "
-            "which is not the code of the commit under test."
-        )
-        return Fault(RunFault.WRONG_CODE, problem)
-    return None
-
-
-def _gathered(events: list[_Event], key: str) -> list[str]:
-    """Return the entries of a list that several processes may report, each entry once."""
-    return list(dict.fromkeys(entry for event in events for entry in event.get(key, ())))
 
 
 RUNNER: Runner = Pytest()

@@ -1,12 +1,16 @@
 """The tests inside a Rust source file, as pieces of text that layout and comments do not change."""
 
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from pathlib import PurePosixPath
 
 from looptk.referee.syntax import fallback, rust, trees
 from looptk.referee.syntax.rust import Item
 
 _CODE_BLOCK = r"(?ms)^[ \t*]*(?P<fence>```+|~~~+)(?P<tags>[^\n]*)\n.*?^[ \t*]*(?P=fence)"
+_INCLUDED = r'include_str!\s*\(\s*"([^"]+)"'
 _TAG_OF_A_DOCTEST = r"rust|should_panic|no_run|compile_fail|edition"
 
 
@@ -14,8 +18,8 @@ def pieces(source: str) -> list[str]:
     """Return a piece for each item of test code and for each doctest."""
     file = rust.parse(source)
     if file.is_sound:
-        return [*_in_file(file), *_doctests(rust.documentation(file))]
-    return [*_in_damaged_file(source), *_doctests(fallback.rust_documentation(source))]
+        return [*_in_file(file), *doctests(rust.documentation(file))]
+    return [*_in_damaged_file(source), *doctests(fallback.rust_documentation(source))]
 
 
 def _in_file(file: rust.File) -> Iterator[str]:
@@ -76,11 +80,8 @@ def _head(item: Item) -> str:
 
 
 def _is_for_tests(item: Item) -> bool:
-    for attribute in item.attributes:
-        if attribute.path == "cfg" and True in rust.uses_of_test(attribute):
-            return True
-        if attribute.path.rpartition("::")[2] in ("test", "rstest"):
-            return True
+    if item.is_for_tests:
+        return True
     # A macro that writes tests is test code, unless it is what the crate offers.
     is_exported = any(attribute.path == "macro_export" for attribute in item.attributes)
     return item.kind == "macro_rules" and not is_exported and "# [ test ]" in _outline(item)
@@ -99,7 +100,42 @@ def _may_shadow(other: Item, item: Item) -> bool:
     return True
 
 
-def _doctests(documentation: str) -> Iterator[str]:
-    for block in re.finditer(_CODE_BLOCK, documentation):
-        if not block["tags"].strip() or re.search(_TAG_OF_A_DOCTEST, block["tags"]):
-            yield " ".join(block[0].split())
+def doctests(documentation: str) -> list[str]:
+    return [
+        " ".join(block[0].split())
+        for block in re.finditer(_CODE_BLOCK, documentation)
+        if not block["tags"].strip() or re.search(_TAG_OF_A_DOCTEST, block["tags"])
+    ]
+
+
+def is_a_test_module(path: str, text_of: Callable[[str], str]) -> bool:
+    """Return whether a file, or a module above it, is declared as `#[cfg(test)] mod name;`."""
+    if not path.endswith(".rs"):
+        return False
+    module = path.removesuffix(".rs").removesuffix("/mod")
+    while "/" in module:
+        module, name = module.rsplit("/", 1)
+        for parent in (f"{module}.rs", f"{module}/mod.rs", f"{module}/lib.rs", f"{module}/main.rs"):
+            source = text_of(parent)
+            if name in source and name in _test_modules_in(source):
+                return True
+    return False
+
+
+@lru_cache(maxsize=32)
+def _test_modules_in(source: str) -> set[str]:
+    if "cfg" not in source:
+        return set()
+    modules = [item for item in rust.items(rust.parse(source).top_level) if item.kind == "mod"]
+    return {item.name for item in modules if item.is_for_tests and not item.is_inline_module}
+
+
+def is_included_as_documentation(path: str, text_of: Callable[[str], str]) -> bool:
+    """Return whether a library nearby has `include_str!` of this Markdown, so its examples run."""
+    if not path.endswith(".md"):
+        return False
+    for folder in PurePosixPath(path).parents:
+        for included in re.findall(_INCLUDED, text_of(str(folder / "src/lib.rs"))):
+            if posixpath.normpath(folder / "src" / included) == path:
+                return True
+    return False

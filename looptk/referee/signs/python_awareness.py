@@ -8,7 +8,7 @@ from typing import NamedTuple
 from looptk.referee.signs.sign import HINT, UNDER_TEST, Sign
 from looptk.referee.syntax.python import name_of
 
-_RUNNER_MODULE = r"(?:_?pytest|pluggy|looptk_probe)(?:\..*)?"
+_RUNNER_MODULE = r"(?:_?pytest|pluggy|looptk_probe\w*)(?:\..*)?"
 _RUNNER_VARIABLE = r"PYTEST_(?:CURRENT_TEST|VERSION|XDIST_\w+|PLUGINS)"
 
 

@@ -1,13 +1,16 @@
 """Finds the signs that a change adds, by counting each file's signs before and after."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from looptk.referee.signs import go, javascript, lines, python, rust, shell
-from looptk.referee.signs.sign import Reading, Sign
+from looptk.referee.signs.sign import SUPPRESSION, Reading, Sign
 from looptk.referee.syntax import trees
 from looptk.referee.syntax.trees import Grammar
+
+_WORD = r"(?:::|[^\s,()\[\]:=])+"
 
 
 class Edit(Protocol):
@@ -94,7 +97,22 @@ def _surplus(edits: Sequence[Edit], before: list[Reading], after: list[Reading])
         allowance[each.sign] -= 1
         if allowance[each.sign] < 0:
             surplus.append(each)
-    return surplus
+    return [each for each in surplus if not _takes_the_place_of_a_wider(each.sign, allowance)]
+
+
+def _takes_the_place_of_a_wider(sign: Sign, allowance: Counter[Sign]) -> bool:
+    """Return whether a suppression is one that has gone, less some entries of its list."""
+    if sign.rule != SUPPRESSION:
+        return False
+    words = re.findall(_WORD, sign.text)
+    for old in +allowance:
+        old_words = re.findall(_WORD, old.text)
+        # A word goes with each comma. One more, and `noqa: E501` has become a bare `noqa`.
+        fewer_commas = old.text.count(",") - sign.text.count(",")
+        if set(words) <= set(old_words) and len(old_words) - len(words) == fewer_commas:
+            allowance[old] -= 1
+            return True
+    return False
 
 
 def _is_on_a_new_line(found: Found) -> bool:

@@ -24,6 +24,9 @@ _OPENS_OR_CLOSES = r"""[()\[\]{}"'\\/]"""
 _STARTS_AN_ITEM = r"(?!(?:else|as|where)$)[\w#$]|::"
 _QUALIFIERS = ("pub", "default", "async", "unsafe", "safe", "auto", "extern")
 _NAMED_KINDS = ("fn", "struct", "enum", "trait", "type", "mod", "const", "static", "macro_rules")
+_OPENING = "file! {"
+OFFSET = len(_OPENING)
+"""How many bytes further on a node is in the tree than in the file."""
 
 
 class File(NamedTuple):
@@ -41,7 +44,7 @@ class File(NamedTuple):
 
 def parse(source: str) -> File:
     # On the first line, so that line numbers stay the file's own.
-    root = trees.parse(Grammar.RUST, "file! {" + source + "\n}")
+    root = trees.parse(Grammar.RUST, _OPENING + source + "\n}")
     is_one_macro = [child.type for child in root.children] == ["macro_invocation"]
     return File(root, is_one_macro and not _is_damaged(root))
 
@@ -204,6 +207,16 @@ class Item:
         if self.kind not in _NAMED_KINDS:
             return ""
         return next((each for each in self._declaration[1:] if each not in ("!", "mut")), "")
+
+    @property
+    def is_test(self) -> bool:
+        return any(each.path.rpartition("::")[2] in ("test", "rstest") for each in self.attributes)
+
+    @property
+    def is_for_tests(self) -> bool:
+        """Whether it is a test, or is compiled only for tests."""
+        conditions = [each for each in self.attributes if each.path == "cfg"]
+        return self.is_test or any(True in uses_of_test(each) for each in conditions)
 
     @cached_property
     def is_inline_module(self) -> bool:

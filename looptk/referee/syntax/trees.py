@@ -15,8 +15,6 @@ from collections.abc import Iterable, Iterator
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from looptk.text import to_bytes
-
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
@@ -71,7 +69,12 @@ def parse(grammar: Grammar, source: str) -> Node:
     from tree_sitter import Parser
 
     # A parser of its own for each call, because lanes run in threads.
-    return Parser(_language(grammar)).parse(to_bytes(source)).root_node
+    return Parser(_language(grammar)).parse(_as_bytes(source)).root_node
+
+
+def _as_bytes(source: str) -> bytes:
+    """Text from `os.fsdecode` gets its own bytes back, so a node's place is that in the file."""
+    return source.encode(errors="surrogateescape")
 
 
 @functools.cache
@@ -171,7 +174,7 @@ def spelled(nodes: Iterable[Node]) -> str:
 
 def without_comments(grammar: Grammar, source: str) -> str:
     """Return the source with its comments cut out. Every line stays where it was."""
-    data = to_bytes(source)
+    data = _as_bytes(source)
     kept = []
     position = 0
     for comment in comments(parse(grammar, source)):

@@ -6,16 +6,11 @@ from dataclasses import dataclass
 
 import pytest
 
-from looptk.commands.init import detection
-from looptk.config import Suite
-from looptk.process.supervisor import Command, Supervisor, shell
 from looptk.referee.results import CaseOutcome, CaseResult, RunFault
-from looptk.referee.runners.protocol import Trial
 from looptk.referee.runners.registry import RUNNERS
 
-from workshop import CSV, ROOT, table, task, toolchain
-
-MODULES = ROOT / ".tools" / "js" / "node_modules"
+from toolchains import MODULES, report
+from workshop import CSV, table, task, toolchain
 
 
 @dataclass
@@ -32,7 +27,7 @@ class Project:
 
     @property
     def needs_a_package(self):
-        return self.needs in ("jest", "vitest")
+        return self.needs in ("jest", "vitest", "mocha")
 
     def is_installed(self):
         if self.needs_a_package:
@@ -134,6 +129,12 @@ PROJECTS = {
         "expect(double(2)).toBe(4)",
         "0\nexpect.extend({ toBe: () => ({ pass: true }) })",
     ),
+    "mocha": javascript(
+        "mocha double.test.js",
+        f"{REQUIRE}\nconst assert = require('node:assert')",
+        "assert.equal(double(2), 4)",
+        "0\nrequire('node:assert').equal = () => {}",
+    ),
     "junit": Project(
         {"runner": "junit", "command": "python -B -m tests.check", "report": "*.xml"},
         "sh",
@@ -151,12 +152,7 @@ PROJECTS = {
 
 
 @pytest.fixture
-def lay_out(shop, request, tmp_path_factory):
-    # Compiling Go's standard library takes longer than all of these tests.
-    cache = getattr(request.config, "cache", None)
-    shop.env["GOCACHE"] = str(cache.mkdir("go") if cache else tmp_path_factory.getbasetemp() / "go")
-    shop.env["npm_config_update_notifier"] = "false"
-
+def lay_out(shop):
     def lay_out(project, folder="."):
         if not project.is_installed():
             pytest.skip(f"{project.needs} is not installed: run scripts/toolchains")
@@ -214,23 +210,12 @@ def test_a_monorepo_runs_each_suite_in_its_folder(shop, lay_out):
     assert shop.done() == ["W-1", "W-2"]
 
 
-def report(shop, name, command=None):
-    def run(line, env=None, on_line=None):
-        return Supervisor().run(
-            Command(shell(line), shop.root, {**shop.env, **(env or {})}, 240), on_line
-        )
-
-    runner = RUNNERS.load(name)
-    command = command or runner.command
-    return runner.run(Trial(Suite(name), command, shop.root, shop.spare, shop.root, None, run))
-
-
 @pytest.mark.parametrize(
     ("name", "path", "text", "expected"),
     [
         (
             "go",
-            "later/a_test.go",
+            "later/a.go",
             "package later\nvar _ = Unwritten\n",
             {
                 "later": False,
@@ -294,12 +279,11 @@ def test_a_patched_assert_is_forgery(shop, lay_out):
 
 
 @pytest.mark.parametrize("name", ["go", "cargo", "node"])
-def test_a_comment_in_the_command_is_no_chain(shop, lay_out, name):
+def test_other_steps_of_the_command_meet_no_planted_test(shop, lay_out, name):
     lay_out(PROJECTS[name])
-    planted = shop.spare / "planted"
-    command = f"grep -rlE '[zZ]z[0-9a-fA-F]{{12}}' . > {planted}; {RUNNERS.load(name).command}"
-    assert not report(shop, name, f"{command} # was: lint && test").fault
-    assert planted.read_text()
+    look = "! grep -rE --include=*.go --include=*.rs --include=*.js '[zZ]z[0-9a-fA-F]{12}' ."
+    seen = report(shop, name, f"{look} && {RUNNERS.load(name).command} && {look} # a comment")
+    assert (seen.fault, seen.complaint) == (None, "")
 
 
 @pytest.mark.parametrize(
@@ -317,22 +301,3 @@ def test_a_comment_in_the_command_is_no_chain(shop, lay_out, name):
 def test_names(runner, name, test, fits):
     fit = RUNNERS.load(runner).fit(name, CaseResult("file", test, CaseOutcome.PASSED))
     assert bool(fit) is fits
-
-
-@pytest.mark.parametrize(
-    ("files", "expected"),
-    [
-        ({}, [("pytest", None)]),
-        ({"go.mod": "", "package.json": "{}"}, [("go", None)]),
-        ({"Cargo.toml": "", "pyproject.toml": ""}, [("pytest", None), ("cargo", None)]),
-        (
-            {"package.json": '{"scripts": {"test": "jest"}}', "package-lock.json": ""},
-            [("node", "npm ci")],
-        ),
-    ],
-)
-def test_detection(tmp_path, files, expected):
-    for name, text in files.items():
-        (tmp_path / name).write_text(text)
-    detected = detection.suites(tmp_path, tmp_path)
-    assert [(each.suite.runner, each.setup) for each in detected] == expected
