@@ -18,6 +18,9 @@ def table_row(figure):
 
 
 def main(names):
+    if names[:1] == ["replay"]:  # it takes arguments, and is no part of a whole run
+        import_module("benchmarks.replay").main(names[1:])
+        return
     unknown = [name for name in names if name not in NAMES]
     if unknown:
         sys.exit(f"No benchmark is called {', '.join(unknown)}. There are: {', '.join(NAMES)}")

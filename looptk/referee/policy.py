@@ -255,7 +255,7 @@ class Policy:
     @cached_property
     def _runs_doctests(self) -> bool:
         """Whether a test command or a gate runs them. A build of the docs is neither."""
-        commands = [*self.config.commands, *map(command_of, self.config.tests)]
+        commands = [*self.config.shell_gates.values(), *map(command_of, self.config.tests)]
         if any("doctest" in line for line in commands):
             return True
         if any(re.search(_ASKS_FOR_DOCTESTS, self._text(path)) for path in self.named.files):

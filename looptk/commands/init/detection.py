@@ -20,6 +20,8 @@ _RUN_IN_A_MAKEFILE = {
     "cargo": r"(?i)\bcargo[)}]? test\b",
 }
 _RECIPE = r"(?m)^{target}\s*:(?!=)(?P<needs>.*)(?P<lines>(?:\n(?:\t.*|#.*|))*)"
+# In a checkout of looptk's, an install would point the person's environment there.
+_MAKES_ENVIRONMENTS = r"\b(?:install|sync|docker|venv|tox)\b|--python\b"
 _NO_SUITE_OF_THEIR_OWN = r"\..*|docs?|examples?|benche?s|benchmarks?|fuzz|vendor|node_modules"
 _PROSE = ("", ".md", ".rst", ".txt", ".csv", ".yaml", ".yml")
 _JVM = {
@@ -110,8 +112,7 @@ def _through_make(folder: Path, direct: Guess) -> list[Guess]:
     names = rule["needs"].partition("#")[0].split()
     needed = [re.search(_RECIPE.format(target=re.escape(name)), makefile) for name in names]
     recipes = "".join(each["lines"] for each in (rule, *needed) if each)
-    # In a checkout of looptk's, an install would point the person's environment there.
-    if not re.search(mention, recipes) or re.search(r"\b(?:install|sync|docker|venv)\b", recipes):
+    if not re.search(mention, recipes) or re.search(_MAKES_ENVIRONMENTS, recipes):
         return []
     return [replace(direct, suite=replace(direct.suite, command="make test"), how="the Makefile")]
 

@@ -102,7 +102,8 @@ class Hooks:
             name = "prek"
             found = preks_place and shutil.which(preks_place[1])
             program = shlex.quote(found or "prek")
-        yield Hook(f"{kind} hook ({name})", f"SKIP={','.join(_SKIPPED)} {program} run {options}")
+        skip = f'SKIP="{",".join(_SKIPPED)}${{SKIP:+,$SKIP}}"'
+        yield Hook(f"{kind} hook ({name})", f"{skip} {program} run {options}")
 
     def _husky(self, kind: Kind) -> Iterator[Hook]:
         path = f".husky/{kind}"
