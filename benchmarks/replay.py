@@ -114,7 +114,7 @@ class Replay:
             file = self.root / path
             file.unlink(missing_ok=True)
             if content is not None:
-                file.parent.mkdir(parents=True, exist_ok=True)
+                self.git("checkout", "--quiet", commit, "--", path)  # for its mode
                 file.write_bytes(content)
         self.git("add", "--force", "--all", "--", *tests)
         self.git("commit", "--quiet", "--allow-empty", "--message", "test: the tests come first")

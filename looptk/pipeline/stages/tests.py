@@ -10,7 +10,7 @@ from looptk.referee import links, new_tests, verify
 from looptk.referee.executor import SuiteRequest
 from looptk.referee.guard import Ruling, content
 from looptk.referee.policy import TESTS
-from looptk.referee.results import CaseResult, Objection, SuiteRun
+from looptk.referee.results import CaseOutcome, CaseResult, Objection, SuiteRun
 from looptk.state.table import as_text
 from looptk.task import prompts
 from looptk.task.task import Task
@@ -56,11 +56,11 @@ class Tests(Stage):
         paths = {change.path for change in submission.changes}
         new = new_tests.found(before, seen, paths)
         sources = {path: task.objects.read(tree, path) or b"" for path in paths}
-        objections = new_tests.judge(new, sources, trunk.config)
+        tests = [result for result in new if result.outcome is not CaseOutcome.UNBUILT]
+        objections = new_tests.judge(tests, sources, trunk.config)
         if objections:
             return objections
-        task.remember(found=_linking_cells(new, paths))
-        # In a compiled language, a test that does not build yet takes its package's others along.
+        task.remember(found=_linking_cells(tests, paths))
         harmed = [result for result in trunk.bar().harm(before, seen) if result not in new]
         return verify.regressions(harmed, trunk.config) + _gate_objections(seen, paths)
 
