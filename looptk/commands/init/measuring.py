@@ -98,8 +98,9 @@ class Measuring:
         for guess in guesses:
             guess, measured = self._with_what_it_needs(guess)
             if not measured.problem and not measured.complaint:
-                for earlier, _ in tried[:1]:
-                    self.notes.append(f"`{earlier.suite.command}` does not work in a new checkout.")
+                likeliest = guesses[0].suite.command
+                if tried and likeliest != guess.suite.command:
+                    self.notes.append(f"`{likeliest}` does not work in a new checkout.")
                 return guess, measured
             tried.append((guess, measured))
         return max(tried, key=lambda each: (not each[1].problem, len(each[1].seen.passed)))
