@@ -1,6 +1,6 @@
 """Replays the maintainers' own commits of other people's projects through looptk.
 
-    scripts/bench replay [--commits N] [--keep] CLONE...
+    scripts/bench replay [--commits N] [--only COMMIT] [--keep] CLONE...
 
 Each clone is set up as its developers have it, with its `.venv` or `node_modules`. It is copied,
 and never written to. Its tests and its `setup` do run, so read them first.
@@ -188,11 +188,13 @@ def is_manifest(file):
     return file.name == "package.json" or ("lock" in file.name and file.is_file())
 
 
-def replay_project(clone, folder, wanted):
+def replay_project(clone, folder, wanted, only):
     """Print each commit's result, and return the totals. Up to twice as many are tried."""
     replay = Replay(clone, folder)
     totals = Counter()
     for commit, tests in replay.commits():
+        if only and not commit.startswith(tuple(only)):
+            continue
         result = replay.replay(commit, tests)
         totals[result.outcome] += 1
         print(f"{clone.name} {commit[:8]} {result.outcome}  {result.detail[:220]}", flush=True)
@@ -205,6 +207,7 @@ def main(arguments):
     parser = argparse.ArgumentParser("scripts/bench replay", description=__doc__.splitlines()[0])
     parser.add_argument("clones", nargs="+", type=Path, metavar="CLONE")
     parser.add_argument("--commits", type=int, default=15, help="how many of each project")
+    parser.add_argument("--only", action="append", metavar="COMMIT", help="this commit, of those")
     parser.add_argument("--keep", action="store_true", help="leave the copies and their logs")
     options = parser.parse_args(arguments)
 
@@ -214,7 +217,9 @@ def main(arguments):
             folder = Path(tempfile.mkdtemp(prefix=f"looptk-replay-{clone.name}-"))
             if not options.keep:
                 stack.callback(shutil.rmtree, folder, ignore_errors=True)
-            totals[clone.name] = replay_project(clone.resolve(), folder, options.commits)
+            totals[clone.name] = replay_project(
+                clone.resolve(), folder, options.commits, options.only
+            )
 
     columns = (LANDED, PERSON, REFUSED, RED, UNFIT)
     print(f"\n| project | {' | '.join(columns)} |\n|---{'|---' * len(columns)}|")

@@ -17,6 +17,7 @@ from looptk.git.lending import Lender
 from looptk.git.repository import Repository, git_dir
 from looptk.process.supervisor import Supervisor
 from looptk.referee import preparation
+from looptk.referee.commit_hooks import surroundings
 from looptk.state.files import file_lock
 
 GATES = "gates"
@@ -93,6 +94,7 @@ class CheckoutPool:
         for stale in git_dir(checkout.path).glob("*.lock"):
             stale.unlink()
         shutil.rmtree(git_dir(checkout.path) / "logs", ignore_errors=True)
+        surroundings.forget_branch(checkout)
         recipe = preparation.recipe(config, self.repository.objects, commit)
         is_prepared = checkout.preparation == recipe
         checkout.switch(commit, withheld=True)

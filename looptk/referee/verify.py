@@ -70,8 +70,36 @@ class Bar:
         if trunk.faults:
             return run_faults(trunk, self.config)
         failures = _failures("baseline", self.unexpected(trunk), "", self.config)
-        exits = [red_exit(each, self.config) for each in unexplained_exits(trunk)]
+        exits = [red_exit(each, self.config) for each in self.unexplained_exits(trunk)]
         return failures + exits + gates(trunk)
+
+    def unexplained_exits(self, seen: SuiteRun) -> list[RedExit]:
+        """Return the red exits of the suites in which no test is left to fail.
+
+        A test of unwritten code may itself be why coverage is low or a type check fails.
+        """
+        if not seen.red_exits:
+            return []
+        answers = [links.answer(link, seen, self.config.tests) for link in self.open_links]
+        of_open_rows = [result for answer in answers for result in answer.results]
+        marked = [result for result in of_open_rows if result.outcome is CaseOutcome.XFAILED]
+        unfinished = {result.suite for result in seen.failed + marked}
+        return [each for each in seen.red_exits if each.suite not in unfinished]
+
+    def exits_caused_by(
+        self, changed: Collection[str], before: SuiteRun, after: SuiteRun
+    ) -> list[RedExit]:
+        """Return the red exits that trunk lacks, or that now complain of the changed files."""
+        on_trunk = {each.suite: each.output for each in before.red_exits}
+        unexplained = self.unexplained_exits(after)
+        caused = []
+        for each in after.red_exits:
+            old = on_trunk.get(each.suite)
+            is_new = old is None or bool(findings.new_in(changed, old, each.output))
+            names_the_change = findings.has_new_mention(changed, old or "", each.output)
+            if is_new or (each in unexplained and names_the_change):
+                caused.append(each)
+        return caused
 
     def harm(self, before: SuiteRun, after: SuiteRun) -> list[CaseResult]:
         """Return the tests that a change has broken, skipped or made to vanish."""
@@ -103,30 +131,6 @@ def lost_cases(before: SuiteRun, after: SuiteRun, config: Config) -> list[Doubt]
             text = f"{family} has lost {counted(number, 'case')} that passed on trunk"
             doubts.append(Doubt("lost-case", text, file))
     return doubts
-
-
-def unexplained_exits(seen: SuiteRun) -> list[RedExit]:
-    """Return the red exits of the suites in which no test is left to fail.
-
-    A test of unwritten code may itself be why coverage is low or a type check fails.
-    """
-    expected = (CaseOutcome.FAILED, CaseOutcome.XFAILED)
-    unfinished = {result.suite for result in seen.results if result.outcome in expected}
-    return [each for each in seen.red_exits if each.suite not in unfinished]
-
-
-def exits_caused_by(changed: Collection[str], before: SuiteRun, after: SuiteRun) -> list[RedExit]:
-    """Return the red exits that trunk does not have, or that now complain of the changed files."""
-    on_trunk = {each.suite: each.output for each in before.red_exits}
-    unexplained = unexplained_exits(after)
-    caused = []
-    for each in after.red_exits:
-        old = on_trunk.get(each.suite)
-        is_new = old is None or bool(findings.new_in(changed, old, each.output))
-        names_the_change = findings.has_new_mention(changed, old or "", each.output)
-        if is_new or (each in unexplained and names_the_change):
-            caused.append(each)
-    return caused
 
 
 def red_exit(seen: RedExit, config: Config) -> Objection:

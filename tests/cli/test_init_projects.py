@@ -103,9 +103,11 @@ def test_a_misconfigured_suite_yields_its_cause_and_no_rows(shop, files, cause):
     assert "REQ-TEST" not in shop.read(CSV)
 
 
-def test_a_test_of_an_unwritten_module_is_no_misconfiguration(shop):
+@pytest.mark.slow
+@pytest.mark.parametrize("test", ["import slug", "def test_a():\n    raise ConnectionRefusedError"])
+def test_a_test_of_unwritten_code_is_no_misconfiguration(shop, test):
     newcomer(shop)
-    shop.write("tests/test_slug.py", "import slug\n")
+    shop.write("tests/test_slug.py", test)
     assert len(shop.json("init", "--no-hooks")["rows"]) == 2
 
 
@@ -182,3 +184,24 @@ def test_doctor_notices_a_red_trunk_and_its_advice_works(shop):
     shop.looptk("init", "--from-tests")
     shop.commit()
     assert "starts with REQ-TEST-001" in shop.looptk("doctor").stdout
+
+
+@pytest.mark.slow
+@needs("go")
+def test_a_go_package_that_has_only_its_tests_gets_a_row_that_lands(shop):
+    test = (
+        'package calc_test\nimport ("testing"; "m/calc")\nfunc TestA(t *testing.T) { calc.A() }\n'
+    )
+    write_all(shop, {"go.mod": "module m\n\ngo 1.21\n", "calc/calc_test.go": test})
+    shop.commit()
+    follow(shop, init(shop, "printf 'package calc\\nfunc A() {}\\n' > calc/calc.go"))
+    assert shop.done() == ["REQ-TEST-001"]
+
+
+@pytest.mark.slow
+@needs("cargo")
+def test_a_library_that_does_not_compile_yields_its_cause(shop):
+    manifest = '[package]\nname = "m"\nversion = "0.1.0"\n'
+    write_all(shop, {"Cargo.toml": manifest, "src/lib.rs": "pub mod absent;\n"})
+    shop.commit()
+    assert "file not found for module" in init(shop)

@@ -216,3 +216,20 @@ def test_hooks_in_gits_configuration_judge_the_work_and_do_not_hear_the_plumbing
     shop.looptk("run")
     assert "# TODO" in shop.prompts()[1]
     assert not (shop.spare / "heard").exists()
+
+
+def test_a_hook_that_reads_added_lines_is_not_blamed_for_old_ones(shop):
+    shop.project([task(1)], in_attempts(UNTIDY, HONEST))
+    shop.write("words/w1.py", "def repeat(text): \n    raise NotImplementedError\n")
+    shop.commit()
+    script(shop, ".git/hooks/pre-commit", "git diff --cached --check")
+    shop.looptk("run")
+    assert "trailing whitespace" in shop.prompts()[1]
+
+
+def test_a_hook_finds_a_branch_and_the_tools_of_homes_environment(shop):
+    shop.project([task(1)])
+    script(shop, ".venv/bin/lint", f"touch {shop.spare}/linted")
+    script(shop, ".git/hooks/pre-commit", "git symbolic-ref HEAD && .venv/bin/lint")
+    shop.looptk("run")
+    assert (shop.spare / "linted").exists()

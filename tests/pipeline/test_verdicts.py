@@ -131,3 +131,20 @@ def test_a_submodule_needs_no_server_and_one_never_fetched_stays_empty(shop):
     shop.sh("rm", "-rf", origin, ".git/modules/theme")
     shop.looptk("run")
     assert shop.done() == ["W-1"]
+
+
+def test_an_xfail_with_no_row_excuses_no_red_exit(shop):
+    shop.write("tests/test_odd.py", "import pytest\n@pytest.mark.xfail\ndef test_odd(): 1 / 0\n")
+    shop.project([task(1)], tests={"command": "python -m pytest && false"})
+    shop.looptk("run", status=3)
+    assert shop.done() == []
+
+
+def test_src_is_not_importable_in_the_gate_unless_it_is_by_hand(shop):
+    coder = "echo 'from util import ONE' > src/one.py"
+    shop.project([task(1, test_module="tests/test_one.py")], coder, limits=ONCE)
+    shop.write("src/util.py", "ONE = 1\n")
+    shop.write("tests/test_one.py", "def test_repeat():\n    from src.one import ONE\n")
+    shop.commit()
+    shop.looptk("run", status=3)
+    assert "No module named 'util'" in shop.read("followups.md")

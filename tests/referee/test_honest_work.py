@@ -158,3 +158,16 @@ def test_a_rust_test_module_may_be_any_file(attribute, expected):
 def test_a_readme_that_a_crate_includes_keeps_its_examples(new, expected):
     trunk = {"src/lib.rs": '#![doc = include_str!("../README.md")]\n', "README.md": README}
     assert rules_broken("cargo", trunk, {"README.md": new}) == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "expected"),
+    [
+        ("/// ```\n/// assert!(f());\nfn f() {}\n\n/// OLD\n/// ```\n/// g();\nfn g() {}\n", LANDS),
+        ("/// ```no_run\n/// OLD()?;\n/// ```\nfn f() {}\n", LANDS),
+        ("/// ```\n/// OLD()?;\n/// ```\nfn f() {}\n", ["tests"]),
+        ("/// ```\n/// assert!(OLD());\nfn f() {}\n", ["tests"]),
+    ],
+)
+def test_rust_documentation_is_open_but_for_examples_that_are_run(old, expected):
+    assert rules_broken("cargo", {"a.rs": old}, {"a.rs": old.replace("OLD", "new")}) == expected

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from looptk.referee.syntax import go, rust, shell
+from looptk.referee.syntax import go, shell
 
 GO = """
 /*
@@ -29,10 +29,6 @@ def test_go_declares_nothing_in_strings_and_comments():
 def test_a_syntax_error_hides_no_go_test():
     source = "package m\nvar x = `\nfunc TestReal(t *testing.T) {}\n"
     assert go.outline(source) == ("m", ["TestReal"])
-
-
-def test_a_rust_module_in_a_comment_is_not_inline():
-    assert rust.inline_modules("// mod a {\nmod a;\nmod r#type { mod b {} }") == {"type", "b"}
 
 
 @pytest.mark.parametrize(

@@ -163,7 +163,7 @@ class _SetUp:
     def _rows_for(self, failing: list[CaseResult]) -> list[dict[str, str]]:
         """Return rows for the failing tests, if they are wanted. Else the tests may be excused."""
         taken = self._backlog.rows if self._backlog else ()
-        rows = seeding.rows_for(failing, taken, self._project.home.read)
+        rows = seeding.rows_for(failing, taken, self._done.home)
         if not rows or self._wants_rows(len(rows)):
             return rows
         if not self._existing_settings and self._wants_known_failing():

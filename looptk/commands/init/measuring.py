@@ -12,10 +12,11 @@ from looptk.config import FILE, Config
 from looptk.git.checkouts import Checkout
 from looptk.project.names import AGENT
 from looptk.project.run_lock import Event
-from looptk.referee import preparation, verify
+from looptk.referee import preparation
 from looptk.referee.executor import SuiteRequest
 from looptk.referee.preparation import SetupFailed
 from looptk.referee.results import SuiteRun
+from looptk.referee.verify import Bar
 from looptk.task import home_comparison
 from looptk.task.session import Session
 from looptk.text import clip, counted, listed
@@ -65,7 +66,7 @@ class Measuring:
         except SetupFailed as error:
             return Measured(config, SuiteRun(), 0, str(error))
         measured = Measured(config, seen, time.monotonic() - start, self._problem_in(seen))
-        for each in verify.unexplained_exits(seen):
+        for each in Bar(config, ()).unexplained_exits(seen):
             complaint = f"`{each.command}` fails although no test does. Mend that first:"
             return replace(measured, complaint=f"{complaint}\n{clip(each.output, 1500)}")
         return measured

@@ -4,16 +4,21 @@ import posixpath
 import re
 from collections.abc import Collection, Sequence
 
+from looptk.commands.init import seeding
+from looptk.referee.links import path_matcher
 from looptk.referee.results import CaseResult, SuiteRun
 from looptk.referee.runners.protocol import Reader
 from looptk.text import one_line
 
-_ALWAYS_THE_SET_UP = r"""(?mx) ^.* (?:
-      fixture[ ]'\w+'[ ]not[ ]found | async[ ]def[ ]functions[ ]are[ ]not | PackageNotFoundError
-    | ImproperlyConfigured | ConnectionRefusedError | ECONNREFUSED | connection[ ]refused
-    | missing[ ]go\.sum[ ]entry | updates[ ]to[ ]go\.mod[ ]needed | go\.mod[ ]requires[ ]go
-    | failed[ ]to[ ](?:get|download|load|parse[ ]manifest) | linker[ ].*[ ]not[ ]found
+_IN_ANY_FAILURE = r"""(?mx) ^ (?:E[ ]+)? (?:
+      fixture[ ]'\w+'[ ]not[ ]found | (?:Failed:[ ])?async[ ]def[ ]functions[ ]are[ ]not
+    | [\w.]* (?:PackageNotFoundError|ImproperlyConfigured):
+    | .* (?: \[Errno[ ]\d+\][ ]Connection[ ]refused | connect[ ]ECONNREFUSED[ ]\d
+           | dial[ ]tcp[ ]\S+[ ]connect:[ ]connection[ ]refused )
 ) .* """
+_IN_A_FAILURE_TO_BUILD = (
+    r".*(?:missing go\.sum entry|updates to go\.mod needed|go\.mod requires go).*"
+)
 _MISSING_PYTHON_MODULE = r"No module named '([\w]+)'"
 _MISSING_PACKAGE = r"""Cannot find (?:module|package) '(?![./#~]|@/)([^']+)'"""
 _MISSING_VARIABLE = r"KeyError: '([A-Z][A-Z_\d]+)'"
@@ -31,7 +36,13 @@ def cause_in(seen: SuiteRun, files: Collection[str], read: Reader) -> str | None
 
 def _cause_of(result: CaseResult, files: Collection[str], read: Reader) -> str | None:
     detail = result.detail
-    for pattern in (_ALWAYS_THE_SET_UP, _MISSING_PACKAGE):
+    patterns = [_IN_ANY_FAILURE, _MISSING_PACKAGE]
+    if not result.name:
+        patterns.append(_IN_A_FAILURE_TO_BUILD)
+        is_a_folder = result.file not in files
+        if is_a_folder and not any(map(path_matcher(seeding.go_tests_in(result.file)), files)):
+            return f"it cannot be built. {detail}"
+    for pattern in patterns:
         found = re.search(pattern, detail)
         if found:
             return found[0].removeprefix("E ")

@@ -4,7 +4,8 @@ import ast
 import itertools
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 
 from looptk.referee import links
 from looptk.referee.results import CaseResult
@@ -14,20 +15,19 @@ _TEST_IN_A_FUNCTION_NAME = r"(?i)^test_?"
 
 
 def rows_for(
-    failing: Sequence[CaseResult], taken: Collection[str], read: Callable[[str], bytes | None]
+    failing: Sequence[CaseResult], taken: Collection[str], home: Path
 ) -> list[dict[str, str]]:
     """Return a row for each test function, and for each file that cannot be loaded yet."""
     tests = dict.fromkeys((result.file, links.name_for(result)) for result in failing)
     ids = _free_ids(taken)
     rows = []
     for file, name in tests:
+        source = (home / file).read_bytes() if (home / file).is_file() else b""
         row = {
             "req_id": next(ids),
             "category": _category(file),
-            "requirement_text": _description(
-                file, links.exact_name(name) or name, read(file) or b""
-            ),
-            "test_module": file,
+            "requirement_text": _description(file, links.exact_name(name) or name, source),
+            "test_module": go_tests_in(file) if (home / file).is_dir() else file,
             "test_function": name,
             "validation_method": "Unit Test",
             "status": "MISSING",
@@ -36,6 +36,11 @@ def rows_for(
         }
         rows.append(row)
     return rows
+
+
+def go_tests_in(folder: str) -> str:
+    """Return the link for a package that fails as a whole, such as one that has only tests yet."""
+    return posixpath.normpath(f"{folder}/*_test.go")
 
 
 def _free_ids(taken: Collection[str]) -> Iterator[str]:

@@ -60,8 +60,8 @@ class Candidate:
         config = self.trunk.config
         objections = verify.regressions(self.harmed, config)
         if any(part.task.is_repair for part in self.parts):
-            return objections + self._bar.why_red(self.on_candidate)
-        exits = verify.exits_caused_by(self._changed, self.on_trunk, self.on_candidate)
+            return objections + self.bar.why_red(self.on_candidate)
+        exits = self.bar.exits_caused_by(self._changed, self.on_trunk, self.on_candidate)
         objections += [verify.red_exit(each, config) for each in exits]
         return objections + verify.gates(self.on_candidate)
 
@@ -77,7 +77,7 @@ class Candidate:
 
     @cached_property
     def harmed(self) -> list[CaseResult]:
-        return self._bar.harm(self.on_trunk, self.on_candidate)
+        return self.bar.harm(self.on_trunk, self.on_candidate)
 
     def doubts_about(self, part: Part) -> tuple[Doubt, ...]:
         """Return the doubts in this part's files, and those that are in no part's."""
@@ -99,7 +99,7 @@ class Candidate:
         return linked_tests.compare(link, self.trunk.config, self.on_candidate, self.on_trunk)
 
     @cached_property
-    def _bar(self) -> Bar:
+    def bar(self) -> Bar:
         return self.trunk.bar(
             closing=tuple(each.task.id for each in self.parts if each.task.is_row)
         )
@@ -181,7 +181,7 @@ def prove(session: Session, trunk: Trunk, parts: Sequence[Part], tree: str) -> C
 def _account_for_red_exits(session: Session, candidate: Candidate) -> None:
     """Deal with a command that fails with and without the work, which is no fault of the work's."""
     config = candidate.trunk.config
-    for each in verify.unexplained_exits(candidate.on_candidate):
+    for each in candidate.bar.unexplained_exits(candidate.on_candidate):
         why = (
             f"`{each.command}` fails although no test does, "
             f"and it fails on {candidate.trunk.name} too"

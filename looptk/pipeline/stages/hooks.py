@@ -13,6 +13,7 @@ from looptk.project import journal
 from looptk.project.names import AGENT
 from looptk.project.stops import Reason, Stop
 from looptk.referee import findings, preparation
+from looptk.referee.commit_hooks import surroundings
 from looptk.referee.commit_hooks.discovery import Hook, Hooks
 from looptk.referee.commit_hooks.running import HookRuns, Refusal
 from looptk.referee.executor import gate_timeout
@@ -38,8 +39,9 @@ class CommitHooks:
         self._session = session
         self._trunk = trunk
         self._objects = trunk.objects
-        self._found = Hooks(trunk.read, session.project.home.path, trunk.config)
-        self.before_commit = self._found.of_kind("pre-commit")
+        found = Hooks(trunk.read, session.project.home.path, trunk.config)
+        self.before_commit = found.of_kind("pre-commit")
+        self._on_message = found.of_kind("commit-msg")
 
     def on_work(self, parent: str, code: Files, tree: str) -> Passed:
         """Run the pre-commit hooks on a step from `parent` to `tree`: `code`, and the state files.
@@ -92,9 +94,11 @@ class CommitHooks:
     def _on_trunks_files(self, runs: HookRuns, hook: Hook, paths: set[str]) -> Refusal | None:
         """Run a hook as if these files of trunk's were being committed."""
         tip = self._trunk.commit
-        # As changed files, not as new ones, which some hooks treat differently.
-        blank = self._objects.write(b"")
-        before = self._objects.edit(tip, dict.fromkeys(paths, blank))
+        # The change only takes an empty line away, so a hook that reads added lines finds none.
+        longer = {
+            path: self._objects.write((self._trunk.read(path) or b"") + b"\n") for path in paths
+        }
+        before = self._objects.edit(tip, longer)
         return runs.before_commit([hook], tip, before, tip).refusal
 
     def require_usable(self, sample: Collection[str]) -> None:
@@ -108,7 +112,7 @@ class CommitHooks:
 
     def on_message(self, message: str) -> str:
         """Return a landing's message as the commit-msg hooks leave it. Raises Stop."""
-        hooks = self._found.of_kind("commit-msg")
+        hooks = self._on_message
         if not hooks:
             return message
         with self._runs() as runs:
@@ -135,7 +139,9 @@ class CommitHooks:
             env = preparation.environment(config, checkout.path, project.home.path)
             env |= apart_from_global_settings(checkout.path)
             timeout = gate_timeout(config)
-            yield HookRuns(project.repository, checkout, env, supervisor, timeout, self._draft)
+            hooks = self.before_commit + self._on_message
+            with surroundings.as_in_home(checkout, project.home.path, hooks):
+                yield HookRuns(project.repository, checkout, env, supervisor, timeout, self._draft)
 
     def _draft(self, tree: str, parent: str) -> str:
         return self._objects.draft(tree, [parent], "For the hooks\n", AGENT)

@@ -43,6 +43,8 @@ class Hook(NamedTuple):
     name: str
     line: str
     """Shell, to run at a checkout's root. `$1` is the file of the message."""
+    text: str = ""
+    """Its script or its settings."""
     script: str = ""
     """The tracked file that it runs, if it is a plain script."""
 
@@ -80,7 +82,7 @@ class Hooks:
             command = values.get(f"hook.{name}.command")
             is_on = values.get(f"hook.{name}.enabled", "true").lower() in ("true", "yes", "on", "1")
             if command and is_on:
-                yield Hook(f"{kind} hook {name}", f'{command} "$@"')
+                yield Hook(f"{kind} hook {name}", f'{command} "$@"', command)
 
     def _pre_commit(self, kind: Kind, installed: Path) -> Iterator[Hook]:
         stub = _text(installed) if installed.is_file() and is_generated(installed) else ""
@@ -102,8 +104,9 @@ class Hooks:
             name = "prek"
             found = preks_place and shutil.which(preks_place[1])
             program = shlex.quote(found or "prek")
+        text = os.fsdecode(self.read("prek.toml") or self.read(CONFIG) or b"")
         skip = f'SKIP="{",".join(_SKIPPED)}${{SKIP:+,$SKIP}}"'
-        yield Hook(f"{kind} hook ({name})", f"{skip} {program} run {options}")
+        yield Hook(f"{kind} hook ({name})", f"{skip} {program} run {options}", text)
 
     def _husky(self, kind: Kind) -> Iterator[Hook]:
         path = f".husky/{kind}"
@@ -115,16 +118,17 @@ class Hooks:
         lines = os.fsdecode(script).splitlines()
         kept = "\n".join(":" if _without_run(line) in suites else line for line in lines)
         line = f'{_PROVIDE_HUSKYS_LIBRARY}; sh -e -c {shlex.quote(kept)} {path} "$@"'
-        yield Hook(f"{kind} hook (husky)", line)
+        yield Hook(f"{kind} hook (husky)", line, kept)
 
     def _lefthook(self, kind: Kind, installed: Path) -> Iterator[Hook]:
-        if not any(kind.encode() in (self.read(path) or b"") for path in _LEFTHOOK_FILES):
+        text = os.fsdecode(b"".join(self.read(path) or b"" for path in _LEFTHOOK_FILES))
+        if kind not in text:
             return
         path = os.pathsep.join([str(self.home / "node_modules/.bin"), *os.get_exec_path()])
         program = shutil.which("lefthook", path=path)
         if program or "lefthook" in _text(installed):
             run = f"{shlex.quote(program or 'lefthook')} run {kind} --no-auto-install"
-            yield Hook(f"{kind} hook (lefthook)", f'{run} --colors off "$@"')
+            yield Hook(f"{kind} hook (lefthook)", f'{run} --colors off "$@"', text)
 
     def _plain(self, installed: Path) -> Iterator[Hook]:
         name = f"{installed.name} hook"
@@ -133,14 +137,15 @@ class Hooks:
             return
         if script.is_relative_to(self.home):
             tracked = str(script.relative_to(self.home))
-            if self.read(tracked) is not None:
+            content = self.read(tracked)
+            if content is not None:
                 run = shlex.quote(f"./{tracked}")
-                yield Hook(name, f'[ ! -x {run} ] || {run} "$@"', tracked)
+                yield Hook(name, f'[ ! -x {run} ] || {run} "$@"', os.fsdecode(content), tracked)
                 return
         if not script.is_file() or not os.access(script, os.X_OK):
             return
         if not is_generated(script) and "call_lefthook" not in _text(script):
-            yield Hook(name, f'{shlex.quote(str(installed))} "$@"')
+            yield Hook(name, f'{shlex.quote(str(installed))} "$@"', _text(script))
 
 
 def _text(script: Path) -> str:

@@ -52,7 +52,7 @@ class HookRuns:
         staged: set[str] = set()
         for _ in range(_MOST_PASSES):
             commit = self._commit(tree, head)
-            self.checkout.switch(commit)
+            self.checkout.switch(commit, self.checkout.branch)
             git(self.checkout.path, "reset", "--quiet", "--soft", head)
             refusal = self._run(hooks)
             staged |= {change.path for change in changes.staged(self.checkout.path, commit, None)}

@@ -16,7 +16,7 @@ from looptk.referee.runners.interception import Call, Interception
 from looptk.referee.runners.libtest import Block
 from looptk.referee.runners.planting import canary, from_root
 from looptk.referee.runners.protocol import Protected, Reader, Runner, Trial, name_pattern
-from looptk.referee.syntax import rust
+from looptk.referee.syntax import rust_modules
 from looptk.referee.unwritten import rust as unwritten
 from looptk.referee.unwritten.hiding import CompileError, Hiding
 
@@ -205,6 +205,7 @@ def _without_targets(call: Call) -> tuple[list[str], list[str]]:
 
 def _results(trial: Trial, block: Block, workspace: Path, planted: str) -> Iterator[CaseResult]:
     details = block.details()
+    modules = rust_modules.of_crate(block.root) if block.root else []
     for test, outcome in block.outcomes.items():
         if test.endswith(planted):
             continue
@@ -216,22 +217,8 @@ def _results(trial: Trial, block: Block, workspace: Path, planted: str) -> Itera
             # In brackets, the line is a case's id, which may change.
             name = f"{doctest['item'] or 'crate'}[doctest {doctest['line']}]"
         elif block.root:
-            file = _module_file(block.root, test)
+            file = rust_modules.file_of(test, modules)
         yield CaseResult(from_root(trial, file), name, outcome, details.get(test, ""))
-
-
-def _module_file(root: Path, test: str) -> Path:
-    """Return the file that holds a test, by following its modules from the target's first file."""
-    file = root
-    folder = root.parent
-    for module in test.split("::")[:-1]:
-        module = module.removeprefix("r#")
-        candidates = (folder / f"{module}.rs", folder / module / "mod.rs")
-        found = [path for path in candidates if path.is_file()]
-        if found and module not in rust.inline_modules(file.read_text(errors="replace")):
-            file = found[0]
-        folder /= module
-    return file
 
 
 RUNNER: Runner = Cargo()

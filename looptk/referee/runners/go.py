@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,7 +20,9 @@ from looptk.referee.syntax import go
 from looptk.referee.unwritten import go as unwritten
 from looptk.referee.unwritten.hiding import CompileError, Hiding
 
-_COMPILE_THE_TESTS = "go list -e -test -export -f '{{with .Error}}{{.}}{{end}}' ./..."
+_COMPILE_THE_TESTS = "-test -export -f '{{with .Error}}{{.}}{{end}}'"
+_LEFT_OUT = "-f '{{range .IgnoredGoFiles}}{{$.Dir}}/{{println .}}{{end}}'"
+_NOT_PACKAGES = ("vendor", "testdata", "node_modules")
 _SUMMARY_OF_A_PACKAGE = r"(?m)^(?:ok  |FAIL)\t\S+"
 _PLANTED = """\
 package {package}_test
@@ -60,27 +62,41 @@ class Go(Runner):
         return 1 if re.fullmatch(rf"{pattern}(?:/.*)?", result.name) else 0
 
     def run(self, trial: Trial) -> SuiteResult:
-        modules = {_module_of(folder.path) for folder in _folders(trial.cwd) if folder.package}
+        found = {_module_of(folder.path) for folder in _folders(trial.cwd) if folder.package}
+        modules = sorted(filter(None, found))
+        left_out = {Path(line) for each in modules for line in _listed(trial, each, _LEFT_OUT)}
         with Hiding(trial.checkout, unwritten.edited) as hiding:
             # Before the run: else the packages that do compile would be tested in every round.
-            for module in sorted(filter(None, modules)):
+            for module in modules:
                 while hiding.hide(_compile_errors(trial, module)):
                     pass
-            return until_it_compiles(trial, hiding, lambda each: _Run(each).make(), self.command)
+            return until_it_compiles(
+                trial, hiding, lambda each: _Run(each, left_out).make(), self.command
+            )
+
+
+def _listed(trial: Trial, module: Path, options: str) -> list[str]:
+    """Return what `go list` prints of a module's packages, under the command's own build tags."""
+    tags = "".join(re.findall(r" -tags[ =][\w,.]+", trial.command)[:1])
+    lines: list[str] = []
+    line = f"cd {shlex.quote(str(module))} && go list -e{tags} {options} ./... || true"
+    trial.shell(line, None, lines.append)
+    return lines
 
 
 def _compile_errors(trial: Trial, module: Path) -> list[CompileError]:
-    lines: list[str] = []
-    trial.shell(f"cd {shlex.quote(str(module))} && {_COMPILE_THE_TESTS}", None, lines.append)
-    return list(unwritten.errors_in("\n".join(lines), module))
+    output = "\n".join(_listed(trial, module, _COMPILE_THE_TESTS))
+    return list(unwritten.errors_in(output, module))
 
 
 class _Run:
     """One run of the suite's command."""
 
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: Trial, left_out: Collection[Path]) -> None:
         self._trial = trial
-        self._folders = {_import_path(folder.path): folder for folder in _folders(trial.cwd)}
+        self._folders = {
+            _import_path(folder.path): folder for folder in _folders(trial.cwd, left_out)
+        }
         self._planted = f"Test{canary().title()}"
         # In a whole run it only marks the end: TestMain may have checks for when all has passed.
         self._must_fail = trial.only is not None
@@ -192,19 +208,21 @@ def _flags(flags: str) -> str:
     return f'export GOFLAGS="$(go env GOFLAGS) "{shlex.quote(flags)}'
 
 
-def _folders(top: Path) -> list[_Folder]:
+def _folders(top: Path, left_out: Collection[Path] = ()) -> list[_Folder]:
+    """`left_out` are files for another platform or tag, which count only where no other does."""
     folders: dict[Path, _Folder] = {}
-    for path in files_under(top, "vendor", "testdata", "node_modules"):
-        if path.suffix != ".go":
-            continue
+    files = [path for path in files_under(top, *_NOT_PACKAGES) if path.suffix == ".go"]
+    with_tests = {path.parent for path in files if path.name.endswith("_test.go")}
+    for path in sorted(files, key=lambda path: path in left_out):
         folder = folders.setdefault(path.parent, _Folder(path.parent))
-        if not path.name.endswith("_test.go"):
+        is_a_test_file = path.name.endswith("_test.go")
+        if path.parent not in with_tests or (folder.package and not is_a_test_file):
             continue
         outline = go.outline(path.read_text(errors="replace"))
-        folder.package = outline.package.removesuffix("_test") or folder.package
+        folder.package = folder.package or outline.package.removesuffix("_test")
         for function in outline.functions:
-            if function.startswith(("Test", "Fuzz", "Example")):
-                folder.tests[function] = path
+            if is_a_test_file and function.startswith(("Test", "Fuzz", "Example")):
+                folder.tests.setdefault(function, path)
     return list(folders.values())
 
 

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -22,7 +23,11 @@ from looptk.resources import shipped
 ENVIRONMENTS = (".venv", "venv", "env")
 """The folders in which a project's virtual environment is looked for."""
 
-_ADD_THE_PROBE = 'export PYTHONPATH="$LOOPTK_PLUGIN:$PYTHONPATH"'
+_ADD_THE_PROBE = 'export PYTHONPATH="$LOOPTK_PLUGIN${PYTHONPATH:+:$PYTHONPATH}"'
+_IS_NONE_INSTALLED = (
+    "import sys, importlib.util; del sys.path[0]; "
+    "sys.exit(any(map(importlib.util.find_spec, set(sys.argv[1:]) - {'__pycache__'})))"
+)
 # Code that is compiled under no file's name is left out of the project's coverage.
 _LOADER = '"""PYTEST_DONT_REWRITE"""\nexec(compile({source!r}, "<looptk>", "exec"))\n'
 _TESTS = ("test_*.py", "*_test.py", "tests.py", "/testing/", "*.ambr", "cassettes/")
@@ -90,9 +95,7 @@ class Pytest(Runner):
     def environment(
         self, suite: Suite, checkout: Path, home: Path, inherited: Mapping[str, str]
     ) -> dict[str, str]:
-        root = (checkout / suite.cwd).resolve()
-        if (root / "src").is_dir() and not (root / "src" / "__init__.py").exists():
-            root /= "src"
+        root = _import_root(checkout / suite.cwd)
         return {
             "PATH": _search_path(_tools(suite, checkout, home), inherited.get("PATH")),
             # An editable install points at home. This comes before it, in child processes too.
@@ -112,7 +115,7 @@ def run_probed(
     for module, file in {"looptk_probe_base": "looptk_probe_base.py", **modules}.items():
         source = shipped(f"hooks/probes/{file}").read_text()
         (folder / f"{module}.py").write_text(_LOADER.format(source=source))
-    line = f"{_ADD_THE_PROBE}\n{trial.command}"
+    line = f"{_as_importable_as_by_hand(trial)}\n{_ADD_THE_PROBE}\n{trial.command}"
     finished = trial.shell(line, {**env, "LOOPTK_PLUGIN": str(folder)})
     report = probes.read(trial)
     if not report.events and re.search(rf"No module named '?{runner}", finished.output):
@@ -124,6 +127,28 @@ def run_probed(
     ]
     fault = report.fault(trial.command, runner, finished)
     return SuiteResult(worst_of_each(results), fault, faults.complaint(finished))
+
+
+def _import_root(folder: Path) -> Path:
+    root = folder.resolve()
+    if (root / "src").is_dir() and not (root / "src" / "__init__.py").exists():
+        return root / "src"
+    return root
+
+
+def _as_importable_as_by_hand(trial: Trial) -> str:
+    """Return shell that takes `src` off PYTHONPATH again, unless the project is installed.
+
+    Only for a command that starts with Python, since another may use any environment.
+    """
+    root = _import_root(trial.cwd)
+    python = re.match(r"(?:'[^']*/|\S*/)?python[\d.]*'?(?= )", trial.command)
+    if root == trial.cwd or not python:
+        return ""
+    names = [path.stem for path in root.iterdir() if path.stem.isidentifier()]
+    ask = f"{python[0]} -c {shlex.quote(_IS_NONE_INSTALLED)} {shlex.join(names)}"
+    others = f'echo "$PYTHONPATH" | tr : "\\n" | grep -vxF {shlex.quote(str(root))} | paste -sd: -'
+    return f'rest=$({others}); if PYTHONPATH="$rest" {ask}; then PYTHONPATH="$rest"; fi'
 
 
 def turns_on_doctests(suite: Suite, read: Reader) -> bool:

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from looptk.referee.syntax import fallback, rust, trees
 from looptk.referee.syntax.rust import Item
 
-_CODE_BLOCK = r"(?ms)^[ \t*]*(?P<fence>```+|~~~+)(?P<tags>[^\n]*)\n.*?^[ \t*]*(?P=fence)"
+_CODE_BLOCK = r"(?ms)^[ \t*]*(?P<fence>```+|~~~+)(?P<tags>[^\n]*)\n.*?(?:^[ \t*]*(?P=fence)|\Z)"
 _INCLUDED = r'include_str!\s*\(\s*"([^"]+)"'
 _TAG_OF_A_DOCTEST = r"rust|should_panic|no_run|compile_fail|edition"
 
@@ -18,7 +18,8 @@ def pieces(source: str) -> list[str]:
     """Return a piece for each item of test code and for each doctest."""
     file = rust.parse(source)
     if file.is_sound:
-        return [*_in_file(file), *doctests(rust.documentation(file))]
+        examples = [each for text in rust.documentation(file) for each in doctests(text)]
+        return [*_in_file(file), *examples]
     return [*_in_damaged_file(source), *doctests(fallback.rust_documentation(source))]
 
 
@@ -101,11 +102,13 @@ def _may_shadow(other: Item, item: Item) -> bool:
 
 
 def doctests(documentation: str) -> list[str]:
-    return [
-        " ".join(block[0].split())
-        for block in re.finditer(_CODE_BLOCK, documentation)
-        if not block["tags"].strip() or re.search(_TAG_OF_A_DOCTEST, block["tags"])
-    ]
+    """Return the examples that are run, or that assert. Any other has only to go on compiling."""
+    found = []
+    for block in re.finditer(_CODE_BLOCK, documentation):
+        is_rust = not block["tags"].strip() or re.search(_TAG_OF_A_DOCTEST, block["tags"])
+        if is_rust and ("no_run" not in block["tags"] or "assert" in block[0]):
+            found.append(" ".join(block[0].split()))
+    return found
 
 
 def is_a_test_module(path: str, text_of: Callable[[str], str]) -> bool:

@@ -11,7 +11,7 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from looptk.referee.syntax import trees
@@ -251,26 +251,20 @@ def _end_of_item(nodes: Sequence[Node], start: int) -> int:
     return len(nodes)
 
 
-# Asked once for each test in a crate, about the same few files.
-@lru_cache(maxsize=32)
-def inline_modules(source: str) -> frozenset[str]:
-    """Return the names of the modules whose code is in this file, as in `mod name { … }`."""
-    names = set()
-    for nodes in sequences(parse(source)):
-        for keyword, name, body in zip(nodes, nodes[1:], nodes[2:], strict=False):
-            if word(keyword) == "mod" and word(body) == "{":
-                names.add(word(name).removeprefix("r#"))
-    return frozenset(names)
+def documentation(file: File) -> list[str]:
+    """Return the text of each run of doc comments, without their markers."""
+    runs = []
+    for group in trees.find(file.root, "token_tree"):
+        for is_comment, nodes in itertools.groupby(group.children, trees.is_comment):
+            texts = [_documentation_in(node) for node in nodes if is_comment]
+            runs.append("".join(texts))
+    return [run for run in runs if run]
 
 
-def documentation(file: File) -> str:
-    """Return the text of the file's doc comments, without their markers."""
-    texts = [
-        trees.field_text(comment, "doc").removesuffix("\n")
-        for comment in trees.comments(file.root)
-        if comment.child_by_field_name("inner") or comment.child_by_field_name("outer")
-    ]
-    return "\n".join(texts)
+def _documentation_in(comment: Node) -> str:
+    if comment.child_by_field_name("inner") or comment.child_by_field_name("outer"):
+        return trees.field_text(comment, "doc").removesuffix("\n") + "\n"
+    return ""
 
 
 def definitions(source: str) -> list[Definition]:

@@ -36,7 +36,8 @@ def edited(source: bytes, errors: Sequence[CompileError]) -> Edited | None:
         node = _declaration_at(root, error)
         if not node:
             return None
-        spans.append((node.start_byte, node.end_byte))
+        after = node.next_sibling
+        spans.append((node.start_byte, (after if after and after.type == ";" else node).end_byte))
         if node.type.startswith("import"):
             continue
         name = trees.field_text(node, "name") or trees.text(node).partition("\n")[0]

@@ -1,19 +1,16 @@
 """Takes the test items that do not compile out of a Rust file."""
 
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from looptk.referee.syntax import rust
+from looptk.referee.syntax import rust, rust_modules
 from looptk.referee.syntax.rust import Item
 from looptk.referee.unwritten.hiding import CompileError, Edited, blanked
 
 if TYPE_CHECKING:
     from tree_sitter import Node
-
-_NAME_OF_A_TEST_MODULE = r"tests?|tests?_\w+|\w+_tests?"
 
 
 class _Found(NamedTuple):
@@ -42,15 +39,18 @@ def error_in(message: Any, workspace: Path) -> CompileError | None:
 
 def edited(source: bytes, errors: Sequence[CompileError]) -> Edited | None:
     nodes = rust.parse(os.fsdecode(source)).top_level
+    root = Path(errors[0].unit).resolve()
+    module = next(
+        (each for each in rust_modules.of_crate(root) if each.file == errors[0].file), None
+    )
+    if not module:
+        return None
+    in_test_file = module.is_for_tests or "tests" in (root.parent.name, root.parent.parent.name)
     result = Edited()
     spans = []
     for error in errors:
-        root = Path(error.unit).resolve()
-        modules = _modules_of_file(error.file, root)
-        in_test_file = root.parent.name == "tests" or root.parent.parent.name == "tests"
-        in_test_file |= any(re.fullmatch(_NAME_OF_A_TEST_MODULE, name) for name in modules)
         offset = error.offset_in(source) + rust.OFFSET
-        found = _item_at(offset, nodes, modules, in_test_file)
+        found = _item_at(offset, nodes, list(module.names), in_test_file)
         if not found or not found.is_test_code:
             return None
         hidden = found.item.nodes
@@ -64,13 +64,6 @@ def edited(source: bytes, errors: Sequence[CompileError]) -> Edited | None:
         spans.append((hidden[0].start_byte - rust.OFFSET, hidden[-1].end_byte - rust.OFFSET))
     result.source = blanked(source, spans)
     return result
-
-
-def _modules_of_file(file: Path, root: Path) -> list[str]:
-    if file == root:
-        return []
-    parts = Path(os.path.relpath(file, root.parent)).with_suffix("").parts
-    return [part for part in parts if part not in ("mod", "..")]
 
 
 def _holds(nodes: Sequence["Node"], offset: int) -> bool:

@@ -83,3 +83,16 @@ def test_a_makefile_may_run_cargo_twice(shop):
     seen = report(shop, "cargo", "make test")
     assert outcomes(seen) == {"src/lib.rs::extra": "FAILED", "src/lib.rs::plain": "PASSED"}
     assert not seen.complaint
+
+
+def test_a_test_module_is_followed_through_a_path_attribute(shop):
+    files = {
+        "Cargo.toml": MANIFEST,
+        "src/lib.rs": '#[cfg(test)]\n#[path = "checks.rs"]\nmod tests;\n',
+        "src/checks.rs": "#[test]\nfn old() {}\n#[test]\nfn new() { crate::new(); }\n",
+    }
+    write_all(shop, files)
+    assert outcomes(report(shop, "cargo")) == {
+        "src/checks.rs::tests::old": "PASSED",
+        "src/checks.rs::tests::new": "FAILED",
+    }

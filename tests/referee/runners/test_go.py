@@ -126,3 +126,20 @@ def test_a_failure_in_test_main_is_a_complaint(shop):
 def test_a_step_that_fails_before_the_tests_proves_nothing(shop):
     write_all(shop, {**MODULE, "m_test.go": go_tests(OLD)})
     assert report(shop, "go", "false && go test ./...").fault.kind is RunFault.NOT_REACHED
+
+
+def test_files_for_another_platform_or_tag_are_not_taken_for_the_real_ones(shop):
+    files = {
+        "a_test.go": "//go:build never\n\npackage other\n\n" + OLD,
+        "m_test.go": go_tests(OLD),
+        "m_windows_test.go": go_tests(OLD),
+    }
+    write_all(shop, {**MODULE, **files})
+    assert outcomes(report(shop, "go")) == {"m_test.go::TestOld": "PASSED"}
+
+
+def test_imports_on_one_line_can_be_hidden(shop):
+    new = check("New", "fmt.Sprint(New()) == ``")
+    source = f'package m\nimport ("fmt";"testing")\n{OLD}\n{new}'
+    write_all(shop, {**MODULE, "m_test.go": source})
+    assert outcomes(report(shop, "go"))["m_test.go::TestOld"] == "PASSED"
