@@ -199,6 +199,21 @@ def test_a_go_package_that_has_only_its_tests_gets_a_row_that_lands(shop):
 
 
 @pytest.mark.slow
+@needs("go")
+def test_a_go_benchmark_of_an_unwritten_function_gets_a_row_that_lands(shop):
+    header = 'package m\nimport "testing"\n'
+    files = {
+        "go.mod": "module m\n\ngo 1.21\n",
+        "a_test.go": header + "func TestA(*testing.T) {}\n",
+        "b_test.go": header + "func BenchmarkB(*testing.B) { B() }\n",
+    }
+    write_all(shop, files)
+    shop.commit()
+    follow(shop, init(shop, "printf 'package m\\nfunc B() {}\\n' > b.go"))
+    assert shop.done() == ["REQ-TEST-001"]
+
+
+@pytest.mark.slow
 @needs("cargo")
 def test_a_library_that_does_not_compile_yields_its_cause(shop):
     manifest = '[package]\nname = "m"\nversion = "0.1.0"\n'

@@ -27,7 +27,7 @@ def rows_for(
             "req_id": next(ids),
             "category": _category(file),
             "requirement_text": _description(file, links.exact_name(name) or name, source),
-            "test_module": go_tests_in(file) if (home / file).is_dir() else file,
+            "test_module": _test_module(file, name, home),
             "test_function": name,
             "validation_method": "Unit Test",
             "status": "MISSING",
@@ -36,6 +36,14 @@ def rows_for(
         }
         rows.append(row)
     return rows
+
+
+def _test_module(file: str, name: str, home: Path) -> str:
+    if (home / file).is_dir():
+        return go_tests_in(file)
+    if not name and file.endswith("_test.go"):  # it may hold only benchmarks or helpers
+        return go_tests_in(posixpath.dirname(file) or ".")
+    return file
 
 
 def go_tests_in(folder: str) -> str:
