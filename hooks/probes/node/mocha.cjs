@@ -33,6 +33,8 @@ function listen(runner) {
     ended.add(test);
     report.emitCase(test.file ?? "", test.titlePath(), outcome, report.describe(error));
   };
+  // An error that a test throws after it has passed would end the run, with the other tests unseen.
+  runner.abort = () => runner;
   runner.on("pass", (test) => end(test, "PASSED"));
   runner.on("pending", (test) => end(test, "SKIPPED"));
   runner.on("fail", (failed, error) => {

@@ -113,6 +113,13 @@ def test_an_unhandled_error_in_vitest_is_a_complaint(shop):
     assert "lost" in report(shop, "node").complaint
 
 
+def test_a_late_error_in_mocha_hides_no_later_test(shop):
+    late = "it('late', (done) => { done(); process.nextTick(() => { throw new Error('late') }) });"
+    lay_out(shop, "mocha *.test.js", {"a.test.js": late, "b.test.js": RED_AND_GREEN})
+    found = outcomes(report(shop, "node"))
+    assert (found["a.test.js::late"], found["b.test.js::a > green"]) == ("FAILED", "PASSED")
+
+
 def test_code_that_exits_in_a_plainly_named_file_of_the_test_folder_proves_nothing(shop):
     lay_out(shop, "node --test", {"test/op.js": "it('a', () => require('../op.js'));"})
     shop.write("op.js", "process.exit(0);\n")
