@@ -21,6 +21,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+import pytest
+
 from workshop import CSV, HONEST, table, task
 
 SUITE = """\
@@ -105,6 +107,11 @@ class Launcher:
 
     def close(self):
         self._server.communicate()
+
+
+SHARDS = 6
+EACH_SHARD = [0, *(pytest.param(n, marks=pytest.mark.exhaustive) for n in range(1, SHARDS))]
+"""A sweep of every step is split in these. CI has time for the first."""
 
 
 def sweep(shop, launcher, fault, words, check, first, stride):

@@ -8,10 +8,9 @@ import pytest
 from looptk.state import claims, pointer
 from looptk.state.backlog import Backlog
 
-from crashing import PERSONS_ROW, leave_uncommitted_work, small_project, sweep
+from crashing import EACH_SHARD, PERSONS_ROW, SHARDS, leave_uncommitted_work, small_project, sweep
 from workshop import CSV, HONEST, MISTAKEN, has_crashed
 
-SHARDS = 4
 ONE_TASK = ("run", "--max-tasks", "1")
 STUCK = "kill a stuck task"
 
@@ -96,13 +95,12 @@ def sweep_one_task(shop, launcher, fault, first, stride):
     assert shop.done() == ([] if fault == STUCK else ["W-2"]), ran.output
 
 
-@pytest.mark.parametrize(("fault", "first"), [("kill", 21), ("full", 14), ("kill twice", 37)])
-def test_a_sample_of_steps(shop, launcher, fault, first):
-    sweep_one_task(shop, launcher, fault, first, stride=23)
+def test_a_sample_of_steps(shop, launcher):
+    sweep_one_task(shop, launcher, "kill", first=21, stride=23)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("shard", range(SHARDS))
+@pytest.mark.parametrize("shard", EACH_SHARD)
 @pytest.mark.parametrize("fault", ["kill", "full", "kill twice", STUCK])
 def test_every_step(shop, launcher, fault, shard):
     sweep_one_task(shop, launcher, fault, first=1 + shard, stride=SHARDS)

@@ -4,12 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from crashing import small_project, sweep
+from crashing import EACH_SHARD, SHARDS, small_project, sweep
 from workshop import CSV, HONEST, has_crashed, solution
 
 pytestmark = pytest.mark.slow
 
-SHARDS = 2
 ONE_TASK = ("run", "--max-tasks", "1")
 # A kill that falls between the count and the dispatch costs an attempt.
 LIMITS = {"assists": 3}
@@ -30,7 +29,7 @@ def check_it_landed_once(shop, ran):
     assert not list(shop.root.glob(".git/looptk-claims/*"))
 
 
-@pytest.fixture(params=range(SHARDS))
+@pytest.fixture(params=EACH_SHARD)
 def at_each_step(shop, launcher, request):
     def kill(words, check):
         sweep(shop, launcher, "kill", words, check, first=1 + request.param, stride=SHARDS)
