@@ -134,7 +134,9 @@ class Backlog(RuleBasedStateMachine):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-@pytest.mark.parametrize("examples", [2, pytest.param(30, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "examples", [2, pytest.param(30, marks=[pytest.mark.slow, pytest.mark.exhaustive])]
+)
 def test_any_order_of_claims_releases_landings_and_kills(tmp_path_factory, examples):
     chosen = settings(max_examples=examples, stateful_step_count=14)
     run_state_machine_as_test(lambda: Backlog(tmp_path_factory.mktemp("model")), settings=chosen)
