@@ -18,7 +18,7 @@ from looptk.trunk import messages
 from looptk.trunk.view import Trunk
 
 _RED_TRUNK = (
-    "Mend that, give the tests rows (looptk init --from-tests), "
+    "Fix that, give the tests rows (looptk init --from-tests), "
     "or list them under `tests.known_failing`."
 )
 
@@ -50,7 +50,8 @@ def _hooks(session: Session, trunk: Trunk) -> Check:
     hooks = CommitHooks(session, trunk)
     try:
         hooks.require_usable(_a_source_file(trunk))
-        for row in [each for each in trunk.rows if each.is_open][:1]:
+        row = next((each for each in trunk.rows if each.is_open), None)
+        if row:
             subject = messages.subject(row, trunk.config.commit.subject)
             hooks.on_message(messages.compose(subject, [("Requirement", row.id)]))
     except Stop as stop:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 _ANY_PREFIX = r"(?:\S+ (?:\S+: )?)?"
 """Such as `[warn] `, `--> `, `vet: ` or a workspace's `packages/a test: `."""
 _PLACE = r"(?P<path>[^\s:(]+\.\w+)"
-_POSITION = r"(?::(?P<line>\d+):(?:\d+| error)|\((?P<row>\d+),\d+\)|\s*$)"
+_POSITION = r"(?::\d+:(?:\d+| error)|\(\d+,\d+\)|\s*$)"
 _FINDING = re.compile(rf"\s*(?!at |❯ |FAIL |PASS ){_ANY_PREFIX}{_PLACE}{_POSITION}")
 _LONGEST_LINE = 1000
 
@@ -18,8 +18,6 @@ class Finding(NamedTuple):
 
     path: str
     """As it was printed: absolute, or from wherever the tool ran."""
-    line: int
-    """0 if it names only the file."""
     text: str
 
     def is_in(self, path: str) -> bool:
@@ -32,7 +30,7 @@ def in_output(output: str) -> Iterator[Finding]:
     for text in output.splitlines():
         found = _FINDING.match(text[:_LONGEST_LINE])
         if found:
-            yield Finding(found["path"], int(found["line"] or found["row"] or 0), text.strip())
+            yield Finding(found["path"], text.strip())
 
 
 def new_in(paths: Collection[str], before: str, after: str) -> list[str]:

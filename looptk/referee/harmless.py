@@ -29,7 +29,7 @@ def follows_the_manifests(lock: Edited, manifests: Sequence[Edited]) -> bool:
 
 def changes_only_benchmarks(file: Edited) -> bool:
     """Return whether a Go test file is as it was, but for what only `go test -bench` runs."""
-    if not file.path.endswith("_test.go") or "func Benchmark" not in file.old + file.new:
+    if "func Benchmark" not in file.old + file.new:
         return False
     old = trees.parse(Grammar.GO, file.old)
     new = trees.parse(Grammar.GO, file.new)

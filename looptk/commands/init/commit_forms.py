@@ -5,6 +5,7 @@ from pathlib import Path
 
 from looptk.config import Commit
 from looptk.git.command import git
+from looptk.referee.commit_hooks.discovery import hooks_folder
 
 _CONVENTIONAL = r"(?:feat|fix|chore|docs|refactor|test|ci|build|perf|style)(?:\(.*\))?!?: "
 _ENFORCES_IT = rb"commitlint|commitizen|conventional-(?:pre-)?commit|feat\W{1,4}fix"
@@ -28,9 +29,8 @@ def chosen(home: Path) -> Commit:
 
 
 def _has_rules(home: Path) -> bool:
-    hooks = home / git(home, "rev-parse", "--git-path", "hooks", as_user=True)
     files = [file for pattern in _MAY_HOLD_RULES for file in home.glob(pattern)]
-    for file in (*files, hooks / "commit-msg"):
+    for file in (*files, hooks_folder(home) / "commit-msg"):
         if file.is_file() and re.search(_ENFORCES_IT, file.name.encode() + file.read_bytes()):
             return True
     return False

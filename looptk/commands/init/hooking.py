@@ -12,6 +12,7 @@ from looptk import log
 from looptk.commands.init import hook_config
 from looptk.errors import FileError, LooptkError
 from looptk.git.command import git, scrubbed_environment
+from looptk.referee.commit_hooks.discovery import hooks_folder
 from looptk.referee.commit_hooks.pre_commit_config import CONFIG, hook_ids, is_generated
 from looptk.state import files
 
@@ -39,9 +40,8 @@ def installed(home: Path) -> bool:
 
 def _running(home: Path) -> list[str]:
     """Return the hook types that git hands to pre-commit."""
-    folder = home / git(home, "rev-parse", "--git-path", "hooks", as_user=True)
     types = []
-    for script in sorted(folder.glob("*")):
+    for script in sorted(hooks_folder(home).glob("*")):
         git_runs_it = not script.suffix and script.is_file() and os.access(script, os.X_OK)
         if git_runs_it and is_generated(script):
             types.append(script.name)

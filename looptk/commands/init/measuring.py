@@ -66,10 +66,11 @@ class Measuring:
         except SetupFailed as error:
             return Measured(config, SuiteRun(), 0, str(error))
         measured = Measured(config, seen, time.monotonic() - start, self._problem_in(seen))
-        for each in Bar(config, ()).unexplained_exits(seen):
-            complaint = f"`{each.command}` fails although no test does. Mend that first:"
-            return replace(measured, complaint=f"{complaint}\n{clip(each.output, 1500)}")
-        return measured
+        exits = Bar(config, ()).unexplained_exits(seen)
+        if not exits:
+            return measured
+        complaint = f"`{exits[0].command}` fails although no test does. Fix that first:"
+        return replace(measured, complaint=f"{complaint}\n{clip(exits[0].output, 1500)}")
 
     def _problem_in(self, seen: SuiteRun) -> str | None:
         if seen.faults:
@@ -82,7 +83,7 @@ class Measuring:
             return None
         return (
             f"Tests fail for their set-up, so no rows were made of them. {cause}\n"
-            "Mend that, and run: looptk init --from-tests"
+            "Fix that, and run: looptk init --from-tests"
         )
 
     def best(self, suites: Sequence[Sequence[Guess]]) -> Measured:

@@ -52,17 +52,14 @@ def _test_files(folder: Path) -> Iterator[Path]:
 
 
 def guesses(folder: Path, root: Path, home: Path) -> list[Guess]:
+    runners = _runners(folder)
+    can_build = (folder / "setup.py").is_file()
     found = []
     for python, how, setup in _environments(folder, root, home):
-        build = f"{python} setup.py -q build_ext --inplace"
-        for runner, arguments in _runners(folder):
-            suite = Suite(runner, f"{python} {arguments}")
-            found.append(Guess(suite, how, setup, build=build if _can_build(folder) else None))
+        build = f"{python} setup.py -q build_ext --inplace" if can_build else None
+        for runner, arguments in runners:
+            found.append(Guess(Suite(runner, f"{python} {arguments}"), how, setup, build=build))
     return found
-
-
-def _can_build(folder: Path) -> bool:
-    return (folder / "setup.py").is_file()
 
 
 def _runners(folder: Path) -> list[tuple[str, str]]:

@@ -181,13 +181,15 @@ def prove(session: Session, trunk: Trunk, parts: Sequence[Part], tree: str) -> C
 def _account_for_red_exits(session: Session, candidate: Candidate) -> None:
     """Deal with a command that fails with and without the work, which is no fault of the work's."""
     config = candidate.trunk.config
-    for each in candidate.bar.unexplained_exits(candidate.on_candidate):
+    unexplained = candidate.bar.unexplained_exits(candidate.on_candidate)
+    if unexplained:
+        first = unexplained[0]
         why = (
-            f"`{each.command}` fails although no test does, "
+            f"`{first.command}` fails although no test does, "
             f"and it fails on {candidate.trunk.name} too"
         )
-        needs = "Mend that, and run: looptk run"
-        raise Stop(Reason.BLOCKER, why, f"{needs}\n{verify.red_exit(each, config).detail}".strip())
+        needs = "Fix that, and run: looptk run"
+        raise Stop(Reason.BLOCKER, why, f"{needs}\n{verify.red_exit(first, config).detail}".strip())
     for each in candidate.on_candidate.red_exits:
         session.note(
             f"`{each.command}` fails for more than its failing tests, and did so before this work. "

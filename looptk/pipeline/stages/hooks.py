@@ -70,7 +70,7 @@ class CommitHooks:
         on_trunk = self._on_trunks_files(runs, hook, self._stand_ins(code))
         if on_trunk and not self._has_new_complaint(code, on_trunk.output, on_the_code.output):
             why = f"the {hook.name} fails on {self._trunk.name}'s own files too"
-            raise _stop(why, "Mend that", on_trunk)
+            raise _stop(why, "Fix that", on_trunk)
         return Objection("gate", f"The {hook.name} failed.", clip(on_the_code.output, 3000))
 
     def _has_new_complaint(self, code: Files, before: str, after: str) -> bool:
@@ -108,7 +108,7 @@ class CommitHooks:
                 refusal = self._on_trunks_files(runs, hook, set(sample))
             if refusal:
                 why = f"the {hook.name} fails on {self._trunk.name}'s own files"
-                raise _stop(why, "Mend that", refusal)
+                raise _stop(why, "Fix that", refusal)
 
     def on_message(self, message: str) -> str:
         """Return a landing's message as the commit-msg hooks leave it. Raises Stop."""

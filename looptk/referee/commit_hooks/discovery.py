@@ -19,7 +19,7 @@ from looptk.referee.runners.registry import command_of
 
 Kind = Literal["pre-commit", "commit-msg"]
 
-# The gate has already done what looptk's own hooks do, and a candidate is on no branch.
+# The gate has already done what looptk's own hooks do, and a landing is meant for trunk.
 _SKIPPED = (
     "looptk-guard",
     "looptk-state",
@@ -60,8 +60,7 @@ class Hooks:
     def of_kind(self, kind: Kind) -> list[Hook]:
         if not self.config.commit.hooks:
             return []
-        hooks_folder = git(self.home, "rev-parse", "--git-path", "hooks", as_user=True)
-        installed = self.home / hooks_folder / kind
+        installed = hooks_folder(self.home) / kind
         return [
             *self._configured_in_git(kind),
             *self._pre_commit(kind, installed),
@@ -146,6 +145,11 @@ class Hooks:
             return
         if not is_generated(script) and "call_lefthook" not in _text(script):
             yield Hook(name, f'{shlex.quote(str(installed))} "$@"', _text(script))
+
+
+def hooks_folder(home: Path) -> Path:
+    """Return the folder in which git looks for this checkout's hooks."""
+    return home / git(home, "rev-parse", "--git-path", "hooks", as_user=True)
 
 
 def _text(script: Path) -> str:
