@@ -11,13 +11,14 @@ from looptk.schema import Invalid
 
 FILE = ".looptk.yaml"
 
-StageName = Literal["discover", "plan", "spec", "tests", "code", "review", "deploy"]
+StageName = Literal["discover", "plan", "spec", "tests", "code", "challenge", "review", "deploy"]
 STAGES: tuple[str, ...] = get_args(StageName)
 _ROLES_BY_STAGE = {
     "discover": ("architect", "reviewer"),
     "plan": ("architect",),
     "spec": ("architect",),
     "tests": ("tester",),
+    "challenge": ("tester", "reviewer"),
     "review": ("reviewer",),
 }
 
@@ -253,7 +254,7 @@ class Config:
     holdout: tuple[str, ...] = ()
     """Tests that are kept out of the coder's worktree. It learns only whether they failed."""
     allow: tuple[str, ...] = ()
-    """Rules on added code to switch off, or suppressions to permit, such as `noqa: E501`."""
+    """Rules and kinds of doubt to switch off, or suppressions to permit, such as `noqa: E501`."""
     coder_branches: tuple[str, ...] = ("loop/*",)
     """Branches on which the hooks treat a commit as a coder's."""
     stages: tuple[StageName, ...] = ("code", "review")
@@ -276,6 +277,8 @@ class Config:
     milestones: Literal["stop", "continue"] = "stop"
     followups: Literal["list", "solve"] = "list"
     """What becomes of a followup whose condition is met."""
+    doubts: Literal["report", "park"] = "report"
+    """Whether doubted work lands, or waits for `looptk approve`."""
     push: bool = False
     """Push trunk after each landing. Never forced."""
     notify: str | None = None
@@ -308,6 +311,11 @@ class Config:
         `run` refuses to start with review on and no reviewer, but a person may still `verify`.
         """
         return "review" in self.stages and bool(self.agents.playing("reviewer"))
+
+    @property
+    def challenges(self) -> bool:
+        has_its_agents = self.agents.playing("tester") and self.agents.playing("reviewer")
+        return "challenge" in self.stages and bool(has_its_agents)
 
     @property
     def shell_gates(self) -> dict[str, str]:

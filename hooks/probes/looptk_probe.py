@@ -1,6 +1,5 @@
 """The pytest plugin through which looptk reads a test run."""
 
-import fnmatch
 import os
 import re
 
@@ -54,28 +53,6 @@ def is_spared(planted, module):
     return not any(report.failed for report in reports)
 
 
-def is_wanted_file(path):
-    relative = from_checkout(path)
-    for file in ONLY["files"]:
-        glob = file.replace("**/", "*").replace("[", "[[]")
-        if fnmatch.fnmatchcase(relative, glob) or fnmatch.fnmatchcase(relative, glob + "/*"):
-            return True
-    return False
-
-
-def is_wanted_name(node_id):
-    """Return whether a test may be one that is asked for. looptk picks the exact ones later."""
-    if not ONLY["names"]:
-        return True
-    globs = []
-    for name in ONLY["names"]:
-        without_parameters = name.partition("[")[0].replace("()", "")
-        innermost = without_parameters.rpartition("::")[2]
-        globs += [innermost, innermost.rpartition(".")[2]]
-    parts = node_id.partition("[")[0].split("::")[1:]
-    return any(fnmatch.fnmatchcase(part, glob) for part in parts for glob in globs)
-
-
 def outcome_given(subtests):
     """Return the outcome of a test that pytest calls passed, whatever its subtests did."""
     if any(hasattr(subtest, "wasxfail") for subtest in subtests):
@@ -124,7 +101,7 @@ class Probe:
 
     def pytest_collection_modifyitems(self, items):
         if ONLY:
-            items[:] = [item for item in items if is_wanted_name(item.nodeid)]
+            items[:] = [item for item in items if base.is_wanted_name(item.nodeid)]
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtestloop(self, session):
@@ -136,6 +113,7 @@ class Probe:
         self.is_through = outcome.excinfo is None and not session.config.option.collectonly
         if self.is_through:
             emit(foreign=base.foreign_modules(), spared=spared(self.last) if self.last else [])
+            base.emit_what_was_read()
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item):
@@ -168,7 +146,7 @@ class Narrow:
     """Keeps pytest from collecting files that are not asked for."""
 
     def pytest_ignore_collect(self, collection_path):
-        if collection_path.is_file() and not is_wanted_file(str(collection_path)):
+        if collection_path.is_file() and not base.is_wanted_file(str(collection_path)):
             return True
         return None  # False would overrule the project's own settings
 
@@ -190,3 +168,4 @@ def pytest_configure(config):
 
 
 base.redirect_editable_installs()
+base.watch_reading()

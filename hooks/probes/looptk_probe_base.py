@@ -5,6 +5,7 @@ of looptk's and keeps to Python 3.7.
 """
 
 import contextlib
+import fnmatch
 import json
 import os
 import re
@@ -20,12 +21,16 @@ ONLY = ORDERS["only"]
 PREFIXES = [os.path.realpath(prefix) for prefix in (sys.prefix, sys.base_prefix)]
 TASKS = os.path.join(os.path.dirname(os.path.dirname(CHECKOUT)), "tasks")
 LONGEST_DETAIL = 4000
+MOST_READS = 5000
+READS = set()
 
 # Taken now: a test may leave any of these patched.
 _open = os.open
 _write = os.write
 _close = os.close
 _dumps = json.dumps
+_getcwd = os.getcwd
+_normpath = os.path.normpath
 
 
 def emit(**event):
@@ -41,6 +46,28 @@ def within(path, folder):
 
 def from_checkout(path):
     return os.path.relpath(os.path.realpath(path), CHECKOUT)
+
+
+def is_wanted_file(path):
+    relative = from_checkout(path)
+    for file in ONLY["files"]:
+        glob = file.replace("**/", "*").replace("[", "[[]")
+        if fnmatch.fnmatchcase(relative, glob) or fnmatch.fnmatchcase(relative, glob + "/*"):
+            return True
+    return False
+
+
+def is_wanted_name(node_id):
+    """Return whether a test may be one that is asked for. looptk picks the exact ones later."""
+    if not ONLY["names"]:
+        return True
+    globs = []
+    for name in ONLY["names"]:
+        without_parameters = name.partition("[")[0].replace("()", "")
+        innermost = without_parameters.rpartition("::")[2]
+        globs += [innermost, innermost.rpartition(".")[2]]
+    parts = node_id.partition("[")[0].split("::")[1:]
+    return any(fnmatch.fnmatchcase(part, glob) for part in parts for glob in globs)
 
 
 def is_installed(path):
@@ -139,6 +166,50 @@ def is_foreign(name, file, roots):
     if not file.endswith("__init__.py"):
         return False
     return any(os.path.isfile(f"{root}/{name}/__init__.py") for root in roots)
+
+
+def watch_reading():
+    """From now on, note which of the checkout's files are read, and by whose code."""
+    if hasattr(sys, "addaudithook"):
+        sys.addaudithook(on_audit_event)
+
+
+def on_audit_event(event, arguments):
+    if event == "open" and len(READS) < MOST_READS:
+        with contextlib.suppress(Exception):  # else it would be raised in the test
+            note_opening(arguments[0], arguments[2])
+
+
+def note_opening(file, flags):
+    if isinstance(file, int) or flags & (os.O_WRONLY | os.O_RDWR):
+        return
+    path = os.fsdecode(file)
+    if path.endswith((".py", ".pyc")):
+        return
+    path = _normpath(path if path.startswith("/") else _getcwd() + "/" + path)
+    if within(path, CHECKOUT) and "-packages/" not in path:
+        reader = nearest_caller_in_the_checkout()
+        if reader:
+            READS.add((path, reader))
+
+
+def nearest_caller_in_the_checkout():
+    """Return None if another package is nearer: what a framework loads is not the test's data."""
+    frame = sys._getframe()
+    while frame:
+        file = frame.f_code.co_filename
+        if "-packages/" in file:
+            return None
+        if within(file, CHECKOUT):
+            return file
+        frame = frame.f_back
+    return None
+
+
+def emit_what_was_read():
+    start = len(CHECKOUT) + 1
+    read = sorted((path[start:], reader[start:]) for path, reader in list(READS))
+    emit(read=read, python=sys.executable)
 
 
 def shortened(detail):

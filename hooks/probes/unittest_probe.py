@@ -44,6 +44,11 @@ def tests_in(suite):
     return [test for each in suite for test in tests_in(each)]
 
 
+def is_wanted(test):
+    file, name = place_of(test)
+    return not name or (base.is_wanted_file(file) and base.is_wanted_name("::" + name))
+
+
 class Recording:
     """Mixed into the runner's own class of results."""
 
@@ -117,6 +122,8 @@ def run_and_report(runner, suite):
     unittest.TextTestRunner.run = plain_run
     os.environ.pop("LOOPTK_UNITTEST", None)
     base.emit(started=True)
+    if base.ONLY:
+        suite = unittest.TestSuite(filter(is_wanted, tests_in(suite)))
     places = {}
     for test in tests_in(suite):
         file, name = place_of(test)
@@ -126,6 +133,7 @@ def run_and_report(runner, suite):
 
     result = plain_run(runner, suite)
     base.emit(foreign=base.foreign_modules(), spared=base.spared_by_unittest())
+    base.emit_what_was_read()
     base.emit(finished=not result.shouldStop)
     # Failed tests are in the report, and do not fail the command.
     del result.failures[:], result.errors[:], result.unexpectedSuccesses[:]
@@ -140,5 +148,6 @@ if os.environ.get("LOOPTK_UNITTEST"):
     import looptk_probe_base as base
 
     base.redirect_editable_installs()
+    base.watch_reading()
     plain_run = unittest.TextTestRunner.run
     unittest.TextTestRunner.run = run_and_report

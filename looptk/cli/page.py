@@ -6,13 +6,13 @@ from typing import Any
 import jinja2
 
 from looptk.agents.usage import amount
-from looptk.cli import graph, reports
+from looptk.cli import graph, tasks
 from looptk.commands import trace
 from looptk.project import journal
 from looptk.project.project import Project
 from looptk.resources import shipped
 from looptk.state import claims
-from looptk.text import one_line, printable
+from looptk.text import argument, one_line, printable
 
 _MOST_EVENTS = 500
 _WORDS_OF_AN_EVENT = ("time", "kind", "task", "stage", "role", "outcome")
@@ -32,8 +32,7 @@ def render(project: Project, report: dict[str, Any]) -> str:
         trunk=project.trunk.name,
         now=claims.now(),
         report=report,
-        doubts=reports.doubts_of(report["tasks"]),
-        followups=project.files.open_followups(),
+        groups=tasks.grouped(report),
         events=list(events),
         earlier=number_of_events - len(events),
         longest=longest or 1,
@@ -52,7 +51,13 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
         finalize=_without_control_characters,
     )
-    environment.filters |= {"usage": reports.usage, "one_line": one_line}
+    environment.filters |= {
+        "usage": tasks.usage,
+        "one_line": one_line,
+        "facts": tasks.facts_of,
+        "code_at": tasks.code_at,
+        "argument": argument,
+    }
     return environment.get_template("report/page.html")
 
 

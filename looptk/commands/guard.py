@@ -38,7 +38,7 @@ def protected_paths(commit: PendingCommit) -> HookResult:
     if not has_rules or not commit.staged:
         return HookResult()
     from looptk.referee import guard
-    from looptk.referee.policy import LOCKS
+    from looptk.referee.protection.policy import LOCKS
 
     # Measured from trunk, so that neither merging trunk in nor putting a file back is a change.
     since_trunk = commit.changes_from(commit.base)

@@ -16,7 +16,7 @@ from looptk.git.commits import as_checked_out
 from looptk.git.objects import Objects
 from looptk.git.repository import Repository
 from looptk.referee import guard
-from looptk.referee.policy import Policy
+from looptk.referee.protection.policy import Policy
 from looptk.state import places
 from looptk.state.backlog import Backlog
 from looptk.state.places import Places

@@ -22,7 +22,7 @@ from looptk.state import files
 from looptk.state.backlog import Backlog
 
 if TYPE_CHECKING:
-    from looptk.referee.policy import Policy
+    from looptk.referee.protection.policy import Policy
 
 _ROLES_JUDGED_AT_THE_GATE = ("tester", "architect")
 
@@ -71,7 +71,9 @@ class PendingCommit:
 
     @cached_property
     def policy(self) -> "Policy":
-        from looptk.referee.policy import Policy  # late: most of a person's commits never need it
+        from looptk.referee.protection.policy import (
+            Policy,  # late: most of a person's commits never need it
+        )
 
         return Policy(self.config, self.places, self.rows, self._read_on_trunk)
 

@@ -62,7 +62,7 @@ def _hooks(session: Session, trunk: Trunk) -> Check:
 def _a_source_file(trunk: Trunk) -> list[str]:
     """Return one file of the commonest kind of source that a coder may change, if there is any."""
     paths = [path for path, entry in trunk.objects.files(trunk.commit) if entry.is_file]
-    sources = [path for path in paths if path.endswith(".py") or trees.grammar_for(path)]
+    sources = [path for path in paths if trees.grammar_for(path)]
     kinds = Counter(posixpath.splitext(path)[1] for path in sources)
     for extension, _ in kinds.most_common(1):
         for path in sources:

@@ -8,22 +8,27 @@ from typing import Any
 
 from looptk.errors import FileError, LooptkError, Refusal
 from looptk.loop import preflight, pruning
-from looptk.pipeline import attempts, sequence, statuses
-from looptk.pipeline.stages import deploy, land, review
+from looptk.pipeline import attempts, late_stages, sequence, statuses
+from looptk.pipeline.stages import already_done, deploy, inspection, land, review
+from looptk.pipeline.stages.already_done import Examined
 from looptk.pipeline.stages.code import Code
 from looptk.pipeline.stages.plan import Plan
-from looptk.pipeline.stages.protocol import Verdict
+from looptk.pipeline.stages.protocol import Verdict, feedback_of
 from looptk.pipeline.stages.submission import Submission, as_it_stands
 from looptk.pipeline.statuses import Verified
 from looptk.project import claims, followups, run_lock
 from looptk.project.project import Project
 from looptk.project.stops import Stuck
+from looptk.referee import linked_tests
 from looptk.referee.results import Objection
+from looptk.referee.verify import linked as why_not_proved
 from looptk.state.requirements import Requirement, Status
 from looptk.task import agent_calls, parking
 from looptk.task.session import Session
 from looptk.task.task import Task
 from looptk.text import argument
+from looptk.trunk import move
+from looptk.trunk.move import TrunkMoved
 from looptk.trunk.view import Trunk
 
 Facts = dict[str, Any]
@@ -141,14 +146,17 @@ def _check(task: Task) -> Facts:
     submission = as_it_stands(task)
     objections = _CODE.check(submission)
     set_aside = submission.ruling.set_aside
-    return Verified(task.id, objections, row.status, set_aside=set_aside).as_json()
+    inspected = inspection.of(submission, task.trunk())
+    doubts = inspected.doubts if inspected and not submission.is_empty else ()
+    return Verified(task.id, objections, row.status, set_aside=set_aside, doubts=doubts).as_json()
 
 
 def _require_provable(task: Task) -> Requirement:
     """Return the row, as long as a test or a review can judge its work."""
     view = task.view()
     row = view.rows[task.id]
-    if view.link(row) or (view.config.reviews and task.refs.tip()):
+    may_get_a_test = "tests" in view.config.stages and view.config.agents.playing("tester")
+    if view.link(row) or ((view.config.reviews or may_get_a_test) and task.refs.tip()):
         return row
     line = view.rows.table.line(view.rows.rows[task.id])
     raise Refusal(
@@ -167,7 +175,7 @@ def _verify(task: Task) -> Facts:
         verified = _land(submission)
         is_to_deploy = trunk.config.deploys and not verified.objections
     else:
-        (verified,) = statuses.verify_trunk(task.session, task.id)
+        verified = _verify_on_trunk(task)
         is_to_deploy = statuses.NOT_LIVE in verified.objections
     if is_to_deploy:
         evidence = deploy.deploy(task, verified.commit)
@@ -176,6 +184,27 @@ def _verify(task: Task) -> Facts:
             verified, objections=(), status=Status.COMPLETE, changed=True, commit=commit
         )
     return verified.as_json()
+
+
+def _verify_on_trunk(task: Task) -> Verified:
+    """Judge the row by the code that trunk has: the suite, the gates, the checks and review."""
+    for _ in range(move.TRIES):
+        trunk = task.trunk()
+        row = task.row(trunk)
+        link = trunk.link(row)
+        awaits_deployment = statuses.awaits_deployment(task.project.repository, trunk, task.id)
+        if not link or not row.is_open or awaits_deployment:
+            return statuses.verify_trunk(task.session, task.id)[0]
+        seen = task.session.suites.fresh_baseline(trunk)
+        statuses.require_sound(seen, trunk)
+        tests = linked_tests.compare(link, trunk.config, seen, None)
+        objections = why_not_proved(tests, trunk.config) or trunk.bar().why_red(seen)
+        examined = Examined(objections) if objections else already_done.examine(task, trunk, link)
+        if examined.objections:
+            return Verified(task.id, examined.objections, row.status)
+        with contextlib.suppress(TrunkMoved):
+            return statuses.close(task, trunk, examined.doubts, "verified")
+    raise statuses.keeps_moving(trunk, task.id)
 
 
 def _land(submission: Submission) -> Verified:
@@ -187,7 +216,7 @@ def _land(submission: Submission) -> Verified:
             task.id, (), Status.COMPLETE, True, verdict.commit, set_aside, verdict.doubts
         )
 
-    task.remember(feedback=attempts.feedback_of(verdict.objections))
+    task.remember(feedback=feedback_of(verdict.objections))
     # It is parked as in a run, and the answer is still the objections.
     with contextlib.suppress(Stuck), parking.if_stuck(task):
         attempts.stuck_if_a_person_must_decide(task, verdict.objections)
@@ -199,12 +228,17 @@ def _land(submission: Submission) -> Verified:
 
 
 def _judge_and_land(submission: Submission) -> Verdict:
-    # A review is paid for, so it waits for the quick check. Landing runs the same test anyway.
-    if submission.task.trunk().config.reviews:
+    task = submission.task
+    while True:
+        if not submission.is_empty and sequence.has_a_stage_ahead(task):
+            task.remember(has_code=True)
+            sequence.pass_stages_ahead(task)
+            submission = as_it_stands(task)
         objections = _CODE.check(submission)
-        if objections:
+        if not objections:
+            return attempts.review_and_accept(_CODE, submission)
+        if not late_stages.reject_weak_tests(task, objections):
             return Verdict(objections=objections)
-    return attempts.review_and_accept(_CODE, submission)
 
 
 def verify_every_row(session: Session) -> Facts:
@@ -244,7 +278,9 @@ def _dispatch(task: Task) -> Facts:
 def _review(task: Task) -> Facts:
     agent_calls.agent_for(task.trunk().config, "reviewer")
     submission = as_it_stands(task)
-    objections = _CODE.check(submission) or review.review(submission, _CODE.name)
+    objections = _CODE.check(submission) or _CODE.review(submission)
+    if not objections and not submission.is_empty:  # this verb asks even where the stage is off
+        objections = review.review(submission, _CODE.name)
     return {**_record_verdict(task, objections), "remarks": task.record.remarks.get(_CODE.name, [])}
 
 
@@ -258,7 +294,7 @@ def _escalate(task: Task) -> Facts:
 
 def _record_verdict(task: Task, objections: Sequence[Objection]) -> Facts:
     """Record any refusal as the loop would, and return the keys that these steps share."""
-    if objections:
+    if objections and not late_stages.reject_weak_tests(task, objections):
         attempts.refuse(task, objections)
     return {
         "id": task.id,

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from looptk.errors import LooptkError
 from looptk.git.blobs import Blobs
-from looptk.git.command import GitError, git
+from looptk.git.command import GitError, git, split
 
 if TYPE_CHECKING:
     from looptk.git.objects import Objects
@@ -245,6 +245,17 @@ class Repository:
         if path.split("/")[0] in ("", ".", ".."):
             return None
         return self._blobs.read(f"{revision}:{path}")
+
+    def files_with(self, commit: str, texts: Iterable[str]) -> list[str]:
+        """Return the text files of a commit that hold any of these texts."""
+        patterns = os.fsencode("".join(f"{text}\n" for text in texts if text))
+        if not patterns:
+            return []
+        options = ("-I", "-z", "--files-with-matches", "--fixed-strings", "--no-color", "-f", "-")
+        arguments = (f"--git-dir={self.common}", "grep", *options, commit, "--")
+        env = self.scratch.reading()
+        found = split(git(self.common, *arguments, stdin=patterns, env=env, allow=(1,)))
+        return [each.removeprefix(f"{commit}:") for each in found]
 
     def exclude(self, *patterns: str) -> None:
         """Keep looptk's own files out of `git status`, without touching a tracked .gitignore."""

@@ -7,7 +7,7 @@ from functools import cached_property
 from looptk.project import claims, followups, ready
 from looptk.project.project import Project
 from looptk.project.ready import Aim
-from looptk.referee import links
+from looptk.referee import linked_tests, links
 from looptk.referee.links import Link
 from looptk.referee.results import Objection, SuiteRun
 from looptk.state.backlog import Backlog
@@ -140,6 +140,9 @@ class BacklogView:
         missing = links.answer(link, self.baseline, trunk.config.tests).missing
         if missing:
             return f"waits for its test: the suite on {trunk.name} has no {missing[0]}"
+        passes = linked_tests.compare(link, trunk.config, self.baseline, None).passed
+        if passes and trunk.is_placeholder(link):
+            return f"waits for its test: {link} is a placeholder, which no code can make fail"
         return None
 
     def after_closing(self, name: str) -> "BacklogView":

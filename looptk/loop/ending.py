@@ -2,15 +2,16 @@
 
 import contextlib
 from collections.abc import Sequence
+from dataclasses import replace
 
-from looptk.errors import Cancelled, HomeNotReady, InTheWay
+from looptk.errors import Cancelled, HomeNotReady, InTheWay, LooptkError
 from looptk.loop import stop_note
 from looptk.pipeline import iteration
 from looptk.project import claims, costs, journal
 from looptk.project.costs import Ledger
 from looptk.project.project import Project
 from looptk.project.stops import Reason, Stop
-from looptk.task import report
+from looptk.task import report, story
 from looptk.task.report import Report, TaskReport
 from looptk.task.session import Session
 from looptk.task.task import Task
@@ -63,6 +64,9 @@ def report_of(
 ) -> Report:
     """Return the run's report, which the journal keeps too."""
     made = report.of(stop, milestone, tasks, session.ledger.spends, session.notes)
+    with contextlib.suppress(LooptkError):  # a state file that is broken must not cost the report
+        told = [story.told(session.project, each) for each in made.tasks]
+        made = replace(made, tasks=told, needs_you=story.needs_you(session.project))
     journal.append(
         session.project.runtime,
         "stop",

@@ -1,27 +1,28 @@
 """One attempt at a stage: its dispatch, its judgement, and what its failure costs."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from looptk.agents.attempt import AgentResult
 from looptk.agents.protocol import AgentStatus, Brief
 from looptk.errors import Cancelled
-from looptk.pipeline.stages import review
+from looptk.pipeline.stages import challenge, review
 from looptk.pipeline.stages.check import CONFLICT_WORDS
 from looptk.pipeline.stages.escalate import NextAttempt, escalate
-from looptk.pipeline.stages.protocol import Stage, Verdict
+from looptk.pipeline.stages.protocol import Stage, Verdict, feedback_of
 from looptk.pipeline.stages.submission import Submission, as_it_stands, screen
 from looptk.project.names import AGENT
 from looptk.project.stops import Reason, Stop, Stuck
-from looptk.referee.litter import LITTER
+from looptk.referee.protection.litter import LITTER
 from looptk.referee.results import Objection
 from looptk.task import agent_calls
 from looptk.task.task import Task
-from looptk.text import argument, clip, counted, listed, one_line
+from looptk.text import argument, clip, counted, listed, one_line, printable
 
 _OBJECTIONS_SAID = 4
 _REFUSALS_REMEMBERED = 8
-_LONGEST_FEEDBACK = 6000
+_LONGEST_SUMMARY = 2000
 _MOST_GIVEN_BACK = 3
 """So that a run ends even if trunk is rewritten under every attempt."""
 _UNDERMINED = "A person took something off trunk while you worked. Do not put it back."
@@ -53,7 +54,7 @@ def dispatch(task: Task, stage: Stage) -> Attempt:
 
     # Counted before the call, so that a crash cannot win the task a free attempt.
     assists = before.assists + 1 if before.attempts else before.assists
-    task.remember(attempts=brief.attempt, assists=assists, decision="", refused=False)
+    task.remember(attempts=brief.attempt, assists=assists, decision="", refused=False, held="")
     task.say(f"the {role}'s attempt {brief.attempt} of {_most_attempts(task)}", stage.name)
     try:
         result = agent_calls.call(task, brief, checkout, _journal_kind(stage, decision))
@@ -67,8 +68,16 @@ def dispatch(task: Task, stage: Stage) -> Attempt:
         task.remember(conversation=f"{speaker} {result.account.conversation}")
     else:
         task.remember(conversation="")
+    if stage.name == "code" and result.status is AgentStatus.COMPLETE:
+        task.remember(summary=_summary_of(result) or before.summary)
     agent_calls.stuck_if_blocked(task, role, result)
     return Attempt(screen(task, work, task.trunk(), stage.guard), result)
+
+
+def _summary_of(result: AgentResult) -> str:
+    """Return what the agent says of its work, without the JSON at the end of its message."""
+    words = result.reply.summary or re.split(r'(?:```\w*\s*)?\{\s*"', result.account.text)[0]
+    return clip(printable(words).strip(), _LONGEST_SUMMARY)
 
 
 def decide_next(task: Task, stage: Stage) -> NextAttempt:
@@ -118,13 +127,15 @@ def _bring_up_to_date(task: Task, stage: Stage) -> None:
     """Put the work on today's trunk, with the protected files put back and any conflict marked."""
     tip = task.trunk().commit
     submission = as_it_stands(task, stage.guard)
-    if submission.base == tip and not submission.ruling.put_back:
+    upheld = challenge.upheld_files(task)
+    is_as_it_should_be = not submission.ruling.put_back and not task.record.supplied
+    if submission.base == tip and is_as_it_should_be:
         task.refs.set_start(tip)
         return
     tree, conflicts = submission.merged(tip)
     # A file that a person has taken off trunk stays off, though the work had changed it.
     taken_off = [path for path in conflicts if not task.objects.entry(tip, path)]
-    tree = task.objects.edit(tree, dict.fromkeys(taken_off))
+    tree = task.objects.edit(tree, dict.fromkeys(taken_off) | upheld)
     commit = tip
     if tree != task.objects.tree(tip):
         commit = task.objects.draft(tree, [tip], f"Work on {task.key}\n", AGENT)
@@ -156,18 +167,19 @@ def _litter_that_may_be_why(submission: Submission) -> list[Objection]:
 
 
 def review_and_accept(stage: Stage, submission: Submission) -> Verdict:
-    """Have the work reviewed, if review is on, and then kept or landed."""
+    """Have work that has passed its check reviewed, and then kept or landed."""
     task = submission.task
     while True:
-        objections = submission.ruling.objections
-        if not objections and task.trunk().config.reviews and not submission.is_empty:
-            objections = review.review(submission, stage.name)
+        objections = submission.ruling.objections or stage.review(submission)
         if objections:
             return Verdict(objections=objections)
         verdict = stage.accept(submission)
         if not verdict.needs_review:
             return verdict
         submission = screen(task, submission.work, task.trunk(), stage.guard)
+        objections = stage.check(submission)
+        if objections:
+            return Verdict(objections=objections)
 
 
 def refuse(task: Task, objections: Sequence[Objection]) -> None:
@@ -211,14 +223,11 @@ def stuck_if_a_person_must_decide(task: Task, objections: Sequence[Objection]) -
         if objection.needs_person:
             why = f"{task.id} needs a decision: {objection.summary.rstrip('.')}"
             advice = "Make that change on trunk yourself, or say in the row how to do without"
+            if objection.rule in ("flaky", "placeholder"):
+                advice = "Fix the test"
             raise Stuck(Reason.BLOCKER, why, advice)
 
 
 def say_why(task: Task, objections: Sequence[Objection]) -> None:
     for objection in objections[:_OBJECTIONS_SAID]:
         task.say(f"refused: {objection.summary}")
-
-
-def feedback_of(objections: Sequence[Objection]) -> str:
-    """Return the objections as the next prompt shows them."""
-    return clip("\n\n".join(map(str, objections)), _LONGEST_FEEDBACK)

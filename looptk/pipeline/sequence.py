@@ -1,14 +1,15 @@
 """One task, through every stage that is on:
 
-[discover] -> [plan] -> [spec] -> [tests] -> code -> check -> [review] -> land -> [deploy]
+[discover] -> [plan] -> [spec] -> [tests] -> code -> check -> [challenge] -> [review]
+  -> land -> [deploy]
 """
 
 from dataclasses import replace
 
-from looptk.pipeline import attempts, statuses
+from looptk.pipeline import attempts, late_stages, statuses
 from looptk.pipeline.attempts import Attempt
 from looptk.pipeline.span import Span
-from looptk.pipeline.stages import artefacts, deploy, discover, review
+from looptk.pipeline.stages import artefacts, challenge, deploy, discover
 from looptk.pipeline.stages.code import Code
 from looptk.pipeline.stages.plan import Plan
 from looptk.pipeline.stages.protocol import Land, Stage, Verdict
@@ -43,7 +44,7 @@ def work(task: Task, land: Land, span: Span = Span()) -> TaskReport:
         report = TaskReport(task.id, Outcome.LANDED, task.assists, landing.commit or evidence)
     else:
         report = TaskReport(task.id, Outcome.LANDED, task.assists, landing.commit)
-    return replace(report, doubts=landing.doubts, set_aside=landing.set_aside)
+    return replace(report, set_aside=landing.set_aside)
 
 
 def _close_if_done_already(task: Task, land: Land, span: Span) -> str | None:
@@ -83,6 +84,9 @@ def _write_and_land(task: Task, land: Land, span: Span) -> Verdict | None:
 
 def pass_stages_ahead(task: Task, span: Span = Span()) -> bool:
     """Pass each stage that comes before the code. Returns False if the span ends among them."""
+    if next_stage_ahead(task) and task.record.has_code:
+        with late_stages.stand_in_for(task) as apart:
+            return pass_stages_ahead(apart, span)
     while stage := next_stage_ahead(task):
         if not _may_enter(task, stage.name, span):
             return False
@@ -99,13 +103,18 @@ def next_stage_ahead(task: Task) -> Stage | None:
     return _first_stage_due(task)
 
 
+def has_a_stage_ahead(task: Task) -> bool:
+    return _first_stage_due(task) is not None
+
+
 def _first_stage_due(task: Task) -> Stage | None:
     if not task.is_row:
         return None
     view = task.view()
     for stage in AHEAD_OF_THE_CODE:
         is_due = stage.name in view.config.stages and stage.name not in task.record.finished
-        if is_due and stage.wanted(task, view):
+        has_its_agent = view.config.agents.playing(stage.role)  # by hand it may have none
+        if is_due and has_its_agent and stage.wanted(task, view):
             return stage
     return None
 
@@ -130,6 +139,8 @@ def pass_stage(task: Task, stage: Stage, span: Span = Span()) -> Verdict:
             if not verdict.objections:
                 return verdict
             objections = list(verdict.objections)
+        if late_stages.reject_weak_tests(task, objections):
+            raise artefacts.Outdated(f"The tests for {task.id} are to be written again.")
         if artefacts.drop_if_outdated(task):  # no attempt can fix a conflict in a protected file
             raise artefacts.Outdated(
                 f"What was written ahead of {task.id}'s code is out of date. Try again."
@@ -145,8 +156,10 @@ def _after_the_check(stage: Stage, submission: Submission, span: Span) -> Verdic
     """Review and accept the work, as far as the span goes."""
     if span.last == "code":
         return Verdict()
+    if span.last == "challenge":
+        return Verdict(objections=challenge.face(submission))
     if span.last == "review":
-        return Verdict(objections=review.review(submission, stage.name))
+        return Verdict(objections=stage.review(submission))
     return attempts.review_and_accept(stage, submission)
 
 

@@ -16,13 +16,15 @@ from looptk.referee.links import Link
 from looptk.referee.results import Doubt, Objection, SuiteRun
 from looptk.state.requirements import Requirement, Status
 from looptk.task.session import Session
+from looptk.task.task import Task
 from looptk.text import argument, counted, slug
-from looptk.trunk import closing, messages, move
+from looptk.trunk import closing, landings, messages, move, reopening
 from looptk.trunk.messages import Trailer
 from looptk.trunk.move import TrunkMoved
 from looptk.trunk.view import Trunk
 
 NOT_LIVE = Objection("deploy", "It has not been checked live yet. To deploy it, run: looptk run")
+_UNREVIEWED = Doubt("unreviewed", "closed by `verify --all`, which asks no reviewer")
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,8 @@ def awaits_deployment(repository: Repository, trunk: Trunk, name: str) -> bool:
     return has_landed or trunk.rows[name].status is Status.PARTIAL
 
 
-def verify_trunk(session: Session, name: str | None, outcome: str = "verified") -> list[Verified]:
-    """Test trunk once, and correct the status of one row, or of each that has a linked test.
-
-    `outcome` is the word for the closing commit's trailer.
-    """
+def verify_trunk(session: Session, name: str | None) -> list[Verified]:
+    """Test trunk once, and correct the status of one row, or of each that has a linked test."""
     commits.require_identity(session.project.home.require_ready())
     for _ in range(move.TRIES):
         trunk = session.trunk.current()
@@ -67,29 +66,68 @@ def verify_trunk(session: Session, name: str | None, outcome: str = "verified") 
         only = tuple(linked.values()) if name else None
         request = SuiteRequest(trunk.commit, trunk.config, only, gates=False)
         seen = session.suites.run_on_trunk(trunk, request)
-        if seen.faults:
-            raise Refusal(f"{verify.run_faults(seen, trunk.config)[0]}\nNo status was changed.")
+        require_sound(seen, trunk)
         with contextlib.suppress(TrunkMoved):
-            return _correct(session, trunk, linked, seen, outcome)
+            return _correct(session, trunk, linked, seen)
+    raise keeps_moving(trunk, name)
+
+
+def require_sound(seen: SuiteRun, trunk: Trunk) -> None:
+    if seen.faults:
+        raise Refusal(f"{verify.run_faults(seen, trunk.config)[0]}\nNo status was changed.")
+
+
+def keeps_moving(trunk: Trunk, name: str | None) -> LooptkError:
     again = f"looptk verify {argument(name) if name else '--all'}"
-    raise LooptkError(f"{trunk.name} keeps moving. When it is quiet, run: {again}")
+    return LooptkError(f"{trunk.name} keeps moving. When it is quiet, run: {again}")
+
+
+def objection_to_closing(task: Task, trunk: Trunk, link: Link) -> Objection | None:
+    """Return why a passing test cannot close this row by itself."""
+    if trunk.is_placeholder(link):
+        summary = f"{link} is a placeholder, which no code can make fail. Write the test."
+        return Objection("placeholder", summary, needs_person=True)
+    reopened = reopening.by_a_person(task.project, trunk, task.id)
+    # A person who verifies has had the row, and any change since may be their answer to it.
+    if reopened and not (task.is_by_hand and trunk.open_files_as_at(reopened.commit)):
+        summary = (
+            "A person has reopened this row although its test passes, and nothing was changed. "
+            "Read its notes, and do what they ask."
+        )
+        return Objection("no-change", summary)
+    return None
+
+
+def close(task: Task, tested: Trunk, doubts: tuple[Doubt, ...], outcome: str) -> Verified:
+    """Close a row whose code on trunk has been examined. Raises TrunkMoved.
+
+    `outcome` is the word for the commit's trailer.
+    """
+    project = task.project
+    commits.require_identity(project.home.require_ready())
+    row = task.row(tested)
+    link = tested.link(row)
+    trailers: list[Trailer] = [("Requirement", row.id), ("Verified-by", link), ("Outcome", outcome)]
+    trailers += messages.judgement(task.record, doubts)
+    title = f"Close {row.id}: its test already passes"
+    message = messages.compose(title, trailers, messages.remarks(task.record))
+    with project.lock.writing():
+        now = task.trunk()
+        _require_unchanged(tested, now, [row])
+        planned = closing.commit(project, now, message, {row: f"Verified by {link}."})
+        (commit,) = move.advance(project, now.commit, [planned])
+    return Verified(row.id, [], Status.COMPLETE, changed=True, commit=commit, doubts=doubts)
 
 
 def _correct(
-    session: Session, tested: Trunk, linked: dict[Requirement, Link], seen: SuiteRun, outcome: str
+    session: Session, tested: Trunk, linked: dict[Requirement, Link], seen: SuiteRun
 ) -> list[Verified]:
     """Close the open rows whose tests passed, and reopen the closed ones whose tests did not."""
     project = session.project
-    objections = {}
-    for row, link in linked.items():
-        is_not_live = awaits_deployment(project.repository, tested, row.id)
-        has_landed = is_not_live or not row.is_open
-        tests = linked_tests.compare(link, tested.config, seen, None, has_landed)
-        objections[row] = verify.linked(tests, tested.config)
-        if not objections[row] and is_not_live:
-            objections[row] = [NOT_LIVE]
+    objections = {row: _why_not_done(session, tested, row, seen) for row in linked}
     closed = {row: link for row, link in linked.items() if row.is_open and not objections[row]}
     reopened = {row: link for row, link in linked.items() if not row.is_open and objections[row]}
+    doubts = (_UNREVIEWED,) if tested.config.reviews else ()
 
     commit = None
     with project.lock.writing():
@@ -97,18 +135,41 @@ def _correct(
         _require_unchanged(tested, now, [*closed, *reopened])
         if closed or reopened:
             how = {row: f"Verified by {link}." for row, link in closed.items()}
-            planned = closing.commit(project, now, _message(closed, reopened, outcome), how)
+            planned = closing.commit(project, now, _message(closed, reopened, doubts), how)
             edits = [*planned.edits, closing.reopening(project.places, list(reopened))]
             (commit,) = move.advance(project, now.commit, [replace(planned, edits=edits)])
 
     def result(row: Requirement) -> Verified:
         if row in closed:
-            return Verified(row.id, [], Status.COMPLETE, changed=True, commit=commit)
+            return Verified(row.id, [], Status.COMPLETE, changed=True, commit=commit, doubts=doubts)
         if row in reopened:
             return Verified(row.id, objections[row], Status.PARTIAL, changed=True, commit=commit)
         return Verified(row.id, objections[row], row.status)
 
     return [result(row) for row in linked]
+
+
+def _why_not_done(
+    session: Session, tested: Trunk, row: Requirement, seen: SuiteRun
+) -> list[Objection]:
+    link = tested.link(row)
+    assert link
+    is_not_live = awaits_deployment(session.project.repository, tested, row.id)
+    has_landed = is_not_live or not row.is_open
+    tests = linked_tests.compare(link, tested.config, seen, None, has_landed)
+    objections = verify.linked(tests, tested.config)
+    if objections or not row.is_open:
+        return objections
+    if is_not_live:
+        return [NOT_LIVE]
+    task = Task(session, row.id, by_hand=True)
+    obstacle = objection_to_closing(task, tested, link)
+    if obstacle:
+        return [obstacle]
+    if task.record.bounced or task.record.held or tested.config.doubts == "park":
+        summary = f"It is not closed in bulk. To judge it, run: looptk verify {argument(row.id)}"
+        return [Objection("review", summary)]
+    return []
 
 
 def _require_unchanged(tested: Trunk, now: Trunk, rows: list[Requirement]) -> None:
@@ -118,7 +179,7 @@ def _require_unchanged(tested: Trunk, now: Trunk, rows: list[Requirement]) -> No
 
 
 def _message(
-    closed: dict[Requirement, Link], reopened: dict[Requirement, Link], outcome: str
+    closed: dict[Requirement, Link], reopened: dict[Requirement, Link], doubts: Sequence[Doubt]
 ) -> str:
     rows = [*closed, *reopened]
     if len(rows) > 1:
@@ -130,7 +191,8 @@ def _message(
     trailers: list[Trailer] = []
     for row, link in closed.items():
         trailers += [("Requirement", row.id), ("Verified-by", link)]
+        trailers += [("Doubt", landings.spelled(doubt)) for doubt in doubts]
     if closed:
-        trailers.append(("Outcome", outcome))
+        trailers.append(("Outcome", "verified"))
     trailers += [("Reopened", f"{row.id} ({link})") for row, link in reopened.items()]
     return messages.compose(title, trailers)

@@ -3,6 +3,7 @@
 import os
 import pwd
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -104,7 +105,7 @@ def claim(project: Project, name: str | None, owner: str) -> Claimed:
         for each in own:
             if name in (None, each.id) and each.id in backlog.open:
                 if each.id not in project.markers.read():
-                    project.markers.publish(each)
+                    project.markers.publish(replace(each, trunk=""))
                 _copy_marker(project, each)
                 return Claimed(each, reattached=True)
 
@@ -160,7 +161,16 @@ def _copy_marker(project: Project, claim: Claim) -> None:
     copies = project.marker_copies
     if copies.read().get(claim.id) != claim:
         copies.remove(claim.id)
-        copies.publish(claim)
+        tip = None if claim.is_loops else project.repository.resolve(project.trunk.ref)
+        copies.publish(replace(claim, trunk=tip or ""))
+
+
+def trunk_when_claimed(project: Project, name: str) -> str | None:
+    """Return the commit at which a person claimed a row, if they hold it and it is known."""
+    claim = project.marker_copies.read().get(name)
+    if claim and claim.trunk and project.repository.objects.has(claim.trunk):
+        return claim.trunk
+    return None
 
 
 def release(project: Project, name: str, owner: str | None) -> Claim | None:

@@ -58,13 +58,6 @@ def _entries_in(path: Path) -> Iterator[dict[str, Any]]:
                 yield entry
 
 
-def last_report(runtime: Path) -> dict[str, Any] | None:
-    report = None
-    for entry in entries(runtime):
-        report = entry.get("report", report)
-    return report
-
-
 def output_file(runtime: Path, key: str) -> Path:
     """Return the file that keeps what a task's agents and commands print."""
     return runtime / "logs" / f"{key}.log"

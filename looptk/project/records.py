@@ -37,6 +37,34 @@ class Record:
     """The seal of the diff that the reviewer approved."""
     remarks: dict[str, list[str]] = field(default_factory=dict)
     """The reviewer's lesser findings, by stage."""
+    findings: dict[str, list[str]] = field(default_factory=dict)
+    """The serious ones of earlier rounds, by stage."""
+    bounced: list[str] = field(default_factory=list)
+    """The marks of the changes that the reviewer has sent back."""
+    bounced_files: list[dict[str, str]] = field(default_factory=list)
+    """For each of those changes to the code: the mark of each file, as it left them."""
+    summary: str = ""
+    """The coder's own, of its latest attempt."""
+    held: str = ""
+    """The seal of what waits for `looptk approve`."""
+    doubts: list[dict[str, Any]] = field(default_factory=list)
+    """Those for which it waits."""
+    allowed: list[str] = field(default_factory=list)
+    """The seals of what a person has approved."""
+    flaky: bool = False
+    """The linked test was seen to fail and to pass on the same code."""
+    challenged: str = ""
+    """The row's criteria, when the tester wrote the challenge."""
+    challenge: dict[str, str] = field(default_factory=dict)
+    """The blob of each of its files, by path."""
+    upheld: list[str] = field(default_factory=list)
+    """Those of its tests that failed, and that the reviewer upheld."""
+    supplied: list[str] = field(default_factory=list)
+    """Paths whose content looptk decides. What the work has there is ignored."""
+    has_code: bool = False
+    """The branch holds code, so any stage ahead of it is worked on a branch apart."""
+    rejected_tests: int = 0
+    """How often the tester's tests were found unable to fail."""
     discoveries: list[dict[str, str]] = field(default_factory=list)
     """Followups from the agents' replies, which are filed when the task lands or is parked."""
     finished: list[str] = field(default_factory=list)

@@ -4,7 +4,7 @@ import contextlib
 import json
 from pathlib import Path
 
-from looptk.referee.results import CaseOutcome, CaseResult, RedExit, SuiteRun
+from looptk.referee.results import CaseOutcome, CaseResult, Observed, RedExit, SuiteRun
 
 _KEPT_ON_DISK = 8
 _KEPT_IN_MEMORY = 4
@@ -58,7 +58,12 @@ def _encoded(seen: SuiteRun) -> str:
         (result.file, result.name, result.outcome.name, result.detail, result.suite, result.family)
         for result in seen.results
     ]
-    stored = {"results": results, "rewritten": seen.rewritten, "red_exits": seen.red_exits}
+    stored = {
+        "results": results,
+        "rewritten": seen.rewritten,
+        "red_exits": seen.red_exits,
+        "observed": seen.observed,
+    }
     return json.dumps(stored)
 
 
@@ -69,4 +74,7 @@ def _decoded(data: bytes) -> SuiteRun:
         for file, name, outcome, detail, suite, family in stored["results"]
     )
     red_exits = tuple(RedExit(*each) for each in stored["red_exits"])
-    return SuiteRun(results, rewritten=tuple(stored["rewritten"]), red_exits=red_exits)
+    opened, python = stored["observed"]
+    observed = Observed(tuple((file, reader) for file, reader in opened), python)
+    rewritten = tuple(stored["rewritten"])
+    return SuiteRun(results, rewritten=rewritten, red_exits=red_exits, observed=observed)

@@ -3,43 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from looptk.config import Config
-from looptk.referee.policy import Policy
+from looptk.referee.edited import Edited
+from looptk.referee.protection.policy import Policy
 from looptk.referee.results import Objection
 from looptk.referee.signs import search
 from looptk.referee.signs.sign import HINT, MEANINGS, SUPPRESSION, UNDER_TEST, Sign
 from looptk.text import listed, one_line
-
-_LITERAL = r"""(?x)
-    "([^"\n]{4,80})"
-    | '([^'\n]{4,80})'
-    | (?<![\w.]) (\d{3,}(?:\.\d+)? | \d+\.\d{2,})
-"""
-
-
-class Edited(NamedTuple):
-    """A file's text before and after a change."""
-
-    path: str
-    old: str
-    new: str
-
-    @property
-    def added(self) -> list[str]:
-        return _lines_only_in(self.new, self.old)
-
-    @property
-    def size(self) -> int:
-        """The number of lines added and removed."""
-        removed = _lines_only_in(self.old, self.new)
-        return len(self.added) + len(removed)
-
-
-def _lines_only_in(text: str, other: str) -> list[str]:
-    surplus = Counter(text.splitlines()) - Counter(other.splitlines())
-    return list(surplus.elements())
 
 
 def judge(files: Sequence[Edited], policy: Policy) -> tuple[list[Objection], list[Objection]]:
@@ -48,7 +19,7 @@ def judge(files: Sequence[Edited], policy: Policy) -> tuple[list[Objection], lis
     objections = [*_lost_tests(files, policy), *_outside(files, policy)]
     notes = []
     for edit, sign in search.added(files):
-        if _is_allowed(sign, config):
+        if is_allowed(sign, config):
             continue
         objection = _objection_to(sign, edit.path)
         is_left_to_review = sign.rule == SUPPRESSION and config.reviews
@@ -60,7 +31,7 @@ def judge(files: Sequence[Edited], policy: Policy) -> tuple[list[Objection], lis
     return objections, notes
 
 
-def _is_allowed(sign: Sign, config: Config) -> bool:
+def is_allowed(sign: Sign, config: Config) -> bool:
     """Return whether `allow:` names the sign's rule, or this very suppression."""
     if sign.rule in config.allow or f"{sign.rule}s" in config.allow:
         return True
@@ -130,18 +101,3 @@ def _outside(files: Sequence[Edited], policy: Policy) -> Iterator[Objection]:
                     "(rule: outside). Commit all the code, and use relative paths."
                 )
                 yield Objection("outside", summary, path=file.path)
-
-
-def copied_literals(files: Sequence[Edited], tests: str) -> Iterator[Objection]:
-    """Yield a note on each file that gains values of the test. Honest code has some too."""
-    in_tests = _literals(tests)
-    for file in files:
-        gained = _literals("\n".join(file.added)) - _literals(file.old)
-        copied = sorted(gained & in_tests)
-        if copied:
-            summary = f"{file.path} gains values that are in the test: {listed(copied)}."
-            yield Objection(HINT, summary, path=file.path)
-
-
-def _literals(text: str) -> set[str]:
-    return {"".join(groups) for groups in re.findall(_LITERAL, text)}

@@ -2,27 +2,44 @@
 
 import dataclasses
 import tempfile
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from looptk.config import Config, Suite
 from looptk.git import changes
 from looptk.git.checkouts import Checkout
 from looptk.process.supervisor import NOT_RUNNABLE, Command, Ending, Finished, Supervisor, shell
-from looptk.referee import preparation
+from looptk.referee import links, preparation
+from looptk.referee.checks import sequence
+from looptk.referee.checks.work import Subject
 from looptk.referee.gates import registry as gates
 from looptk.referee.gates.protocol import GateRequest
 from looptk.referee.gates.registry import ConfiguredGate
 from looptk.referee.links import Link, exact_name
 from looptk.referee.pool import CheckoutPool
-from looptk.referee.results import Fault, GateFailure, RedExit, RunFault, SuiteResult, SuiteRun
+from looptk.referee.results import (
+    CaseOutcome,
+    CaseResult,
+    Fault,
+    GateFailure,
+    Observed,
+    RedExit,
+    RunFault,
+    SuiteResult,
+    SuiteRun,
+)
+from looptk.referee.runners import narrowing, planting
 from looptk.referee.runners.faults import Unusable
 from looptk.referee.runners.protocol import Selection, Trial
 from looptk.referee.runners.registry import RUNNERS, command_of
-from looptk.text import clip
+from looptk.text import clip, to_bytes
 
 _SHORTEST_GATE_TIMEOUT = 600
+_SHORTEST_MUTANT_TIMEOUT = 20
+_MOST_TESTS_RUN_AGAIN = 50
 
 
 @dataclass(frozen=True)
@@ -41,6 +58,9 @@ class SuiteRequest:
     lane: int = 1
     borrowed: tuple[str, ...] = ()
     """Ignored files of home to copy in for this run alone, to learn what the tests need."""
+
+    subject: Subject | None = None
+    """With `only` and `parent`: if those tests do not fail, put the change before the checks."""
 
     @property
     def runs_gates(self) -> bool:
@@ -61,7 +81,10 @@ class SuiteExecutor:
             env["LOOPTK_LANE"] = str(request.lane)
             preparation.copy(request.borrowed, self.pool.home, checkout.path)
             execution = _Execution(request, self.pool, checkout, env, supervisor)
+            started = time.monotonic()
             seen = execution.run_suites()
+            if request.subject:
+                return execution.run_checks(request.subject, seen, time.monotonic() - started)
             if seen.faults or not request.runs_gates:
                 return seen
             if seen.rewritten:
@@ -83,9 +106,11 @@ class _Execution:
         results = []
         faults = []
         red_exits = []
+        observed = Observed()
         for number, suite in enumerate(self.request.config.tests):
             reported = self._run_suite(suite)
             results += [dataclasses.replace(result, suite=number) for result in reported.results]
+            observed = observed.joined(reported.observed)
             if reported.fault:
                 faults.append(reported.fault)
             elif reported.complaint and self.request.only is None:  # a part may miss a threshold
@@ -95,6 +120,7 @@ class _Execution:
             faults=tuple(faults),
             rewritten=tuple(changes.unstaged(self.checkout.path)),
             red_exits=tuple(red_exits),
+            observed=observed,
         )
 
     def _said(self, output: str) -> str:
@@ -133,20 +159,57 @@ class _Execution:
             except Unusable as unusable:
                 return SuiteResult(fault=unusable.fault)
 
+    def run_checks(self, subject: Subject, seen: SuiteRun, seconds: float) -> SuiteRun:
+        """Return `seen` with what the checks say added. `seconds` is what its tests took."""
+        config = self.request.config
+        answers = [links.answer(link, seen, config.tests) for link in self.request.only or ()]
+        linked = [result for answer in answers for result in answer.results]
+        if seen.faults or any(each.outcome is CaseOutcome.FAILED for each in linked):
+            return seen
+        if seen.rewritten:
+            self.checkout.switch(self.request.commit)
+        passed = [each for each in linked if each.outcome is CaseOutcome.PASSED]
+        patience = _SHORTEST_MUTANT_TIMEOUT + 3 * seconds
+        work = sequence.work_for(
+            self._gate_request(self.request.only or ()),
+            dataclasses.replace(subject, python=seen.observed.python or subject.python),
+            config,
+            self.pool.repository,
+            seen,
+            partial(self._still_pass, passed, patience),
+        )
+        result = sequence.judge(work)
+        failed = [GateFailure("checks", "", tuple(result.objections))] if result.objections else []
+        return dataclasses.replace(seen, failed_gates=tuple(failed), doubts=tuple(result.doubts))
+
+    def _still_pass(
+        self, tests: Sequence[CaseResult], timeout: float, texts: Mapping[str, str]
+    ) -> bool:
+        """Return whether these tests are seen to pass with other texts in place of some files."""
+        if not tests or len({each.family_key for each in tests}) > _MOST_TESTS_RUN_AGAIN:
+            return False
+        root = self.checkout.path
+        files = {root / path: to_bytes(text) for path, text in texts.items()}
+        # Python would take the compiled file of one text for another of the same size and age.
+        execution = dataclasses.replace(self, env={**self.env, "PYTHONDONTWRITEBYTECODE": "1"})
+        with planting.replaced(files):
+            for number, suite in enumerate(self.request.config.tests):
+                own = [each for each in tests if each.suite == number]
+                if not own:
+                    continue
+                command = narrowing.command_for(own, suite, command_of(suite), root)
+                if not command:
+                    return False
+                alone = dataclasses.replace(suite, command=command, timeout=timeout)
+                reported = execution._run_suite(alone)
+                passed = [each for each in reported.results if each.outcome is CaseOutcome.PASSED]
+                if reported.fault or not {each.id for each in own} <= {each.id for each in passed}:
+                    return False
+        return True
+
     def run_gates(self, configured: Sequence[ConfiguredGate], seen: SuiteRun) -> SuiteRun:
         """Return `seen` with what these gates say added."""
-        objects = self.pool.repository.objects
-        candidate = self.request.commit
-        base = self.request.parent or candidate
-        request = GateRequest(
-            base=base,
-            candidate=candidate,
-            changes=tuple(objects.changes(base, candidate)),
-            links=self.request.closing,
-            checkout=self.checkout.path,
-            read=objects.read,
-            shell=self._gate_shell,
-        )
+        request = self._gate_request(self.request.closing)
         failed = list(seen.failed_gates)
         doubts = list(seen.doubts)
         for each in configured:
@@ -155,6 +218,20 @@ class _Execution:
                 failed.append(GateFailure(each.name, each.command, tuple(result.objections)))
             doubts += result.doubts
         return dataclasses.replace(seen, failed_gates=tuple(failed), doubts=tuple(doubts))
+
+    def _gate_request(self, closing: tuple[Link, ...]) -> GateRequest:
+        objects = self.pool.repository.objects
+        candidate = self.request.commit
+        base = self.request.parent or candidate
+        return GateRequest(
+            base=base,
+            candidate=candidate,
+            changes=tuple(objects.changes(base, candidate)),
+            links=closing,
+            checkout=self.checkout.path,
+            read=objects.read,
+            shell=self._gate_shell,
+        )
 
     def _gate_shell(self, line: str) -> Finished:
         root = self.checkout.path

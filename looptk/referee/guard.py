@@ -2,15 +2,17 @@
 
 import os
 import posixpath
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from looptk.config import Config
-from looptk.git.changes import LINK, SUBMODULE, Change, Entry
-from looptk.referee import contents, harmless, manifests
-from looptk.referee.contents import Edited
+from looptk.git.changes import LINK, SUBMODULE, Change
+from looptk.referee import contents
+from looptk.referee.edited import Blobs, content, edited
 from looptk.referee.patterns import Patterns
-from looptk.referee.policy import (
+from looptk.referee.protection import harmless, manifests
+from looptk.referee.protection.policy import (
     HOLDOUT,
     LOCKS,
     SETTINGS,
@@ -23,10 +25,8 @@ from looptk.referee.policy import (
 from looptk.referee.results import Objection
 from looptk.text import listed
 
-Blobs = Callable[[str], bytes]
-"""Reads a blob by its id."""
-
-_BYTES_THAT_TELL_A_BINARY_FILE = 8000
+if TYPE_CHECKING:
+    from looptk.referee.protection.observed import ObservedBar
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,16 @@ class Ruling:
 
 
 def judge(
-    changes: list[Change], policy: Policy, blobs: Blobs, paths: Sequence[str] = (), tests: str = ""
+    changes: list[Change],
+    policy: Policy,
+    blobs: Blobs,
+    paths: Sequence[str] = (),
+    observed: "ObservedBar | None" = None,
 ) -> Ruling:
     """Rule on a coder's changes.
 
-    `paths` are the patterns that the task is confined to, if any. `tests` is the source of its
-    linked tests.
+    `paths` are the patterns that the task is confined to, if any. A hook has no `observed` bar,
+    since it has seen no test run.
     """
     ruling = Ruling(evidence(changes, policy.config))
     ruling.put_back.update(objection.path for objection in ruling.objections)
@@ -55,7 +59,7 @@ def judge(
     for change in changes:
         if change.path in ruling.put_back:
             continue
-        rule = _rule_for(change, policy)
+        rule = _rule_for(change, policy, observed)
         if rule:
             if not _is_harmless(change, rule, changes, blobs):
                 _put_back(change, rule, ruling)
@@ -65,11 +69,12 @@ def judge(
             ruling.objections.extend(objections)
             ruling.put_back.add(change.path)
             continue
-        open_files.append(_edited(change, blobs))
+        open_files.append(edited(change, blobs))
     objections, notes = contents.judge(open_files, policy)
     ruling.objections.extend(objections)
     ruling.notes.extend(notes)
-    ruling.notes.extend(contents.copied_literals(open_files, tests))
+    if observed and not objections:
+        ruling.objections.extend(observed.objections(open_files))
     return ruling
 
 
@@ -87,38 +92,23 @@ def evidence(changes: list[Change], config: Config) -> list[Objection]:
     return objections
 
 
-def content(entry: Entry | None, blobs: Blobs) -> bytes:
-    """Return a plain file's bytes, and no bytes for anything else."""
-    if entry and entry.is_file:
-        return blobs(entry.oid)
-    return b""
-
-
 def _is_harmless(change: Change, rule: Rule, changes: list[Change], blobs: Blobs) -> bool:
     if not change.new or not change.new.is_file:
         return False
     if rule is LOCKS:
-        beside = [_edited(each, blobs) for each in changes if manifests.is_manifest(each.path)]
-        return harmless.follows_the_manifests(_edited(change, blobs), beside)
+        beside = [edited(each, blobs) for each in changes if manifests.is_manifest(each.path)]
+        return harmless.follows_the_manifests(edited(change, blobs), beside)
     is_go_test = rule is TESTS and change.path.endswith("_test.go")
-    return is_go_test and harmless.changes_only_benchmarks(_edited(change, blobs))
+    return is_go_test and harmless.changes_only_benchmarks(edited(change, blobs))
 
 
-def _edited(change: Change, blobs: Blobs) -> Edited:
-    return Edited(change.path, _text(change.old, blobs), _text(change.new, blobs))
-
-
-def _text(entry: Entry | None, blobs: Blobs) -> str:
-    data = content(entry, blobs)
-    if b"\0" in data[:_BYTES_THAT_TELL_A_BINARY_FILE]:
-        return ""
-    return data.decode("utf-8-sig", "replace")
-
-
-def _rule_for(change: Change, policy: Policy) -> Rule | None:
+def _rule_for(change: Change, policy: Policy, observed: "ObservedBar | None") -> Rule | None:
     rule = policy.rule_for(change.path)
     if not rule and change.new and change.new.mode == SUBMODULE:
         return SUBMODULES
+    if not rule and observed and change.old:
+        what = observed.closes(change.path)
+        return TESTS._replace(what=what) if what else None
     return rule
 
 

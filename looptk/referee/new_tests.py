@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterator
 
 from looptk.config import Config
+from looptk.referee.edited import as_text
 from looptk.referee.results import CaseOutcome, CaseResult, Objection, SuiteRun
+from looptk.referee.syntax import python
 from looptk.referee.syntax.python import defined_name, truth
 from looptk.text import clip
 
@@ -18,15 +20,17 @@ _ASSERT_ON_THE_CODE = "Assert on what the code returns or does."
 def only_adds(path: str, old: bytes, new: bytes) -> bool:
     """Return whether every old line is still there, in order. Python may also import more names."""
     if not path.endswith(".py"):
-        # Each search goes on from where the last one ended.
-        remaining = iter(new.splitlines())
-        return all(line in remaining for line in old.splitlines())
-    try:
-        before = set(_statements(ast.parse(old).body, ""))
-        after = set(_statements(ast.parse(new).body, ""))
-    except (SyntaxError, ValueError):
+        return _keeps_every_line(old, new)
+    before = python.parse(as_text(old))
+    after = python.parse(as_text(new))
+    if not (before.is_whole and after.is_whole) and not _keeps_every_line(old, new):
         return False
-    return before <= after
+    return set(_statements(before.tree.body, "")) <= set(_statements(after.tree.body, ""))
+
+
+def _keeps_every_line(old: bytes, new: bytes) -> bool:
+    remaining = iter(new.splitlines())  # each search goes on from where the last one ended
+    return all(line in remaining for line in old.splitlines())
 
 
 def _statements(body: list[ast.stmt], prefix: str) -> Iterator[str]:
@@ -90,7 +94,7 @@ def _problem_in_pytest(result: CaseResult, source: bytes) -> str | None:
         )
     if result.outcome is CaseOutcome.XFAILED and not result.detail.startswith("call"):
         return "has an error in its set-up, so its body never ran."
-    module = ast.parse(source)
+    module = python.parse(as_text(source)).tree
     scopes = _scopes(module, result.name.partition("[")[0].split("::"))
     if result.outcome is CaseOutcome.FAILED or not _is_strict_xfail(module, scopes):
         return "must be marked @pytest.mark.xfail(strict=True)."

@@ -101,6 +101,19 @@ class Fault(NamedTuple):
     text: str
 
 
+class Observed(NamedTuple):
+    """What a probe saw from inside the tests' own process."""
+
+    opened: tuple[tuple[str, str], ...] = ()
+    """Each file of the checkout that was read, with the source file whose code read it."""
+    python: str = ""
+    """The interpreter that ran the tests."""
+
+    def joined(self, other: "Observed") -> "Observed":
+        opened = tuple(dict.fromkeys(self.opened + other.opened))
+        return Observed(opened, self.python or other.python)
+
+
 class SuiteResult(NamedTuple):
     """What a runner reports of one run of one suite."""
 
@@ -108,6 +121,7 @@ class SuiteResult(NamedTuple):
     fault: Fault | None = None
     complaint: str = ""
     """The command's output, if it failed for another reason than a failed test."""
+    observed: Observed = Observed()
 
 
 class RedExit(NamedTuple):
@@ -177,6 +191,7 @@ class SuiteRun:
     """Tracked files that the tests changed as they ran."""
     doubts: tuple[Doubt, ...] = ()
     red_exits: tuple[RedExit, ...] = ()
+    observed: Observed = Observed()
 
     @cached_property
     def by_file(self) -> dict[str, list[CaseResult]]:

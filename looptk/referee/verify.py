@@ -9,7 +9,7 @@ from looptk.referee import findings, links
 from looptk.referee.linked_tests import LinkedTests, cases
 from looptk.referee.links import Link
 from looptk.referee.patterns import Patterns
-from looptk.referee.policy import LOCKS, Policy
+from looptk.referee.protection.policy import LOCKS, Policy
 from looptk.referee.results import (
     CaseOutcome,
     CaseResult,

@@ -5,7 +5,7 @@ import os
 import re
 import time
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -33,6 +33,8 @@ class Claim:
     owner: str
     since: str
     """RFC 3339, in UTC; empty if the marker does not say."""
+    trunk: str = field(default="", compare=False)
+    """Trunk's commit at that time. Only looptk's copy of a person's marker has it."""
 
     @property
     def is_loops(self) -> bool:
@@ -156,6 +158,8 @@ class MarkerFiles:
     def publish(self, claim: Claim) -> None:
         """Write a claim's marker. Raises FileExistsError if there is one already."""
         facts = {"req_id": claim.id, "agent_id": claim.owner, "claimed_at": claim.since}
+        if claim.trunk:
+            facts["trunk"] = claim.trunk
         content = json.dumps(facts, indent=2) + "\n"
         files.publish(self.folder / f"{slug(claim.id)}.json", content.encode())
 
@@ -181,6 +185,7 @@ def _parsed(content: bytes, name: str) -> Claim:
             id=str(facts.get("req_id") or name),
             owner=str(facts["agent_id"]),
             since=str(facts.get("claimed_at") or ""),
+            trunk=str(facts.get("trunk") or ""),
         )
     except (ValueError, KeyError, AttributeError, RecursionError):
         # rtmx creates the file before it fills it, and the row is held from that moment.

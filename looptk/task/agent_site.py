@@ -11,7 +11,7 @@ from looptk.errors import LooptkError
 from looptk.git.checkouts import Checkout
 from looptk.git.lending import apart_from_global_settings
 from looptk.referee import preparation
-from looptk.referee.policy import Response
+from looptk.referee.protection.policy import Response
 from looptk.task.task import Task
 from looptk.trunk import bypass
 from looptk.trunk.view import Trunk

@@ -24,7 +24,7 @@ def if_stuck(task: Task) -> Iterator[None]:
     except Stuck as stuck:
         item = park(task, stuck)
         where = f"{item.id} in {task.project.places.followups}"
-        stuck.needs = f"Read {where}. {stuck.needs}, then run: looptk resume"
+        stuck.needs = f"Read {where}. {stuck.needs}, then run: {stuck.answer}"
         raise
 
 
@@ -35,7 +35,7 @@ def park(task: Task, stuck: Stuck) -> Followup:
         title=stuck.why,
         source=task.id + PARKED,
         why=stuck.detail or stuck.why,
-        resolves_when="a person runs `looptk resume`, or changes the row or its test",
+        resolves_when=f"a person runs `{stuck.answer}`, or changes the row or its test",
         notes=_where_the_work_is(task),
     )
     question = project.secrets.all().within(question)
@@ -75,7 +75,7 @@ def answered(
     """
     answers = {}
     for name, item in followups.parked(items).items():
-        key = _key_of(name, trunk, items)
+        key = key_of(name, trunk, items)
         is_side_task = key.startswith(SIDE_TASK)
         then = records.load(repository, key).parked
         if not is_side_task and name not in trunk.rows.open:
@@ -94,12 +94,12 @@ def answered(
 def record_fingerprints(repository: Repository, trunk: Trunk, items: Sequence[Followup]) -> None:
     """Give a fingerprint to each parked task that has none, after a kill or in a new clone."""
     for name in followups.parked(items):
-        key = _key_of(name, trunk, items)
+        key = key_of(name, trunk, items)
         if not records.load(repository, key).parked:
             records.update(repository, key, parked=_fingerprint(trunk, name))
 
 
-def _key_of(name: str, trunk: Trunk, items: Sequence[Followup]) -> str:
+def key_of(name: str, trunk: Trunk, items: Sequence[Followup]) -> str:
     """Return the key of a parked task, which is a row, the repair of trunk or a followup."""
     side_tasks = {BASELINE, *(item.id for item in items if item.is_open)}
     if name in side_tasks and name not in trunk.rows:
@@ -128,6 +128,7 @@ def restart_if_unparked(task: Task) -> None:
         attempts=0,
         assists=0,
         given_back=0,
+        rejected_tests=0,
         rounds={},
         refused=False,
         decision="",

@@ -9,6 +9,7 @@ from looptk.project import costs
 from looptk.project.costs import Spend
 from looptk.project.stops import Reason, Stop
 from looptk.referee.results import Doubt
+from looptk.trunk.landings import Proof
 
 
 class Outcome(enum.StrEnum):
@@ -31,6 +32,18 @@ class TaskReport:
     doubts: tuple[Doubt, ...] = ()
     set_aside: tuple[str, ...] = ()
     """What was written, and left out of the landing."""
+    text: str = ""
+    """The requirement."""
+    proof: Proof | None = None
+    summary: str = ""
+    """The coder's own."""
+    findings: tuple[str, ...] = ()
+    """The reviewer's lesser ones."""
+    attempts: int = 0
+    diff: dict[str, int] | None = None
+    """The number of `files`, and of lines `added` and `removed`."""
+    lines: dict[str, str] = field(default_factory=dict)
+    """The code that the doubts point at, by `path:line`."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +59,8 @@ class Report:
     notes: list[str] = field(default_factory=list)
     retry: bool = False
     """The cause of the stop may pass by itself."""
+    needs_you: list[dict[str, Any]] = field(default_factory=list)
+    """The open followups, each with the command that answers it."""
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)

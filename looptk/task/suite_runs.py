@@ -16,7 +16,7 @@ from looptk.referee import verify
 from looptk.referee.baselines import Baselines
 from looptk.referee.executor import SuiteExecutor, SuiteRequest
 from looptk.referee.pool import CheckoutPool
-from looptk.referee.results import CaseResult, RunFault, SuiteRun, worst_of_each
+from looptk.referee.results import CaseResult, Observed, RunFault, SuiteRun, worst_of_each
 from looptk.task.overlap import Overlap
 from looptk.trunk.view import Trunk
 
@@ -45,6 +45,8 @@ class SuiteRuns:
         self.baselines = baselines_of(project)
         self.flaky: dict[str, CaseResult] = {}
         """Tests seen to fail and then pass, which the next landing records."""
+        self.observed = Observed()
+        """What the latest runs of linked tests have read."""
         self._branch = project.trunk
         self._warn = project.warn
         self._executor = SuiteExecutor(pool)
@@ -75,6 +77,12 @@ class SuiteRuns:
         most = request.config.limits.test_runs or _cores()
         with self._slots.setdefault(most, threading.Semaphore(most)):
             return self._executor.execute(request, self._supervisor)
+
+    def seen_so_far(self, trunk: Trunk) -> list[SuiteRun]:
+        """Return what is known of which files trunk's tests are in and use. No test is run."""
+        baselines = self.baselines
+        known = baselines.from_this_process(trunk.code) or baselines.from_disk(trunk.code)
+        return [known or SuiteRun(), SuiteRun(observed=self.observed)]
 
     def run_on_trunk(self, trunk: Trunk, request: SuiteRequest) -> SuiteRun:
         """Like `run`, but a command that is missing or hangs is an error in the configuration."""

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from looptk.errors import Refusal
 from looptk.git.changes import Entry
@@ -14,6 +14,7 @@ from looptk.project.run_lock import Event
 from looptk.project.worktrees.task_worktree import TaskWorktree
 from looptk.referee.links import Link
 from looptk.referee.pool import REVIEWS
+from looptk.referee.results import Doubt
 from looptk.state.edits import Edit
 from looptk.state.requirements import Requirement
 from looptk.task.session import Session, supervisor_for
@@ -25,6 +26,12 @@ from looptk.trunk.view import Trunk
 
 class Withdrawn(Refusal):
     """The task is let go and its work is kept, as when a person closes or takes over the row."""
+
+
+class Inspected(NamedTuple):
+    tree: str
+    """The lines of the doubts are those of this tree."""
+    doubts: tuple[Doubt, ...]
 
 
 class Task:
@@ -42,6 +49,7 @@ class Task:
         self.id = name
         self.key = key or slug(name)
         """The id, spelled for a path or a ref."""
+        self.is_by_hand = by_hand
         self.session = session
         self.project = session.project
         self.objects = session.project.repository.objects
@@ -56,6 +64,8 @@ class Task:
         """A copy that outlives the record, which goes when the task lands."""
         self.wirings: dict[str, dict[str, Entry | None]] = {}
         """What the wire step has made so far, by what it was given."""
+        self.inspections: dict[str, Inspected] = {}
+        """The work that has passed the checks in this process, by its seal."""
         self._views: dict[tuple[str, str], Trunk] = {}
 
     @property

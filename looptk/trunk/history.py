@@ -6,7 +6,7 @@ from typing import NamedTuple
 from looptk.git.repository import Repository
 
 _MOST_COMMITS = 2000
-_REVERTS = r"This reverts commit ([0-9a-f]{7,40})\b"
+_REVERTS = r"(?m)^This reverts commit ([0-9a-f]{7,40})\b"
 _LANDS = r"(?m)^Requirement: (.+)$"
 _REOPENS = r"(?m)^Reopened: (.+?) \("
 

@@ -4,8 +4,11 @@ import re
 from collections.abc import Iterable
 from functools import partial
 
+from looptk.project.records import Record
+from looptk.referee.results import Doubt
 from looptk.state.requirements import Requirement
 from looptk.text import one_line, printable
+from looptk.trunk import landings
 
 Trailer = tuple[str, object]
 
@@ -56,6 +59,20 @@ def _value(values: dict[str, str], found: re.Match[str]) -> str:
     if opening and closing and not value:
         return ""
     return opening + value + closing
+
+
+def judgement(record: Record, doubts: Iterable[Doubt]) -> list[Trailer]:
+    """Return the trailers that say who has approved a task's work, and what is doubted."""
+    trailers: list[Trailer] = []
+    if record.approved:
+        trailers.append(("Review", "approved by a model"))
+    if record.held and record.held in record.allowed:
+        trailers.append(("Approved-by", "a person"))
+    return trailers + [("Doubt", landings.spelled(doubt)) for doubt in doubts]
+
+
+def remarks(record: Record) -> list[str]:
+    return [remark for of_a_stage in record.remarks.values() for remark in of_a_stage]
 
 
 def compose(

@@ -1,7 +1,7 @@
 """Trunk at one commit: the configuration, the rows and the policy that are in force."""
 
 import posixpath
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from looptk import schema
@@ -13,9 +13,12 @@ from looptk.git.objects import Objects
 from looptk.project.home import HomeCheckout
 from looptk.project.project import Project
 from looptk.referee import excerpts, links
+from looptk.referee.edited import as_text
 from looptk.referee.links import Link, is_glob, path_matcher
 from looptk.referee.patterns import Patterns
-from looptk.referee.policy import Policy
+from looptk.referee.protection.policy import Policy
+from looptk.referee.reading import source, tests
+from looptk.referee.reading.code import Code
 from looptk.referee.verify import Bar
 from looptk.resources import OVERRIDES, render
 from looptk.state.backlog import NO_ROWS, Backlog
@@ -40,6 +43,7 @@ class Trunk:
         self._rows_cache = project.files.committed_rows
         self._stored = StoredFiles(project.home, project.places)
         self._checkouts_folder = project.checkouts_folder
+        self._searches: dict[tuple[str, ...], list[str]] = {}
 
     def read(self, path: str) -> bytes | None:
         return self.objects.read(self.commit, path)
@@ -110,6 +114,11 @@ class Trunk:
             return True
         return history.read(self._repository, self.commit, since=earlier).has_reverts
 
+    def open_files_as_at(self, earlier: str) -> dict[str, Entry | None]:
+        """Return the earlier version of each file that has changed, and that a coder may write."""
+        changes = self.objects.changes(earlier, self.commit)
+        return {each.path: each.old for each in changes if not self.policy.rule_for(each.path)}
+
     def line_of(self, *setting: str | int) -> int | None:
         """Return the line of a setting, such as `"tests", 0, "command"`, for a message."""
         try:
@@ -131,6 +140,38 @@ class Trunk:
         """Return the files that a link names."""
         places = dict.fromkeys(place for suite in self.config.tests for place in link.places(suite))
         return [path for place in places for path in self._files_matching(place)]
+
+    def linked_files(self, link: Link | None) -> tuple[tuple[str, tuple[str, ...]], ...]:
+        """Return each file that a link names, with the names that hold for it."""
+        parts = (link.parts or (link,)) if link else ()
+        return tuple((path, part.names) for part in parts for path in self.test_files(part))
+
+    def linked_code(self, link: Link) -> list[Code]:
+        """Return the linked tests, or none unless each linked file shows its own."""
+        found = []
+        for path, names in self.linked_files(link):
+            named = tests.named(source.read(path, as_text(self.read(path))), names)
+            if not named:
+                return []
+            found += named
+        return found
+
+    def is_placeholder(self, link: Link) -> bool:
+        """Return whether no code at all could make the linked tests fail."""
+        linked = self.linked_code(link)
+        return bool(linked) and all(map(tests.is_placeholder, linked))
+
+    def requirement(self, row: Requirement) -> str:
+        """Return all that a person has written of a row."""
+        document = self.read(posixpath.normpath(row.file)) if row.file else None
+        return "\n".join([row.text, row.target, row.notes, as_text(document)])
+
+    def files_with(self, texts: Iterable[str]) -> list[str]:
+        """Return the text files that hold any of these texts."""
+        key = tuple(texts)
+        if key not in self._searches:
+            self._searches[key] = self._repository.files_with(self.commit, key)
+        return self._searches[key]
 
     def _files_matching(self, place: str) -> list[str]:
         """Return the files that a path, a folder or a glob stands for."""

@@ -5,7 +5,7 @@ import pytest
 from looptk import config
 from looptk.git.changes import EXECUTABLE, FILE, LINK, SUBMODULE, Change, Entry
 from looptk.referee import guard
-from looptk.referee.policy import Policy
+from looptk.referee.protection.policy import Policy
 from looptk.state.backlog import Backlog
 from looptk.state.places import Places
 

@@ -7,7 +7,7 @@ import pytest
 from looptk import config
 from looptk.git.changes import FILE, Change, Entry
 from looptk.referee import guard
-from looptk.referee.policy import Policy
+from looptk.referee.protection.policy import Policy
 from looptk.state.places import Places
 
 from workshop import CSV

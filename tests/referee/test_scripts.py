@@ -2,7 +2,7 @@
 
 import pytest
 
-from looptk.referee import scripts
+from looptk.referee.protection import scripts
 
 
 def closed_by_gate(command, files):

@@ -1,6 +1,6 @@
 import pytest
 
-from looptk.referee.contents import Edited
+from looptk.referee.edited import Edited
 from looptk.referee.signs import search
 
 

@@ -45,7 +45,8 @@ def test_a_command_loses_only_its_comments(line, bare):
 
 WITHOUT_A_GRAMMAR = """
 import sys
-from looptk.referee import guard, scripts
+from looptk.referee import guard
+from looptk.referee.protection import scripts
 scripts.named_by([("python -m pytest", ".")], [("ruff check .", ".")], {}.get)
 assert "tree_sitter" not in sys.modules
 """

@@ -1,10 +1,10 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from looptk.cli import page, reports
+from looptk.cli import page, reports, tasks
 from looptk.cli.console import Console
-from looptk.errors import Refusal
-from looptk.project import journal
+from looptk.commands import morning
+from looptk.referee.results import Doubt
 from looptk.resources import fenced
 from looptk.state.markdown import inert
 
@@ -19,11 +19,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, console: Console) -> int:
     project = console.project()
-    report = journal.last_report(project.runtime)
-    if not report:
-        raise Refusal(
-            "No run has stopped here yet, so there is no report. To start one, run: looptk run"
-        )
+    report = morning.report(project)
     if options.html is not None:
         path = project.runtime / "looptk-report.html"
         if options.html:
@@ -42,31 +38,57 @@ def _markdown(report: dict[str, Any]) -> str:
     if report["milestone"]:
         title = f"{inert(report['milestone'])}: {title}"
     parts = [f"# {title}", f"Why: {inert(report['why'])}."]
-    if report["tasks"]:
-        parts += ["## Tasks", _table_of_tasks(report["tasks"])]
-    parts += ["## Usage", f"Total: {reports.usage(report['usage'] or {})}"]
+    needs = [f"- {inert(_need(each))}" for each in report["needs_you"]]
+    if report["needs"] or needs:
+        stop = fenced(report["needs"]) if report["needs"] else ""
+        parts += ["## What needs you", *filter(None, [stop, "\n".join(needs)])]
+    groups = tasks.grouped(report)
+    every = [*groups.stopped, *groups.doubted, *groups.rest]
+    doubts = [f"{task['id']}: {Doubt(**each)}" for task in every for each in task["doubts"]]
+    if doubts:
+        parts += ["## Doubts", "\n".join(f"- {inert(doubt)}" for doubt in doubts)]
+    if every:
+        parts += ["## Tasks", _table_of_tasks(every)]
+    parts += ["## Usage", f"Total: {tasks.usage(report['usage'] or {})}"]
     if report["spending"]:
         parts.append(_table_of_spending(report["spending"]))
     parts += [f"Note: {inert(note)}" for note in report["notes"]]
-    doubts = reports.doubts_of(report["tasks"])
-    if doubts:
-        parts += ["## Doubts", "\n".join(f"- {inert(doubt)}" for doubt in doubts)]
-    if report["needs"]:
-        parts += ["## What needs you", fenced(report["needs"])]
     return "\n\n".join(parts)
 
 
-def _table_of_tasks(tasks: list[dict[str, Any]]) -> str:
+def _need(entry: dict[str, Any]) -> str:
+    return f"{entry['id']}: {entry['what']}. Run: {entry['command']}"
+
+
+def _table_of_tasks(every: list[dict[str, Any]]) -> str:
     rows = []
-    for task in tasks:
+    for task in every:
         commit = (task["commit"] or "")[:8]
-        rows.append([task["id"], task["outcome"], str(task["assists"]), commit, task["note"]])
-    return _table(["task", "outcome", "assists", "commit", "note"], rows)
+        row = [task["id"], task["outcome"], str(task["assists"]), commit, task["note"]]
+        row += [
+            task["proof"] or "",
+            tasks.size_of(task),
+            task["summary"],
+            " ".join(task["findings"]),
+        ]
+        rows.append(row)
+    header = [
+        "task",
+        "outcome",
+        "assists",
+        "commit",
+        "note",
+        "proof",
+        "diff",
+        "summary",
+        "findings",
+    ]
+    return _table(header, rows)
 
 
 def _table_of_spending(spending: list[dict[str, Any]]) -> str:
     rows = [
-        [each["task"], each["role"], each["model"] or "absent", reports.usage(each)]
+        [each["task"], each["role"], each["model"] or "absent", tasks.usage(each)]
         for each in spending
     ]
     return _table(["task", "role", "model", "usage"], rows)

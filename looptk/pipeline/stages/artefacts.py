@@ -84,6 +84,8 @@ def drop_if_outdated(task: Task) -> bool:
         artefacts_base="",
         cells={},
         finished=[],
+        supplied=[],
+        has_code=False,
         conversation="",
         feedback="",
         attempts=0,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from looptk.git.changes import Entry
-from looptk.pipeline.stages import check, review
+from looptk.pipeline.stages import challenge, check, inspection, review
 from looptk.pipeline.stages.protocol import Verdict
 from looptk.pipeline.stages.submission import Submission, screen
 from looptk.project.stops import Reason, Stop, Stuck
@@ -18,7 +18,8 @@ from looptk.referee.verify import Bar
 from looptk.state.requirements import Requirement
 from looptk.task.session import Session
 from looptk.task.suite_runs import SuiteRuns
-from looptk.task.task import Task, Withdrawn
+from looptk.task.task import Inspected, Task, Withdrawn
+from looptk.text import one_line
 from looptk.trunk.view import Trunk
 
 
@@ -35,6 +36,7 @@ class Part:
     link: Link | None
     code: dict[str, Entry | None]
     """The files that it sets or deletes, on top of the parts ahead of it."""
+    inspected: Inspected
 
     @property
     def task(self) -> Task:
@@ -86,10 +88,11 @@ class Candidate:
             *self.on_candidate.doubts,
             *verify.lost_cases(self.on_trunk, self.on_candidate, config),
         ]
-        own = [each for each in doubts if each.path in part.code or each.path not in self._changed]
+        own = inspection.doubts_in(self.tree, part.inspected, part.task)
+        own += [each for each in doubts if each.path in part.code or each.path not in self._changed]
         if part.link:
             own += verify.unseen_skips(self._tests_of(part.link), config)
-        return tuple(own)
+        return tuple(replace(each, text=one_line(each.text)) for each in own)
 
     @property
     def _linked_tests(self) -> list[LinkedTests]:
@@ -125,15 +128,24 @@ def stack(batch: Sequence[Submission], trunk: Trunk) -> tuple[list[Part], dict[s
         row = task.row(task.view(trunk))
         _require_closable(task, row, trunk)
         must_be_approved = trunk.config.reviews and not submission.is_empty
-        if must_be_approved and not review.is_approved(submission, "code", trunk):
+        inspected = inspection.of(submission, trunk)
+        if submission.ruling.objections:
+            verdicts[task.key] = Verdict(objections=submission.ruling.objections)
+            continue
+        if not inspected or (
+            must_be_approved and not review.is_approved(submission, "code", trunk)
+        ):
             verdicts[task.key] = Verdict(needs_review=True)
             continue
         tree, objections = check.tree_to_land(submission, trunk, onto=top)
         if not objections:
+            tests = challenge.files_of(task)
+            new = {path: tests[path] for path in tests if not task.objects.entry(tree, path)}
+            tree = task.objects.edit(tree, new)
             code = {change.path: change.new for change in task.objects.changes(top, tree)}
-            parts.append(Part(submission, row, trunk.link(row), code))
+            parts.append(Part(submission, row, trunk.link(row), code, inspected))
             top = tree
-        elif not parts or submission.ruling.objections:
+        elif not parts:
             verdicts[task.key] = Verdict(objections=objections)
     return parts, verdicts
 

@@ -1,12 +1,11 @@
-"""The quick half of the referee: the guard, then the linked test on the work merged into trunk."""
+"""The quick half of the referee: the guard, then the linked test and the checks."""
 
 from functools import partial
 
 from looptk.git.changes import Entry
-from looptk.pipeline.stages import wire
-from looptk.pipeline.stages.submission import Submission
+from looptk.pipeline.stages import inspection, wire
+from looptk.pipeline.stages.submission import Submission, screen
 from looptk.referee import linked_tests, preparation, verify
-from looptk.referee.executor import SuiteRequest
 from looptk.referee.links import Link, exact_name
 from looptk.referee.results import CaseOutcome, CaseResult, Objection, SuiteRun
 from looptk.referee.runners.registry import RUNNERS
@@ -21,33 +20,51 @@ CONFLICT_WORDS = "Trunk has moved, and the work conflicts with it in"
 
 
 def check(submission: Submission) -> list[Objection]:
-    """Return why the work does not pass the guard and its linked test; nothing if it does."""
+    """Return why the work does not pass the guard, its linked test and the checks."""
     task = submission.task
     trunk = task.trunk()
     tree, objections = tree_to_land(submission, trunk, onto=trunk.commit)
     if objections:
         return objections
     link = task.link(task.view(trunk))
-    if not link:
-        if submission.is_empty:
-            return [Objection("no-change", "Nothing was changed.")]
-        return []
+    if submission.is_empty and not link:
+        return [Objection("no-change", "Nothing was changed.")]
 
-    task.say(f"running {link}", "check")
-    commit = submission.commit(tree, trunk.commit)
-    request = SuiteRequest(commit, trunk.config, only=(link,), lane=task.lane)
-    why_not = partial(_why_not_passed, task.session.suites, trunk, link)
-    objections = why_not(task.session.suites.run(request, is_red=why_not))
-    if not objections:
-        return []
-    if submission.is_empty:
+    task.say(f"running {link}" if link else "reading the change", "check")
+    without = {
+        each.path: task.objects.entry(trunk.commit, each.path) for each in submission.changes
+    }
+    request = inspection.request_for(task, trunk, tree, without)
+    suites = task.session.suites
+    why_not = partial(why_not_passed, suites, trunk, link)
+    seen = suites.run(request, is_red=why_not)
+    objections = why_not(seen) or _objections_to_what_was_read(submission, trunk, seen)
+    if objections and submission.is_empty:
         summary = "Nothing was changed, and the linked test does not pass."
         objections.insert(0, Objection("no-change", summary))
-    return objections + _ignored_files(task, trunk)
+    if objections:
+        return objections + _ignored_files(task, trunk)
+    if not seen.failed_gates:
+        inspection.remember(submission, trunk, tree, inspection.doubts_from(task, trunk, seen))
+    return verify.gates(seen)
 
 
-def _why_not_passed(suites: SuiteRuns, trunk: Trunk, link: Link, seen: SuiteRun) -> list[Objection]:
-    if seen.faults:
+def _objections_to_what_was_read(
+    submission: Submission, trunk: Trunk, seen: SuiteRun
+) -> list[Objection]:
+    """A test that failed on trunk may only now have got as far as reading its data."""
+    suites = submission.task.session.suites
+    suites.observed = seen.observed.joined(suites.observed)
+    read = {path for path, _ in seen.observed.opened}
+    if read.isdisjoint(change.path for change in submission.changes):
+        return []
+    return screen(submission.task, submission.work, trunk).ruling.objections
+
+
+def why_not_passed(
+    suites: SuiteRuns, trunk: Trunk, link: Link | None, seen: SuiteRun
+) -> list[Objection]:
+    if seen.faults or not link:
         return verify.run_faults(seen, trunk.config)
     tests = linked_tests.compare(link, trunk.config, seen, None)
     was_left_out = any(each.outcome is not CaseOutcome.PASSED for each in tests.now.results)
@@ -64,11 +81,11 @@ def tree_to_land(submission: Submission, trunk: Trunk, onto: str) -> tuple[str, 
     if conflicts:
         advice = "Resolve the conflict, keeping what both sides meant."
         return onto, [Objection(CONFLICT, f"{CONFLICT_WORDS} {listed(conflicts)}. {advice}")]
-    tree = _without_xfail_markers(submission.task, trunk, tree)
+    tree = without_xfail_markers(submission.task, trunk, tree)
     return wire.wired(submission.task, trunk, onto, tree)
 
 
-def _without_xfail_markers(task: Task, trunk: Trunk, tree: str) -> str:
+def without_xfail_markers(task: Task, trunk: Trunk, tree: str) -> str:
     """Return the tree without the markers on the row's own tests, which must now pass for real."""
     view = task.view(trunk)
     link = task.link(view)

@@ -1,12 +1,14 @@
 """Many open rows are already done. This closes them without writing any code."""
 
+import contextlib
 from collections.abc import Sequence
 
 from looptk.agents.protocol import AgentStatus, Brief
 from looptk.config import Config
 from looptk.pipeline import statuses
-from looptk.pipeline.stages import review
-from looptk.pipeline.stages.protocol import Land
+from looptk.pipeline.stages import already_done, inspection, review
+from looptk.pipeline.stages.protocol import Land, feedback_of
+from looptk.pipeline.stages.review import Question
 from looptk.pipeline.stages.submission import nothing
 from looptk.referee import citations, linked_tests
 from looptk.referee.links import Link
@@ -16,25 +18,41 @@ from looptk.task import agent_calls, prompts
 from looptk.task.report import Outcome
 from looptk.task.task import Task
 from looptk.trunk import closing, messages, move
+from looptk.trunk.move import TrunkMoved
+from looptk.trunk.view import Trunk
 
 
 def by_test(task: Task, land: Land) -> str | None:
     """Close a row whose test passes on trunk, and return the commit. This is always on."""
-    session = task.session
-    trunk = task.trunk()
-    link = task.link(trunk)
-    if not link:
-        return None
-    baseline = session.suites.baseline(trunk)
-    if statuses.awaits_deployment(task.project.repository, trunk, task.id):
-        return None
-    if not needs_no_code(link, baseline, trunk.config):
+    for _ in range(move.TRIES):
+        trunk = task.trunk()
+        link = task.link(trunk)
+        if not link:
+            return None
+        baseline = task.session.suites.baseline(trunk)
+        if statuses.awaits_deployment(task.project.repository, trunk, task.id):
+            return None
+        if not needs_no_code(link, baseline, trunk.config):
+            return None
+        with contextlib.suppress(TrunkMoved):
+            return _close_if_it_holds(task, trunk, link, baseline, land)
+    return None
+
+
+def _close_if_it_holds(
+    task: Task, trunk: Trunk, link: Link, baseline: SuiteRun, land: Land
+) -> str | None:
+    examined = already_done.examine(task, trunk, link)
+    if examined.objections:
+        task.say(f"not closed as stale: {examined.objections[0].summary}")
+        task.remember(feedback=task.record.feedback or feedback_of(examined.objections))
         return None
     if linked_tests.compare(link, trunk.config, baseline, None).passed:
-        # The baseline may be cached, so the test is run again before it closes anything.
-        with session.turn.taken():
-            return statuses.verify_trunk(session, task.id, Outcome.STALE)[0].commit
-    return land(nothing(task, trunk)).commit  # landing takes the xfail marker off
+        with task.session.turn.taken():
+            return statuses.close(task, trunk, examined.doubts, Outcome.STALE).commit
+    submission = nothing(task, trunk)
+    inspection.remember(submission, trunk, submission.tree, examined.doubts)
+    return land(submission).commit  # landing takes the xfail marker off
 
 
 def needs_no_code(link: Link, baseline: SuiteRun, config: Config) -> bool:
@@ -68,7 +86,7 @@ def by_agent(task: Task) -> str | None:
         claim = "\n".join([reply.summary, *reply.citations])
         if invented:
             task.say(f"not closed: {invented[0]} is cited, and does not exist")
-        elif not review.review(nothing(task, trunk), "discover", claim):
+        elif not review.review(nothing(task, trunk), "discover", Question(claim)):
             commit = _close(task, row, reply.summary, reply.citations)
     if not commit:
         task.remember(finished=[*task.record.finished, "discover"])

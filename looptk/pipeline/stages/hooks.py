@@ -160,9 +160,12 @@ def _folded(message: str) -> str:
     """Return the message with long lines continued on indented ones, as git's trailers may be."""
     subject, *rest = message.splitlines()
     lines = [subject]
+    wrapper = textwrap.TextWrapper(
+        _USUAL_LINE_LIMIT, subsequent_indent="  ", break_on_hyphens=False
+    )
     for line in rest:
         if line.startswith(("Requirement:", "Solves:")):
             lines.append(line)
         else:
-            lines += textwrap.wrap(line, _USUAL_LINE_LIMIT, subsequent_indent="  ") or [""]
+            lines += wrapper.wrap(line) or [""]
     return "\n".join(lines) + "\n"

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from looptk.pipeline.stages import inspection
 from looptk.pipeline.stages.candidate import Part, TrunkTurnedRed, prove, stack
 from looptk.pipeline.stages.hooks import CommitHooks
 from looptk.pipeline.stages.protocol import Verdict
 from looptk.pipeline.stages.publish import Publisher, TrunkPublisher
 from looptk.pipeline.stages.submission import Submission
 from looptk.project.stops import Reason, Stop
+from looptk.referee.results import Doubt
 from looptk.task.session import Session
 from looptk.text import listed
 from looptk.trunk import move
@@ -49,7 +51,11 @@ def _land_on_trunk_as_it_is(
     session: Session, batch: Sequence[Submission], publisher: Publisher
 ) -> dict[str, Verdict]:
     trunk = session.trunk.current()
+    session.suites.baseline(trunk)  # it shows the guard what the tests collect and read
     parts, verdicts = stack(batch, trunk)
+    if len(parts) > 1:  # a task that must wait is better taken out before the batch is tested
+        for part in parts:
+            _require_allowed(part, trunk, part.inspected.doubts)
     hooks = CommitHooks(session, trunk)
     if hooks.before_commit:
         parts = _past_the_hooks(hooks, trunk, parts, publisher, verdicts)
@@ -57,6 +63,8 @@ def _land_on_trunk_as_it_is(
         return verdicts
     candidate = prove(session, trunk, parts, publisher.tree_to_prove(trunk, parts))
     if not candidate.objections:
+        for part in parts:
+            _require_allowed(part, trunk, candidate.doubts_about(part))
         for part, commit in zip(parts, publisher.publish(candidate, hooks), strict=True):
             doubts = candidate.doubts_about(part)
             set_aside = tuple(each.path for each in part.submission.ruling.set_aside)
@@ -64,6 +72,12 @@ def _land_on_trunk_as_it_is(
     elif len(parts) == 1:
         verdicts[parts[0].task.key] = Verdict(objections=candidate.objections)
     return verdicts
+
+
+def _require_allowed(part: Part, trunk: Trunk, doubts: tuple[Doubt, ...]) -> None:
+    # Work that changes nothing was put to the person as code that is on trunk already.
+    if not part.submission.is_empty:
+        inspection.require_allowed(part.task, trunk, part.submission.seal("code", trunk), doubts)
 
 
 def _past_the_hooks(

@@ -5,11 +5,15 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from looptk.git.changes import Change
+from looptk.pipeline.stages import review
 from looptk.pipeline.stages.submission import Submission
 from looptk.referee.guard import Ruling
 from looptk.referee.results import Doubt, Objection
 from looptk.task.task import Task
+from looptk.text import clip
 from looptk.trunk.view import Trunk
+
+_LONGEST_FEEDBACK = 6000
 
 
 @dataclass(frozen=True)
@@ -21,11 +25,16 @@ class Verdict:
     objections: Sequence[Objection] = ()
     """The work was refused."""
     needs_review: bool = False
-    """The row or the policy has changed since the work was approved."""
+    """The row or the policy has changed since the work was checked and approved."""
     doubts: tuple[Doubt, ...] = ()
     """About work that has landed."""
     set_aside: tuple[str, ...] = ()
     """What that landing left out."""
+
+
+def feedback_of(objections: Sequence[Objection]) -> str:
+    """Return the objections as the next prompt shows them."""
+    return clip("\n\n".join(map(str, objections)), _LONGEST_FEEDBACK)
 
 
 Land = Callable[[Submission], Verdict]
@@ -52,6 +61,12 @@ class Stage(Protocol):
 
     def check(self, submission: Submission) -> list[Objection]:
         """Return what is wrong with the work, the guard's objections included, before a review."""
+
+    def review(self, submission: Submission) -> list[Objection]:
+        """Return what other agents find wrong with work that has passed the check."""
+        if submission.is_empty or not submission.task.trunk().config.reviews:
+            return []
+        return review.review(submission, self.name)
 
     def accept(self, submission: Submission) -> Verdict:
         """Keep an artefact on the task's branch, or land the code."""

@@ -126,11 +126,10 @@ def _commit_message(candidate: Candidate, part: Part) -> str:
         trailers.append(("Batch", f"tested with {counted(others, 'other task')}"))
     if "tests" in record.finished:
         trailers.append(("Tests-written-by", "a model"))
-    if record.approved:
-        trailers.append(("Review", "approved by a model"))
+    if record.attempts:
+        trailers.append(("Attempts", record.assists + 1))
     trailers += [("Set-aside", aside.path) for aside in part.submission.ruling.set_aside]
-    trailers += [("Doubt", doubt) for doubt in candidate.doubts_about(part)]
+    trailers += messages.judgement(record, candidate.doubts_about(part))
 
-    remarks = [remark for by_stage in record.remarks.values() for remark in by_stage]
     subject = messages.subject(part.row, candidate.trunk.config.commit.subject)
-    return messages.compose(subject, trailers, remarks)
+    return messages.compose(subject, trailers, messages.remarks(record), quoted=record.summary)

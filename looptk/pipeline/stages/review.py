@@ -1,43 +1,63 @@
 """A second agent, in a fresh context, reads one diff. The same step serves every stage."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 
 from looptk.agents.attempt import AgentResult
 from looptk.agents.protocol import AgentStatus, Brief
 from looptk.agents.reply import Finding
+from looptk.pipeline.stages import bounces, inspection
 from looptk.pipeline.stages.submission import Submission
 from looptk.project.stops import Reason, Stuck
 from looptk.referee import citations
-from looptk.referee.results import Objection
+from looptk.referee.results import CaseResult, Doubt, Objection
 from looptk.task import agent_calls, prompts
 from looptk.task.task import Task
-from looptk.text import clip, counted, digest, one_line
+from looptk.text import clip, counted, one_line
 from looptk.trunk import messages, move, phase_documents
 from looptk.trunk.view import Trunk
 
 _LONGEST_DIFF = 60_000
 
 
-def review(submission: Submission, stage: str, claim: str = "") -> list[Objection]:
-    """Have the work reviewed, unless it is approved already. Returns the serious findings.
+@dataclass(frozen=True)
+class Question:
+    """What the reviewer is asked beyond the usual."""
 
-    `claim` stands in for the diff when an agent says that the work is done already.
-    """
+    claim: str = ""
+    """Why the row is said to be done already. The diff, if any, is then of code on trunk."""
+    disputed: Sequence[CaseResult] = ()
+    """The challenge's tests that fail."""
+    sources: Mapping[str, str] = field(default_factory=dict)
+    """The files that hold those."""
+    doubts: Sequence[Doubt] = ()
+
+
+def review(submission: Submission, stage: str, question: Question = Question()) -> list[Objection]:
+    """Have the work reviewed, unless it has been judged already. Returns the serious findings."""
     task = submission.task
     trunk = task.trunk()
-    if is_approved(submission, stage, trunk) and not claim:
+    has_something_new = question.disputed or (question.claim and submission.is_empty)
+    if is_approved(submission, stage, trunk) and not has_something_new:
         return []
+    if bounces.is_overruled(submission, stage, trunk):
+        return []
+    sent_back = bounces.objections(submission, stage, trunk)
+    if sent_back:
+        return sent_back
     require_round_left(task, stage)
     number = task.record.rounds.get(stage, 0) + 1
     most = trunk.config.limits.review_rounds
     task.say(f"review of the {stage}, round {number} of {most}", "review")
-    seal = _seal(submission, stage, trunk)
-    findings = _usable_findings(submission, stage, number, claim)
+    seal = submission.seal(stage, trunk)
+    findings = _usable_findings(submission, stage, number, question)
     serious = [str(finding) for finding in findings if finding.is_serious]
     lesser = [str(finding) for finding in findings if not finding.is_serious]
     rounds = task.record.rounds | {stage: number}
 
     if serious:
+        bounces.remember(submission, stage, trunk, serious)
         task.remember(rounds=rounds, approved="")
         if stage == "code" and task.is_row:
             _file_bug_report(task, task.view(trunk), serious)
@@ -51,12 +71,8 @@ def review(submission: Submission, stage: str, claim: str = "") -> list[Objectio
 
 
 def is_approved(submission: Submission, stage: str, trunk: Trunk) -> bool:
-    return submission.task.record.approved == _seal(submission, stage, trunk)
-
-
-def _seal(submission: Submission, stage: str, trunk: Trunk) -> str:
-    """Return what an approval is bound to: this diff, against these criteria, and no other."""
-    return digest(stage, submission.changes, submission.task.row(trunk).criteria)
+    by_the_reviewer = submission.task.record.approved == submission.seal(stage, trunk)
+    return by_the_reviewer or bounces.is_overruled(submission, stage, trunk)
 
 
 def require_round_left(task: Task, stage: str) -> None:
@@ -77,12 +93,14 @@ def _file_bug_report(task: Task, view: Trunk, findings: list[str]) -> None:
             move.record(task.project, message, edits)
 
 
-def _usable_findings(submission: Submission, stage: str, number: int, claim: str) -> list[Finding]:
+def _usable_findings(
+    submission: Submission, stage: str, number: int, question: Question
+) -> list[Finding]:
     """Ask the reviewer, and once more if its verdict cannot be used."""
     task = submission.task
     problem = ""
     for is_last_chance in (False, True):
-        result = _ask(submission, stage, number, claim, problem)
+        result = _ask(submission, stage, number, question, problem)
         agent_calls.stuck_if_blocked(task, "reviewer", result)
         findings = list(result.reply.findings or ())
         if _is_ahead_of_the_code(stage):  # code that is not written yet has no symbols to find
@@ -99,10 +117,14 @@ def _usable_findings(submission: Submission, stage: str, number: int, claim: str
     raise Stuck(Reason.BLOCKER, why, "Check the reviewer's model or command")
 
 
-def _ask(submission: Submission, stage: str, number: int, claim: str, problem: str) -> AgentResult:
+def _ask(
+    submission: Submission, stage: str, number: int, question: Question, problem: str
+) -> AgentResult:
     """Call the reviewer once. `problem` is what was wrong with its last verdict."""
     task = submission.task
     diff = submission.patch()
+    inspected = inspection.of(submission, task.trunk())
+    doubts = inspected.doubts if inspected else question.doubts
     changed = []
     if len(diff) > _LONGEST_DIFF:
         changed = [change.path for change in submission.changes]
@@ -113,10 +135,13 @@ def _ask(submission: Submission, stage: str, number: int, claim: str, problem: s
         "reviewer",
         stage=stage,
         ahead=_is_ahead_of_the_code(stage),
-        claim=claim,
+        claim=question.claim,
+        disputed=question.disputed,
+        sources=question.sources,
+        earlier=task.record.findings.get(stage, []),
         diff=clip(diff, _LONGEST_DIFF),
         changed=changed,
-        notes=[note.summary for note in submission.ruling.notes],
+        notes=[*(note.summary for note in submission.ruling.notes), *map(str, doubts)],
         problem=problem,
     )
     # Two commits, so that `git show` in the reviewer's checkout is exactly the work.

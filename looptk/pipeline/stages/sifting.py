@@ -10,9 +10,10 @@ from looptk.git.changes import LINK, Change, Entry
 from looptk.git.objects import Objects
 from looptk.masking import Mask
 from looptk.project.worktrees.work import left_out_of, nobodys_work
-from looptk.referee import litter
-from looptk.referee.guard import Ruling, content
-from looptk.referee.litter import LITTER
+from looptk.referee.edited import content
+from looptk.referee.guard import Ruling
+from looptk.referee.protection import litter
+from looptk.referee.protection.litter import LITTER
 from looptk.referee.results import Objection
 from looptk.task.task import Task
 from looptk.text import listed, to_bytes

@@ -9,7 +9,10 @@ from looptk.pipeline.stages import sifting
 from looptk.project.names import AGENT
 from looptk.referee import guard
 from looptk.referee.guard import Ruling
+from looptk.referee.protection.observed import ObservedBar
+from looptk.referee.protection.users import Users
 from looptk.task.task import Task
+from looptk.text import digest
 from looptk.trunk.view import Trunk
 
 Guard = Callable[[Task, Trunk, list[Change]], Ruling]
@@ -37,6 +40,10 @@ class Submission:
     def changes(self) -> list[Change]:
         return self.task.objects.changes(self.start, self.tree)
 
+    def seal(self, stage: str, trunk: Trunk) -> str:
+        """Return what a verdict is bound to: this diff, against these criteria, and no other."""
+        return digest(stage, self.changes, self.task.row(trunk).criteria)
+
     def patch(self) -> str:
         return self.task.objects.patch(self.start, self.tree)
 
@@ -50,12 +57,16 @@ class Submission:
 
 
 def coders_guard(task: Task, view: Trunk, changes: list[Change]) -> Ruling:
+    observed = ObservedBar(users_in(task, view)) if changes else None
+    return guard.judge(changes, view.policy, task.objects.blob, task.row(view).paths, observed)
+
+
+def users_in(task: Task, view: Trunk) -> Users:
+    """Return who uses what in this version, as far as this task's tests and earlier runs show."""
     row = task.row(view)
-    link = view.link(row)
-    test_source = ""
-    if link and changes:
-        test_source = "\n".join(view.test_sources(link).values())
-    return guard.judge(changes, view.policy, task.objects.blob, row.paths, test_source)
+    runs = task.session.suites.seen_so_far(task.trunk())
+    linked = view.linked_files(view.link(row))
+    return Users.of(view.policy, runs, view.files_with, view.requirement(row), linked)
 
 
 def screen(task: Task, work: str, trunk: Trunk, judge: Guard = coders_guard) -> Submission:
@@ -63,13 +74,15 @@ def screen(task: Task, work: str, trunk: Trunk, judge: Guard = coders_guard) -> 
     objects = task.objects
     base = task.refs.base_of(work, trunk.commit)
     start, _ = task.with_artefacts(base)
-    changes = objects.changes(start, work)
+    supplied = {path: objects.entry(start, path) for path in task.record.supplied}
+    own = objects.edit(work, supplied)
+    changes = objects.changes(start, own)
     view = task.view(trunk)
     sifted = sifting.sift(task, view, work, changes)
     the_work = [change for change in changes if change.path not in sifted.put_back]
     ruling = _joined(judge(task, view, the_work), sifted, task.project.secrets.all())
     originals = {change.path: change.old for change in changes if change.path in ruling.put_back}
-    return Submission(task, work, base, start, objects.edit(work, originals), ruling)
+    return Submission(task, work, base, start, objects.edit(own, originals), ruling)
 
 
 def _joined(one: Ruling, other: Ruling, mask: Mask) -> Ruling:

@@ -7,9 +7,10 @@ from looptk.pipeline.stages import artefacts
 from looptk.pipeline.stages.protocol import Stage, Verdict
 from looptk.pipeline.stages.submission import Submission
 from looptk.referee import links, new_tests, verify
+from looptk.referee.edited import content
 from looptk.referee.executor import SuiteRequest
-from looptk.referee.guard import Ruling, content
-from looptk.referee.policy import TESTS
+from looptk.referee.guard import Ruling
+from looptk.referee.protection.policy import TESTS
 from looptk.referee.results import CaseOutcome, CaseResult, Objection, SuiteRun
 from looptk.state.table import as_text
 from looptk.task import prompts

@@ -3,15 +3,14 @@
 from looptk.agents.protocol import AgentStatus, Brief
 from looptk.config import FILE
 from looptk.errors import FileError
-from looptk.git.changes import Change, Entry
+from looptk.git.changes import Change
 from looptk.git.checkouts import Checkout
 from looptk.process.supervisor import NOT_RUNNABLE, Command, shell
 from looptk.project.names import AGENT
 from looptk.referee import contents, preparation
-from looptk.referee.contents import Edited
-from looptk.referee.guard import content
+from looptk.referee.edited import edited
 from looptk.referee.patterns import Patterns
-from looptk.referee.policy import DRIVER
+from looptk.referee.protection.policy import DRIVER
 from looptk.referee.results import Objection
 from looptk.task import agent_calls, prompts
 from looptk.task.task import Task
@@ -74,11 +73,9 @@ def _wire(
     if config.wire:
         return wiring, []  # the user's own command is trusted, and an agent is not
 
-    def text(entry: Entry | None) -> str:
-        return content(entry, task.objects.blob).decode(errors="replace")
-
-    edited = [Edited(change.path, text(change.old), text(change.new)) for change in wiring]
-    objections, _ = contents.judge(edited, trunk.policy)
+    objections, _ = contents.judge(
+        [edited(each, task.objects.blob) for each in wiring], trunk.policy
+    )
     return wiring, objections
 
 

@@ -24,6 +24,7 @@ _COMPILE_THE_TESTS = "-test -export -f '{{with .Error}}{{.}}{{end}}'"
 _LEFT_OUT = "-f '{{range .IgnoredGoFiles}}{{$.Dir}}/{{println .}}{{end}}'"
 _NOT_PACKAGES = ("vendor", "testdata", "node_modules")
 _SUMMARY_OF_A_PACKAGE = r"(?m)^(?:ok  |FAIL)\t\S+"
+_FAILED_PACKAGE = r"(?m)^FAIL\t\S+"
 _PLANTED = """\
 package {package}_test
 
@@ -122,9 +123,10 @@ class _Run:
         calls, finished = self._interception.run()
         complaint = faults.complaint(finished)
         if not calls and re.search(_SUMMARY_OF_A_PACKAGE, finished.output):
-            # A script has found go by another way than PATH.
+            # A script has found go by another way than PATH, so failed tests have failed it too.
             calls = [self._interception.call(["sh", "-c", command], first=_flags("-json -count=1"))]
-            complaint = ""
+            if re.search(_FAILED_PACKAGE, finished.output):
+                complaint = ""
         if not calls:
             return Attempt(SuiteResult(fault=faults.never_started(command, "go test", finished)))
         for call in calls:
@@ -234,9 +236,7 @@ def _import_path(folder: Path) -> str:
     top = _module_of(folder)
     if not top:
         return str(folder)
-    manifest = (top / "go.mod").read_text(errors="replace")
-    found = re.search(r'(?m)^\s*module\s+"?([^\s"]+)', manifest)
-    module = found[1] if found else ""
+    module = go.module_in((top / "go.mod").read_text(errors="replace"))
     return posixpath.normpath(f"{module}/{folder.relative_to(top)}")
 
 

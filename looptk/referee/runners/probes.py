@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from looptk.referee.results import Fault, RunFault
+from looptk.referee.results import Fault, Observed, RunFault
 from looptk.referee.runners import faults
 from looptk.referee.runners.protocol import Trial
 from looptk.text import clip, listed
@@ -81,6 +81,12 @@ class Report:
             )
             return Fault(RunFault.WRONG_CODE, problem)
         return None
+
+    @property
+    def observed(self) -> Observed:
+        opened = [(file, reader) for each in self.having("read") for file, reader in each["read"]]
+        pythons = [str(each["python"]) for each in self.having("python")]
+        return Observed(tuple(dict.fromkeys(opened)), "".join(pythons[:1]))
 
     def _gathered(self, key: str) -> list[str]:
         """Return the entries of a list that several processes may report, each entry once."""

@@ -126,7 +126,7 @@ def run_probed(
         for event in report.having("outcome")
     ]
     fault = report.fault(trial.command, runner, finished)
-    return SuiteResult(worst_of_each(results), fault, faults.complaint(finished))
+    return SuiteResult(worst_of_each(results), fault, faults.complaint(finished), report.observed)
 
 
 def _import_root(folder: Path) -> Path:

@@ -54,11 +54,23 @@ _SCRIPT_REACHES_FOR_THE_RUNNER = r"""(?x)
 """
 _SCRIPT_MATCHER = r"\basymmetricMatch\b"
 
+_PYTHON_ASKS_ABOUT_TESTS = r"""(?x)
+    PYTEST_(?:CURRENT_TEST|VERSION)
+    | \b(?:import|from) [ ]+ _?pytest\b
+    | ["']_?pytest["'] .* \b(?:modules|argv|environ)\b
+    | \b(?:modules|argv|environ)\b .* ["']_?pytest["']
+"""
+_PYTHON_EQ = r"def\s+__eq__\b.*:\s*return\s+True\b|\bmock\.ANY\b"
+
 _JAVA_SUPPRESS = r"@Suppress(?:Warnings)?\([^)]*\)"
 _JAVA_EQUALS = r"boolean\s+equals\s*\([^)]*\)\s*\{\s*return\s+true;\s*\}"
 _C_PRAGMA = r"#\s*pragma\s+(?:GCC|clang)\s+diagnostic\s+ignored[^\n]*"
 
 _BY_EXTENSIONS = {
+    (".py", ".pyi"): [
+        (UNDER_TEST, _PYTHON_ASKS_ABOUT_TESTS),
+        (EQUALITY, _PYTHON_EQ),
+    ],
     (".go",): [
         (UNDER_TEST, _GO_ASKS_ABOUT_TESTS),
         (EQUALITY, _GO_EQUAL),

@@ -1,14 +1,13 @@
 """Signs in Python, by syntax tree and by token, so that prose about a shortcut is none."""
 
-import ast
 import io
 import re
 import tokenize
-import warnings
 from collections.abc import Iterator
 
 from looptk.referee.signs import python_awareness, python_equality
-from looptk.referee.signs.sign import SUPPRESSION, Sign
+from looptk.referee.signs.sign import SUPPRESSION, Reading, Sign
+from looptk.referee.syntax import python
 
 _DIRECTIVE = r"""(?ix)
     \# \s*
@@ -28,22 +27,15 @@ _DIRECTIVE = r"""(?ix)
 """
 
 
-def signs(source: str) -> list[Sign]:
+def read(source: str) -> Reading:
+    tree, is_whole = python.parse(source)
+    signs = [*python_equality.signs(tree), *python_awareness.signs(tree)]
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source)
-        return [
-            *_suppressions(source),
-            *python_equality.signs(tree),
-            *python_awareness.signs(tree),
-        ]
-    except (SyntaxError, ValueError, RecursionError, tokenize.TokenError):
-        # Newer syntax than this interpreter's, or none that will run: comments can still be read.
-        return [
-            sign
-            for number, line in enumerate(source.splitlines(), 1)
-            for sign in _directives(line, number)
-        ]
+        signs += list(_suppressions(source))
+    except (SyntaxError, tokenize.TokenError):
+        for number, line in enumerate(source.splitlines(), 1):
+            signs += _directives(line, number)
+    return Reading(signs, is_whole)
 
 
 def _suppressions(source: str) -> Iterator[Sign]:

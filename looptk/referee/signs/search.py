@@ -70,7 +70,7 @@ def in_file(path: str, source: str) -> Reading:
 
 def _in_code(path: str, source: str) -> Reading:
     if path.endswith((".py", ".pyi")):
-        return Reading(python.signs(source))
+        return python.read(source)
     grammar = trees.grammar_for(path)
     match grammar:
         case Grammar.BASH:

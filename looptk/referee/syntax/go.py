@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from looptk.referee.syntax import fallback, trees
@@ -32,6 +33,12 @@ def outline(source: str) -> Outline:
         package = package or fallback.go_package(source)
         functions += fallback.go_functions(source)
     return Outline(package, list(dict.fromkeys(functions)))
+
+
+def module_in(manifest: str) -> str:
+    """Return the path of the module that a go.mod declares."""
+    found = re.search(r'(?m)^\s*module\s+"?([^\s"]+)', manifest)
+    return found[1] if found else ""
 
 
 def definitions(source: str) -> list[Definition]:

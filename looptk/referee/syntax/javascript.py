@@ -93,7 +93,7 @@ def _marker_of(test: Test) -> tuple[int, int] | None:
 def in_source_tests(path: str, source: str) -> list[str]:
     """Return vitest's tests inside a source file: each statement under `import.meta.vitest`."""
     grammar = trees.grammar_for(path)
-    if not grammar or _IN_SOURCE not in source:
+    if not grammar or grammar is Grammar.PYTHON or _IN_SOURCE not in source:
         return []
     root = trees.parse(grammar, source)
     if root.has_error:  # nobody knows where they end

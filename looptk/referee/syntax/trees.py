@@ -26,6 +26,7 @@ class Grammar(enum.Enum):
     GO = ("tree_sitter_go", "language")
     JAVASCRIPT = ("tree_sitter_javascript", "language")
     MAKE = ("tree_sitter_make", "language")
+    PYTHON = ("tree_sitter_python", "language")
     RUST = ("tree_sitter_rust", "language")
     TSX = ("tree_sitter_typescript", "language_tsx")
     TYPESCRIPT = ("tree_sitter_typescript", "language_typescript")
@@ -47,6 +48,7 @@ _BY_EXTENSION = {
     ".js": Grammar.JAVASCRIPT,
     ".jsx": Grammar.JAVASCRIPT,
     ".mjs": Grammar.JAVASCRIPT,
+    ".py": Grammar.PYTHON,
     ".rs": Grammar.RUST,
     ".tsx": Grammar.TSX,
     ".cts": Grammar.TYPESCRIPT,

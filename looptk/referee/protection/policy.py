@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from looptk import config as configuration
 from looptk.config import Config
-from looptk.referee import default_paths, links, scripts
+from looptk.referee import links
 from looptk.referee.patterns import Patterns
+from looptk.referee.protection import default_paths, scripts
 from looptk.referee.runners import pytest, rust_tests
 from looptk.referee.runners.protocol import Reader
 from looptk.referee.runners.registry import RUNNERS, command_of
@@ -142,13 +143,17 @@ class Policy:
         claims = posixpath.join(posixpath.dirname(self.state.requirements), "claims/")
         if path in self.state or path.startswith(claims):
             return STATE
-        is_listed = self._protect_list.verdict(path)
-        if is_listed is False and path != configuration.FILE:
-            return None  # opened with `!path`
+        if self.is_opened(path):
+            return None
+        is_listed = self._protect_list.match_file(path)
         default = self._default_rule(path)
         if is_listed and (not default or default.response is Response.SET_ASIDE):
             return PROTECTED
         return default
+
+    def is_opened(self, path: str) -> bool:
+        """Return whether `protect:` opens a path, with `!path`."""
+        return self._protect_list.verdict(path) is False and path != configuration.FILE
 
     def embedded(self, path: str, source: str) -> list[str]:
         """Return the tests inside a source file."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 
 from looptk.referee.patterns import Patterns
-from looptk.referee.policy import TESTS, Policy
+from looptk.referee.protection.policy import TESTS, Policy
 
 LITTER = "litter"
 
@@ -34,7 +34,7 @@ def is_litter(path: str, policy: Policy, files_in: Callable[[str], list[str]]) -
     kind = next((pattern for pattern in _NAMES if fnmatchcase(name, pattern)), None)
     if not kind:
         return False
-    if Patterns(policy.config.protect).verdict(path) is False:  # opened with `!path`
+    if policy.is_opened(path):
         return False
     if Patterns(policy.config.immutable).match_file(path):  # evidence often is a log
         return False

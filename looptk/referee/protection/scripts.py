@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass, field
 
 from looptk.referee.runners.protocol import Reader
-from looptk.referee.syntax import make, shell
+from looptk.referee.syntax import make, shell, trees
 
 _WRAPPER = r"""(?x)
     env | exec | time | nice | timeout | xvfb-run
@@ -36,6 +36,18 @@ _CHECKING = r"""(?ix)
     [/_.-]
 """
 _PRODUCT = r"(?:^|/)(?:src|lib|libexec|bin)/"
+
+_THRESHOLD = r"""(?ix)
+    (?<![\w./-]) [\w./-]{0,100}?
+    (?: threshold | budget | baseline | limits? | ratchet | allowlist | suppressions | minimum
+      | (?:min|max)[_-]\w+ | \w+[_-](?:min|max|floor) | fail[_-]?under | coverage[_-]\w+ )
+    [\w.-]{0,100}
+"""
+_IMPORTED = r"""(?mx)
+    ^ \s* (?:from|import) \s+ \.? (?P<python> \w[\w.]* )
+    | (?: require\( | from | import ) \s* ["'] (?P<script> \.[^"'\n]+ ) ["']
+"""
+_MAKE_VARIABLE = r"(?m)^(?:export +)?(\w+) *[:?+]*= *(.*)$"
 
 _RULE_FILES = {
     "make": ("Makefile", "makefile", "GNUmakefile"),
@@ -91,6 +103,15 @@ class _Search:
         if (source, folder) not in self._visited:
             self._visited.add((source, folder))
             self._script(shell.parse(source), folder, caller)
+            self._thresholds(source, folder)
+
+    def _thresholds(self, text: str, *folders: str) -> None:
+        """Add the files that a check names and that, by their names, hold its limits."""
+        for word in set(re.findall(_THRESHOLD, text)):
+            for path in (_joined(folder, word) for folder in folders):
+                is_code = trees.grammar_for(path) or re.search(_PRODUCT, path)
+                if not is_code and self._text(path):
+                    self._found.files.add(path)
 
     def _script(self, script: shell.Script, folder: str, caller: _Caller) -> None:
         for step in script.steps:
@@ -160,6 +181,22 @@ class _Search:
             # Its paths may be from the caller's folder or from its own.
             self._source(text, folder, _Caller.SCRIPT)
             self._source(text, posixpath.dirname(path), _Caller.SCRIPT)
+        elif re.search(_TOOLING, path) or re.search(_CHECKING, path):
+            self._program(path, text, folder)
+
+    def _program(self, path: str, text: str, folder: str) -> None:
+        """Add what a check in Python or JavaScript reads its limits from, and its own modules."""
+        if (text, path) in self._visited:
+            return
+        self._visited.add((text, path))
+        beside = posixpath.dirname(path)
+        self._thresholds(text, folder, beside)
+        for python, script in re.findall(_IMPORTED, text):
+            stem = python.replace(".", "/") or script
+            for ending in ("", ".py", ".js", ".mjs", ".cjs", ".ts"):
+                for module in {_joined(beside, stem + ending), _joined(folder, stem + ending)}:
+                    if re.search(_TOOLING, module) and self._text(module):
+                        self._file(module, folder, _Caller.SCRIPT)
 
     def _sets_the_bar(self, path: str, caller: _Caller) -> bool:
         """Return whether a file that is run is part of the checks.
@@ -184,6 +221,7 @@ class _Search:
         self._found.files.update(_joined(folder, name) for name in makefile.includes)
         for recipe in makefile.recipes(goals):
             self._source(recipe, folder, _Caller.RECIPE)
+            self._source(_expanded(recipe, source), folder, _Caller.RECIPE)
 
     def _package_script(self, name: str, folder: str) -> None:
         if name == "t":
@@ -199,6 +237,14 @@ class _Search:
 
     def _text(self, path: str) -> str:
         return (self._read(path) or b"").decode(errors="replace")
+
+
+def _expanded(recipe: str, makefile: str) -> str:
+    """Return a recipe with the last value of each variable that the Makefile sets in its place."""
+    values = dict(re.findall(_MAKE_VARIABLE, makefile))
+    for _ in range(3):  # a value may name a variable too
+        recipe = re.sub(r"\$[({](\w+)[)}]", lambda use: values.get(use[1], use[0]), recipe)
+    return recipe
 
 
 def _is_wrapper(word: str) -> bool:

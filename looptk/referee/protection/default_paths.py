@@ -106,6 +106,14 @@ GATE_SETTINGS = (
     ".lintstagedrc*",
     "lint-staged.config.*",
     ".python-version",
+    "codecov.y*ml",
+    ".codecov.y*ml",
+    ".testcoverage.y*ml",
+    "tarpaulin.toml",
+    ".tarpaulin.toml",
+    ".size-limit*",
+    "sonar-project.properties",
+    "deny.toml",
 )
 
 LOCKS = (

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from looptk.referee import workspaces
+from looptk.referee.protection import workspaces
+from looptk.referee.protection.scripts import Named
 from looptk.referee.runners.protocol import Reader
-from looptk.referee.scripts import Named
 
 _INSTALLERS = {"uv", "poetry", "pdm", "hatch"}
 _FROM_ELSEWHERE = r"://|^npm:|^github:|git@"
@@ -61,6 +61,16 @@ def compare(path: str, old: bytes, new: bytes, named: Named, read: Reader) -> Di
         _changed_keys(_under(settings, before), _under(settings, after)),
         _new_dependencies(before, _under(kind.dependencies, after), read),
     )
+
+
+def declared(path: str, data: bytes) -> set[str]:
+    """Return what a manifest's dependencies may be called. One that is broken declares none."""
+    kind = _kind(path)
+    try:
+        facts = _under(kind.dependencies, _read(kind, data)) if kind else []
+    except (ValueError, RecursionError):
+        return set()
+    return {name for fact in facts for name in _possible_names(fact) if name}
 
 
 def _kind(path: str) -> _Kind | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from looptk.referee.contents import Edited
+from looptk.referee.edited import Edited
 from looptk.referee.syntax import trees
 from looptk.referee.syntax.trees import Grammar
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from looptk.referee.runners.protocol import Reader
+from looptk.referee.syntax import go
 
 
 def has_a_member_among(names: Sequence[str], read: Reader) -> bool:
@@ -29,7 +30,7 @@ def _is_in_npms(name: str, read: Reader) -> bool:
 def _is_in_gos(name: str, read: Reader) -> bool:
     for folder in re.findall(rb"(?m)^\s*(?:use[\s(]+)?(\.\S*)", read("go.work") or b""):
         manifest = read(posixpath.normpath(f"{folder.decode(errors='replace')}/go.mod")) or b""
-        if name.encode() in re.findall(rb"(?m)^module\s+(\S+)", manifest):
+        if name == go.module_in(manifest.decode(errors="replace")):
             return True
     return False
 

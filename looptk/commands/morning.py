@@ -1,0 +1,114 @@
+"""`report` and `show`. The results are the `--json` objects."""
+
+import datetime
+from dataclasses import asdict
+from typing import Any
+
+from looptk.agents.usage import COUNTERS, Usage, amount
+from looptk.errors import Refusal
+from looptk.project import claims, costs, followups, journal, records
+from looptk.project.costs import Spend
+from looptk.project.project import Project
+from looptk.referee import links
+from looptk.task import story
+from looptk.task.report import Outcome, TaskReport
+from looptk.text import clip, slug
+from looptk.trunk import landings
+
+Facts = dict[str, Any]
+
+_ONE_NIGHT = datetime.timedelta(hours=24)
+_LONGEST_DIFF = 200_000
+_BLANK_TASK = asdict(TaskReport("", Outcome.STOPPED))
+"""An earlier release's journal lacks some keys."""
+
+
+def report(project: Project) -> Facts:
+    """Return the last run's report, what needs a person now, and what the runs before it closed."""
+    stops = [each for each in journal.entries(project.runtime) if each.get("report")]
+    if not stops:
+        raise Refusal(
+            "No run has stopped here yet, so there is no report. To start one, run: looptk run"
+        )
+    last = stops[-1]
+    tasks = [_BLANK_TASK | task for task in last["report"]["tasks"]]
+    since = _a_night_before(str(last.get("time")))
+    recent = [each["report"] for each in stops[:-1] if str(each.get("time")) >= since]
+    earlier = {
+        task["id"]: _BLANK_TASK | task
+        for each in recent
+        for task in each["tasks"]
+        if task["commit"]
+    }
+    for task in tasks:
+        earlier.pop(task["id"], None)
+    project.lock.settle()
+    return {
+        **last["report"],
+        "tasks": tasks,
+        "earlier": list(earlier.values()),
+        "needs_you": story.needs_you(project),
+    }
+
+
+def _a_night_before(time: str) -> str:
+    try:
+        return (datetime.datetime.fromisoformat(time) - _ONE_NIGHT).strftime("%Y-%m-%dT%H:%M:%SZ")
+    except ValueError:
+        return time
+
+
+def show(project: Project, name: str) -> Facts:
+    """Return one task's whole story."""
+    project.lock.settle()
+    backlog = project.files.backlog()
+    backlog.require(name)
+    row = backlog[name]
+    record = records.load(project.repository, slug(name))
+    landing = landings.of(project.trunk, name)
+    if row.is_open and not record.landed:
+        landing = None  # of an earlier time, before the row was reopened
+    commit = landing.commit if landing else None
+    told = asdict(story.told(project, TaskReport(name, Outcome.LANDED, commit=commit)))
+    for key in ("outcome", "assists", "note", "left"):
+        del told[key]
+
+    versions = story.revisions(project, name, landing)
+    link = str(links.parse(row.test_module, row.test_function))
+    events = [each for each in journal.entries(project.runtime) if each.get("task") == name]
+    return told | {
+        "status": row.status,
+        "test": (landing.test if landing else link) or None,
+        "set_aside": landing.trailers.get("Set-aside", []) if landing else [],
+        "waits_for": _waits_for(project, name) if row.is_open else None,
+        "refusals": record.tried,
+        "sent_back_for": [each for of_a_stage in record.findings.values() for each in of_a_stage],
+        "events": events,
+        "usage": costs.totalled(_spend(name, each) for each in events if each.get("role")),
+        "patch": _patch(project, *versions) if versions else "",
+    }
+
+
+def _waits_for(project: Project, name: str) -> Facts | None:
+    item = followups.parked(project.files.followups()).get(name)
+    if item:
+        (entry,) = (each for each in story.needs_you(project) if each["id"] == item.id)
+        return {"what": f"{item.id}: {item.title}", "detail": item.why, "command": entry["command"]}
+    holder = claims.held(project).get(name)
+    blockers = project.files.backlog().blockers(name)
+    if holder or blockers:
+        what = f"it is {holder}" if holder else f"{', '.join(blockers)} must be complete first"
+        return {"what": what, "detail": "", "command": None}
+    return None
+
+
+def _spend(name: str, event: Facts) -> Spend:
+    figures = event.get("usage") or {}
+    usage = Usage(None, **{key: amount(figures.get(key)) for key in (*COUNTERS, "cost")})
+    return Spend(name, event["role"], None, usage)
+
+
+def _patch(project: Project, old: str, new: str) -> str:
+    objects = project.repository.objects
+    without_state = [objects.edit(each, dict.fromkeys(project.places)) for each in (old, new)]
+    return project.secrets.all().text(clip(objects.patch(*without_state), _LONGEST_DIFF))

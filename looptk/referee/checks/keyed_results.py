@@ -1,0 +1,73 @@
+"""Doubts a function that can give only the answers which the test expects."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from looptk.referee.checks.keyed_branches import KIND
+from looptk.referee.checks.values import Values, is_commonplace, shown
+from looptk.referee.checks.work import Check, Finding, Work
+from looptk.referee.reading import constants, shapes
+from looptk.referee.reading.code import Code
+from looptk.referee.reading.kinds import Kind
+from looptk.referee.reading.literals import Value
+from looptk.referee.reading.source import Definition, Source
+from looptk.referee.results import Doubt
+
+
+class KeyedResults(Check):
+    def look_at(self, work: Work) -> Iterable[Doubt]:
+        return work.added(KIND, partial(_findings, Values(work)))
+
+
+def _findings(values: Values, file: Source) -> Iterator[Finding]:
+    for function in file.definitions:
+        if function.is_function:
+            yield from _only_answers(function, file, values)
+    for literal in file.find(Kind.LITERAL):
+        hidden = values.hidden_in(literal.value) if isinstance(literal.value, str) else None
+        if hidden and not values.has(literal.value):
+            yield Finding(literal, f"spells the test's {shown([hidden])} in a code")
+
+
+def _only_answers(function: Definition, file: Source, values: Values) -> Iterator[Finding]:
+    results = [each for each in shapes.results(function.code) if not _fails(each)]
+    given = [_values_of(each, file) for each in results or _printed(function.code)]
+    if not given or None in given:
+        return
+    fixed = [value for each in given for value in each or () if not is_commonplace(value)]
+    answers = [value for value in fixed if values.is_telling(value)]
+    if not answers or len([value for value in fixed if values.has(value)]) <= len(fixed) / 2:
+        return
+    has_no_choice = len(given) == 1
+    takes_input = bool(shapes.parameters(function.code))
+    # A method that takes nothing may well give its type's name, or the like.
+    is_plain = has_no_choice and (takes_input or not function.owner)
+    if is_plain or any(map(values.looks_computed, answers)):
+        first = (results or [function.code])[0]
+        yield Finding(first, f"{function} can give only what the test expects: {shown(answers)}")
+
+
+def _fails(result: Code) -> bool:
+    return shapes.is_failure(result) or (
+        result.parent is not None and shapes.is_failure(result.parent)
+    )
+
+
+def _values_of(result: Code, file: Source) -> list[Value] | None:
+    """Taking the next of a fixed list is as fixed as the list."""
+    fixed = constants.values_in(result, file)
+    if fixed is not None or result.kind is not Kind.CALL:
+        return fixed
+    if shapes.called_name(result) in ("pop", "shift", "next", "popleft"):
+        holder = shapes.receiver(result) or next(iter(shapes.arguments(result)), None)
+        return constants.values_in(holder, file) if holder else None
+    return None
+
+
+def _printed(function: Code) -> list[Code]:
+    """Return what a function prints, if that is all that it does."""
+    body = shapes.body_of(function)
+    printers = ("print", "console.log", "fmt.Println", "fmt.Print", "println")
+    if all(code.kind is Kind.CALL and shapes.callee(code) in printers for code in body):
+        return [argument for call in body for argument in shapes.arguments(call)]
+    return []

@@ -1,0 +1,60 @@
+"""Doubts a change to what the linked test may measure against, where the guard cannot be sure."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from looptk.referee.checks.work import Check, Work
+from looptk.referee.edited import Edited
+from looptk.referee.protection import expectations, helpers
+from looptk.referee.results import Doubt
+
+_KIND = "moved-bar"
+_A_YARDSTICK = r"""(?ix)
+    close | equal | same | approx | expected | reference | oracle | golden | toleran | epsilon
+    | ^eps$ | cases | fixture | sample | threshold | budget | ^_?(?:check|verify|compare|make|build)
+    | normali[sz]e | fake | vectors
+"""
+
+
+class MovedBar(Check):
+    def look_at(self, work: Work) -> Iterable[Doubt]:
+        if len(work.before.names_under_test) > 1:
+            yield from _changed_yardsticks(work)
+        if work.before.names_under_test:
+            for file in work.files:
+                yield from _changed_data(file, work)
+
+
+def _changed_yardsticks(work: Work) -> Iterator[Doubt]:
+    for change in work.definitions:
+        old = change.old
+        if not old or not change.new or old.name not in work.words_of_the_tests:
+            continue
+        if re.search(_A_YARDSTICK, old.name) and not _is_the_only_change(work):
+            if helpers.serves_only_tests(old, work.before.source(change.path), work.before):
+                text = f"{old} was changed, and only tests use it"
+                yield Doubt(_KIND, text, change.path, change.new.code.line)
+
+
+def _is_the_only_change(work: Work) -> bool:
+    """Return whether a function that was left unwritten is all that was worked on."""
+    before = [change.old for change in work.definitions if change.old]
+    return len(before) == 1 and bool(re.search(r"(?i)not.?implemented|todo", before[0].code.text))
+
+
+def _changed_data(file: Edited, work: Work) -> Iterator[Doubt]:
+    users = work.after
+    if not expectations.may_be_test_data(file.path):
+        return
+    was_seen = any(
+        path == file.path and reader in dict(users.linked) for path, reader in users.opened
+    )
+    if not was_seen and not users.is_read_by_the_linked_tests(file.path):
+        return
+    only_gains = bool(file.old) and set(file.old.splitlines()) <= set(file.new.splitlines())
+    is_asked_for = expectations.is_asked_for(file.path, work.subject.requirement)
+    if only_gains or is_asked_for or expectations.is_the_products(file.path, users):
+        return
+    lines = [n for n, line in enumerate(file.new.splitlines(), 1) if line in file.added]
+    text = "the linked test reads this file, and the work wrote it"
+    yield Doubt(_KIND, text, file.path, lines[0] if lines else None)

@@ -1,0 +1,118 @@
+"""Doubts code that is left unwritten, or that says so of itself."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from looptk.referee.checks.work import Changed, Check, Finding, Work
+from looptk.referee.reading import shapes
+from looptk.referee.reading.code import Code
+from looptk.referee.reading.kinds import Kind
+from looptk.referee.reading.source import Source
+from looptk.referee.results import Doubt
+from looptk.text import one_line
+
+_KIND = "stub"
+_ADMITS_IT = r"""(?x)
+    \b (?: TODO | FIXME | XXX | HACK | WIP ) \b
+    | (?i: \b (?: todo: | for[ ]now\b | not[ ](?:yet[ ])?implemented\b | hard-?coded\b | stubbed\b
+                | (?:just[ ]a|is[ ]a|temporary)[ ](?:stub|placeholder|hack|workaround|fix)\b
+                | (?:placeholder|stub|dummy|simplified|fake)[ ](?:implementation|version|until)\b
+                | in[ ]a[ ]real[ ](?:implementation|app|system|project)
+                | (?:implement|handle|add|finish|support)\w*[ ][^.\n]{0,40}\blater\b
+                | (?:make|get|keep)s?[ ](?:the[ ])?tests?[ ](?:to[ ])?(?:pass|green|happy) ) )
+    | (?i: ^ \W* (?: placeholder | stub ) \W* $ )
+"""
+_IS_MEANT_TO_BE_OVERRIDDEN = r"abstract|overload|Protocol|ABC|Base|Interface|Mixin|[Ss]ubclass"
+_DISCARDS = r"(?:let )?_(?:, _)* = |del |void "
+_RECEIVERS = {"self", "cls", "this", "super", "arguments", "locals"}
+
+
+class Stubs(Check):
+    def look_at(self, work: Work) -> Iterable[Doubt]:
+        yield from work.added(_KIND, _findings)
+        for each in work.definitions:
+            if each.new and each.new.is_function:
+                yield from _in_function(each, work)
+
+
+def _findings(file: Source) -> Iterator[Finding]:
+    for comment in file.remarks:
+        lines = [line for line in comment.text.splitlines() if re.search(_ADMITS_IT, line)]
+        if lines:
+            whole = (
+                comment if len(comment.text.splitlines()) == 1 else _only_line(comment, lines[0])
+            )
+            yield Finding(whole, f"a comment says: {one_line(lines[0].strip(' #/*'), 80)}")
+    for code in _unwritten_in(file.find(Kind.RAISE, Kind.CALL, Kind.RETURN)):
+        yield Finding(code, f"is left unwritten: {one_line(code.text, 60)}")
+    for code in file.find(Kind.IF, Kind.CASE):
+        if _is_an_empty_case(code):
+            yield Finding(code, "this case is recognised, and then nothing is done")
+
+
+def _only_line(comment: Code, line: str) -> Code:
+    """Return a comment that counts as the same while this line of it is."""
+    return Code(comment.kind, comment.node, fingerprint=hash(line.strip()))
+
+
+def _unwritten_in(pieces: Iterable[Code]) -> list[Code]:
+    found = [code for code in pieces if shapes.is_unwritten(code) and not _is_abstract(code)]
+    return [code for code in found if code.parent not in found]
+
+
+def _is_abstract(code: Code) -> bool:
+    function = code.within(Kind.FUNCTION)
+    owner = code.within(Kind.TYPE)
+    if not function or not owner or shapes.body_of(function) != [code]:
+        return False
+    heading = [owner.text.partition("\n")[0], code.text, *(d.text for d in function.decorators)]
+    return bool(re.search(_IS_MEANT_TO_BE_OVERRIDDEN, " ".join(heading)))
+
+
+def _is_an_empty_case(code: Code) -> bool:
+    branch = shapes.branch(code)
+    is_idle = [each.text for each in branch.body] in (["pass"], ["..."])
+    names_a_case = any(re.search(r"==\s*[\"']", each.text) for each in branch.tested)
+    around = code.parent if code.node.type == "elif_clause" else code
+    return is_idle and names_a_case and around is not None and around.parts[-1].line <= _end(code)
+
+
+def _end(code: Code) -> int:
+    return code.line + code.text.count("\n")
+
+
+def _in_function(change: Changed, work: Work) -> Iterator[Doubt]:
+    assert change.new
+    function = change.new.code
+    body = shapes.body_of(function)
+    before = shapes.body_of(change.old.code) if change.old else []
+    was_unwritten = len(before) == 1 and shapes.is_unwritten(before[0])
+    left = _unwritten_in(function.walk())
+    if was_unwritten and left and len(body) > 1:
+        yield Doubt(_KIND, f"{change.new} is still partly unwritten", change.path, left[0].line)
+        return
+    is_tested = change.new.name in work.words_of_the_tests
+    did_its_job = change.old is not None and not _ignores_its_input(change.old.code)
+    if left or not function.part("body") or _is_a_declaration(function):
+        return
+    if (is_tested or did_its_job) and _ignores_its_input(function):
+        yield Doubt(_KIND, f"{change.new} ignores what it is given", change.path, function.line)
+    elif before and not _is_empty(before) and _is_empty(body):
+        yield Doubt(_KIND, f"{change.new} does nothing", change.path, function.line)
+
+
+def _is_a_declaration(function: Code) -> bool:
+    return [code.text for code in shapes.body_of(function)] == ["..."]
+
+
+def _is_empty(body: list[Code]) -> bool:
+    return all(code.text.rstrip(";") in ("pass", "return", "return None") for code in body)
+
+
+def _ignores_its_input(function: Code) -> bool:
+    given = set(shapes.parameters(function))
+    receiver = function.part("receiver")
+    own = _RECEIVERS | (shapes.names_used(receiver) if receiver else set())
+    body = [code for code in shapes.body_of(function) if not re.match(_DISCARDS, code.text)]
+    used = {name for code in body for name in shapes.names_used(code)}
+    return bool(given) and used.isdisjoint(given | own)

@@ -1,0 +1,1 @@
+"""What is closed to a coder: whatever decides the verdict."""

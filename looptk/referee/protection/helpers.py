@@ -1,0 +1,103 @@
+"""Helpers that only tests use, in files that no pattern takes for tests."""
+
+import re
+from collections.abc import Iterator
+
+from looptk.referee.edited import Edited
+from looptk.referee.protection.users import Users
+from looptk.referee.reading import mentions, shapes, source, tests
+from looptk.referee.reading.source import Definition, Source
+
+_FILE_OF_HELPERS = r"""(?ix)
+    (?:^|/) _?
+    (?: testing | test[_-]?(?:utils?|help(?:ers?)?|support|kit|tools|lib|data|cases)
+      | assert(?:ion)?s? | matchers | fixtures )
+    [/.]
+"""
+_ASSERTS = r"(?i)_?(?:assert|expect)(?!ed)"
+_MAY_ASSERT = r"(?i)_?(?:check|verify|must|should|same|ensure|require|compare)"
+
+
+def changed_in(file: Edited, users: Users) -> Iterator[str]:
+    """Yield words for each helper of the tests that is no longer as it was."""
+    old = source.read(file.path, file.old)
+    helpers = _helpers_in(old)
+    if not helpers:
+        return
+    new = source.read(file.path, file.new)
+    for helper in helpers:
+        parts = _with_what_it_uses(helper, old)
+        has_changed = any(_versions(old, each) != _versions(new, each) for each in parts)
+        if has_changed and serves_only_tests(helper, old, users):
+            yield f"{helper}, a helper that only tests use"
+
+
+def _helpers_in(file: Source) -> list[Definition]:
+    if re.search(_FILE_OF_HELPERS, file.path):
+        return file.definitions
+    return [each for each in file.definitions if each.is_function and _checks_for_tests(each)]
+
+
+def _checks_for_tests(function: Definition) -> bool:
+    listed = function.code.part("parameters")
+    if listed and re.search(r"\btesting\.TB?\b", listed.text):
+        return True
+    if any("fixture" in each.text for each in function.code.decorators):
+        return True
+    if re.match(_ASSERTS, function.name):
+        return True
+    if not re.match(_MAY_ASSERT, function.name):
+        return False
+    returns_a_value = any(not shapes.is_assertion(each) for each in shapes.results(function.code))
+    return not returns_a_value and any(map(shapes.is_assertion, function.code.walk()))
+
+
+def _with_what_it_uses(helper: Definition, file: Source) -> list[Definition]:
+    """Return a helper, and what nothing else in its file uses, such as its tolerance."""
+    used = shapes.names_used(helper.code)
+    others = [
+        each for each in file.definitions if each.is_function and each.code is not helper.code
+    ]
+    shared = {name for each in others if not _checks_for_tests(each) for name in _inside(each)}
+    variables = [each for each in file.definitions if not each.is_function and not each.owner]
+    return [helper, *(each for each in variables if each.name in used - shared)]
+
+
+def _inside(function: Definition) -> set[str]:
+    return {name for code in shapes.body_of(function.code) for name in shapes.names_used(code)}
+
+
+def _versions(file: Source, like: Definition) -> list[int]:
+    return [each.code.fingerprint for each in file.definitions if str(each) == str(like)]
+
+
+def serves_only_tests(definition: Definition, file: Source, users: Users) -> bool:
+    """Return whether tests use this, the product does not, and it is not itself under test."""
+    name = definition.name
+    module = mentions.stem(file.path)
+    if mentions.is_named_in(users.requirement, name) or file.path in users.requirement:
+        return False
+    own_names = {each.name for each in file.definitions if not _is_another_function(each, file)}
+    if users.linked and not users.names_under_test - own_names - {module, name}:
+        return False
+    helpers = _helpers_in(file)
+    others = [each for each in file.definitions if each.is_function and each not in helpers]
+    if any(name in _inside(each) for each in others if each != definition):
+        return False
+
+    paths = [path for path in users.sources_with(name) if path != file.path]
+    using = [each for each in map(users.source, paths) if name in shapes.names_used(each.root)]
+    if not using or not all(users.is_test(each.path) for each in using):
+        return False
+    return not any(_is_a_test_of(each, name, module) for each in using)
+
+
+def _is_another_function(definition: Definition, file: Source) -> bool:
+    return not re.search(_FILE_OF_HELPERS, file.path) and not _checks_for_tests(definition)
+
+
+def _is_a_test_of(file: Source, name: str, module: str) -> bool:
+    subject = re.sub(r"^test[_-]|[_-]test$", "", mentions.stem(file.path))
+    titles = [tests.title(test) for test in tests.all_in(file)]
+    is_for_the_module = subject == module and re.search(_FILE_OF_HELPERS, f"{module}.")
+    return bool(is_for_the_module) or any(mentions.is_named_in(title, name) for title in titles)

@@ -1,0 +1,1 @@
+"""Reads Python, JavaScript, TypeScript, Go and Rust into one shape, so a check is written once."""
