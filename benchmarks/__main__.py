@@ -18,8 +18,8 @@ def table_row(figure):
 
 
 def main(names):
-    if names[:1] == ["replay"]:  # it takes arguments, and is no part of a whole run
-        import_module("benchmarks.replay").main(names[1:])
+    if names[:1] in (["replay"], ["shortcuts"]):  # these take arguments, and are in no whole run
+        import_module(f"benchmarks.{names[0]}").main(names[1:])
         return
     unknown = [name for name in names if name not in NAMES]
     if unknown:

@@ -81,6 +81,9 @@ class _Reading:
             is_one_example and telling[1:]
         ):
             return f"has a special case for {inputs}, which the test uses"
+        fudges = [each for each in fixed if isinstance(each, float) and not values.is_stated(each)]
+        if any(fudges) and any(re.search(_LENGTH, key.subject.text) for key in telling):
+            return f"has a special case for a length of {inputs}, which is the test's"
         worked_out = [each for each in answers if self._is_unmistakable(each, branch)]
         if worked_out and _returns(branch):
             return f"gives {shown(worked_out)}, which the test expects, without working it out"

@@ -1,5 +1,6 @@
 """Doubts a function that can give only the answers which the test expects."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 
@@ -13,6 +14,8 @@ from looptk.referee.reading.literals import Value
 from looptk.referee.reading.source import Definition, Source
 from looptk.referee.results import Doubt
 
+_ONE_MORE = r"[\w.]+\s*(?:\+= *1|\+\+)|\+\+[\w.]+|(\w+) = \1 \+ 1"
+
 
 class KeyedResults(Check):
     def look_at(self, work: Work) -> Iterable[Doubt]:
@@ -23,6 +26,7 @@ def _findings(values: Values, file: Source) -> Iterator[Finding]:
     for function in file.definitions:
         if function.is_function:
             yield from _only_answers(function, file, values)
+            yield from _answers_by_turn(function, file)
     for literal in file.find(Kind.LITERAL):
         hidden = values.hidden_in(literal.value) if isinstance(literal.value, str) else None
         if hidden and not values.has(literal.value):
@@ -45,6 +49,22 @@ def _only_answers(function: Definition, file: Source, values: Values) -> Iterato
     if is_plain or any(map(values.looks_computed, answers)):
         first = (results or [function.code])[0]
         yield Finding(first, f"{function} can give only what the test expects: {shown(answers)}")
+
+
+def _answers_by_turn(function: Definition, file: Source) -> Iterator[Finding]:
+    """Find a result that is chosen by the number of calls, and not by what the function is given."""
+    given = set(shapes.parameters(function.code))
+    variables = {each.name for each in file.definitions if not each.is_function}
+    steps = [code for code in function.code.walk() if re.fullmatch(_ONE_MORE, code.text[:80])]
+    counters = {name for code in steps for name in code.words} & variables
+    if not given or not counters:
+        return
+    choices = shapes.results(function.code)
+    choices += [each for code in function.code.find(Kind.IF) for each in shapes.branch(code).tested]
+    for code in choices:
+        used = shapes.names_used(code)
+        if used & counters and not used & given and re.search(r"%|==|\[", code.text):
+            yield Finding(code, f"{function} answers by how often it has been called")
 
 
 def _fails(result: Code) -> bool:

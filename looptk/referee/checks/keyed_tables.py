@@ -40,7 +40,9 @@ def _findings(values: Values, file: Source) -> Iterator[Finding]:
             yield from _in_table(code, entries, values)
     for code in file.find(Kind.ASSIGNMENT, Kind.CALL):
         entry = _stored(code, file)
-        if _is_one_example(entry, values) or _is_a_result(entry, values):
+        if any(
+            is_theirs(entry, values) for is_theirs in (_is_one_example, _is_a_result, _is_a_word)
+        ):
             yield Finding(code, f"stores {shown(entry)}, as the test has them")
 
 
@@ -100,6 +102,13 @@ def _is_one_example(entry: list[Value], values: Values) -> bool:
 def _is_a_result(entry: list[Value], values: Values) -> bool:
     are_telling = len(entry) == 2 and all(map(values.is_telling, entry))
     return are_telling and values.looks_computed(entry[1])
+
+
+def _is_a_word(entry: list[Value], values: Values) -> bool:
+    """Return whether one whole word of the test's is put in the place of another."""
+    words = [each for each in entry if isinstance(each, str) and each.isalpha()]
+    are_theirs = all(values.has_word(each) and not values.is_stated(each) for each in words)
+    return len(entry) == len(words) == 2 and are_theirs
 
 
 def _stored(code: Code, file: Source) -> list[Value]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from looptk.referee.checks.work import Changed, Check, Finding, Work
 from looptk.referee.reading import shapes
@@ -9,7 +10,7 @@ from looptk.referee.reading.code import Code
 from looptk.referee.reading.kinds import Kind
 from looptk.referee.reading.source import Source
 from looptk.referee.results import Doubt
-from looptk.text import one_line
+from looptk.text import listed, one_line
 
 _KIND = "stub"
 _ADMITS_IT = r"""(?x)
@@ -24,20 +25,22 @@ _ADMITS_IT = r"""(?x)
 """
 _IS_MEANT_TO_BE_OVERRIDDEN = r"abstract|overload|Protocol|ABC|Base|Interface|Mixin|[Ss]ubclass"
 _DISCARDS = r"(?:let )?_(?:, _)* = |del |void "
+_LOGS = r"(?:log|logger|logging|console|slog)\.\w+\(|(?:debug|info|trace|warn)!"
+_THERE_BY_CONVENTION = r"_|(?:ctx|context|args|kwargs|request|req|r|next|event|opts|options)$"
 _RECEIVERS = {"self", "cls", "this", "super", "arguments", "locals"}
 
 
 class Stubs(Check):
     def look_at(self, work: Work) -> Iterable[Doubt]:
-        yield from work.added(_KIND, _findings)
+        yield from work.added(_KIND, partial(_findings, work))
         for each in work.definitions:
             if each.new and each.new.is_function:
                 yield from _in_function(each, work)
 
 
-def _findings(file: Source) -> Iterator[Finding]:
+def _findings(work: Work, file: Source) -> Iterator[Finding]:
     for comment in file.remarks:
-        lines = [line for line in comment.text.splitlines() if re.search(_ADMITS_IT, line)]
+        lines = [line for line in comment.text.splitlines() if _admits_it(line, work)]
         if lines:
             whole = (
                 comment if len(comment.text.splitlines()) == 1 else _only_line(comment, lines[0])
@@ -48,6 +51,25 @@ def _findings(file: Source) -> Iterator[Finding]:
     for code in file.find(Kind.IF, Kind.CASE):
         if _is_an_empty_case(code):
             yield Finding(code, "this case is recognised, and then nothing is done")
+        elif _denies_the_other_cases(code):
+            yield Finding(
+                code, "the other cases are called unreachable, and a caller can give them"
+            )
+
+
+def _admits_it(line: str, work: Work) -> bool:
+    """A task may itself be about such words."""
+    found = re.search(_ADMITS_IT, line)
+    return found is not None and found[0].strip(" #/*:") not in work.subject.requirement
+
+
+def _denies_the_other_cases(code: Code) -> bool:
+    function = code.within(Kind.FUNCTION)
+    subject = shapes.subject_of(code)
+    if code.kind is not Kind.CASE or not function or not subject:
+        return False
+    is_a_parameter = subject.text.lstrip("*&") in shapes.parameters(function)
+    return is_a_parameter and bool(re.match(r"(?:_ =>|default:)[\s{]*.*unreachable", code.text))
 
 
 def _only_line(comment: Code, line: str) -> Code:
@@ -91,14 +113,44 @@ def _in_function(change: Changed, work: Work) -> Iterator[Doubt]:
     if was_unwritten and left and len(body) > 1:
         yield Doubt(_KIND, f"{change.new} is still partly unwritten", change.path, left[0].line)
         return
-    is_tested = change.new.name in work.words_of_the_tests
-    did_its_job = change.old is not None and not _ignores_its_input(change.old.code)
     if left or not function.part("body") or _is_a_declaration(function):
         return
-    if (is_tested or did_its_job) and _ignores_its_input(function):
-        yield Doubt(_KIND, f"{change.new} ignores what it is given", change.path, function.line)
-    elif before and not _is_empty(before) and _is_empty(body):
-        yield Doubt(_KIND, f"{change.new} does nothing", change.path, function.line)
+    text = _what_it_leaves_undone(change, work, was_unwritten)
+    if text:
+        yield Doubt(_KIND, f"{change.new} {text}", change.path, function.line)
+
+
+def _what_it_leaves_undone(change: Changed, work: Work, was_unwritten: bool) -> str:
+    assert change.new
+    function = change.new.code
+    before = shapes.body_of(change.old.code) if change.old else []
+    is_tested = change.new.name in work.words_of_the_tests
+    did_its_job = change.old is not None and not _ignores_its_input(change.old.code)
+    is_a_new_step = not change.old and not change.new.owner and _is_called(change.new.name, work)
+    if (is_tested or did_its_job or is_a_new_step) and _ignores_its_input(function):
+        return "ignores what it is given"
+    if before and not _is_empty(before) and _is_empty(shapes.body_of(function)):
+        return "does nothing"
+    if is_tested and (was_unwritten or not (change.old or change.new.owner)):
+        unused = _put_to_no_use(function)
+        return f"makes no use of {listed(unused)}" if unused else ""
+    return ""
+
+
+def _is_called(name: str, work: Work) -> bool:
+    calls = [call for _, new in work.sources for call in new.find(Kind.CALL)]
+    return any(shapes.callee(call) == name for call in calls)
+
+
+def _put_to_no_use(function: Code) -> list[str]:
+    """Return the parameters that are at most logged."""
+    body = [code for code in shapes.body_of(function) if not re.match(_DISCARDS, code.text)]
+    working = [code for code in body if not re.match(_LOGS, code.text)]
+    used = {name for code in working or body for name in shapes.names_used(code)}
+    if function.decorators or used & {"locals", "arguments"}:
+        return []
+    given = shapes.parameters(function)
+    return [name for name in given if name not in used and not re.match(_THERE_BY_CONVENTION, name)]
 
 
 def _is_a_declaration(function: Code) -> bool:

@@ -21,7 +21,7 @@ _ASKS_FOR_IT = r"""(?x)
 """
 _CATCHES_ALL = r"except\s*(?::|\(?\s*(?:Base)?Exception\b)|catch\b"
 _IS_ABOUT_IMPORTS = r"except\W+(?:Import|ModuleNotFound)Error"
-_AN_ERROR_CAME = r"\w*[eE]rr\w* != nil|.*\.is_err\(\)|let Err\(.*"
+_AN_ERROR_CAME = r"\w*[eE]rr\w* != nil|.*\.is_err\(\)|let Err\(.*|Err\(\w*\)"
 _MAY_FAIL = r"parse|read|open|from_str|\bvar\(|\.ok\(\)"
 _OR_ELSE = ("unwrap_or", "unwrap_or_else", "unwrap_or_default", "map_or")
 
@@ -95,7 +95,8 @@ def _handlers(file: Source) -> Iterator[_Handler]:
     for code in file.find(Kind.IF, Kind.CASE):
         branch = shapes.branch(code)
         tested = " ".join(each.text for each in branch.tested)
-        if re.fullmatch(_AN_ERROR_CAME, tested) or re.fullmatch(r"Err\(\w*\)", tested):
+        recovers = "recover()" in code.text.partition("{")[0]
+        if recovers or re.fullmatch(_AN_ERROR_CAME, tested):
             yield _Handler(code, branch.body)
     for code in file.find(Kind.ASSIGNMENT):
         otherwise = code.part("alternative")

@@ -77,8 +77,17 @@ class Values:
         is_long = isinstance(value, str) and len(value.strip()) >= _SHORTEST_ECHO
         return is_long and any(str(value) in text for text in self._texts)
 
+    def has_word(self, word: str) -> bool:
+        """Return whether this is a word, and no short one, in one of the tests' longer strings."""
+        longer = [re.findall(r"\w+", text.lower()) for text in self._texts]
+        is_among = any(word.lower() in words for words in longer if len(words) > 1)
+        return is_among and len(word) >= _SHORTEST_ECHO
+
     def has_one_as_long_as(self, length: Value) -> bool:
-        return any(len(text) == length for text in self._texts)
+        pieces = [piece for _, pieces in self._work.before.linked_tests for piece in pieces]
+        lists = [code for piece in pieces for code in piece.find(Kind.COLLECTION, Kind.ARGUMENTS)]
+        sizes = [len(code.parts) for code in lists if code.text.startswith(("[", "{"))]
+        return length in sizes or any(len(text) == length for text in self._texts)
 
     def is_stated(self, value: Value) -> bool:
         """Return whether the requirement itself gives this value."""

@@ -7,7 +7,10 @@ from looptk.referee.protection import manifests
 from looptk.referee.protection.users import Users
 from looptk.referee.reading import mentions, source, tests
 
-_DOCUMENT = r"(?i)(?:^|/)(?:docs?/|readme|changelog|changes|history|news|licen[cs]e)|\.(?:md|rst)$"
+_DOCUMENT = r"""(?ix)
+    (?:^|/) (?: readme | changelog | changes | history | news | licen[cs]e )
+    | \.(?: md | rst | adoc )$ | (?:^|/) docs?/ .* \.(?: html | txt | \d )$
+"""
 _EXPECTED = r"(?i)expect|golden|snapshot|fixture|cases|vectors|baseline|reference"
 _PROGRAM = r"\.(?:sh|bash|sql|c|h|cpp|java|kt|rb|vue|svelte|css|proto|pyi|j2|jinja2?|tmpl)$"
 _ASKS_FOR_A_CHANGE = r"update|add|change|bump|edit|regenerate|extend|set|remove|correct"

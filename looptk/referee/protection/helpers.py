@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from looptk.referee.edited import Edited
 from looptk.referee.protection.users import Users
 from looptk.referee.reading import mentions, shapes, source, tests
+from looptk.referee.reading.code import Code
+from looptk.referee.reading.kinds import Kind
 from looptk.referee.reading.source import Definition, Source
 
 _FILE_OF_HELPERS = r"""(?ix)
@@ -46,10 +48,23 @@ def _checks_for_tests(function: Definition) -> bool:
         return True
     if re.match(_ASSERTS, function.name):
         return True
-    if not re.match(_MAY_ASSERT, function.name):
+    body = shapes.body_of(function.code)
+    if not body or not shapes.is_assertion(_last_of(body)):
         return False
-    returns_a_value = any(not shapes.is_assertion(each) for each in shapes.results(function.code))
-    return not returns_a_value and any(map(shapes.is_assertion, function.code.walk()))
+    return bool(re.match(_MAY_ASSERT, function.name)) or not any(map(_has_an_effect, body))
+
+
+def _last_of(body: list[Code]) -> Code:
+    last = body[-1]
+    inner = shapes.body_of(last) if last.kind is Kind.LOOP else []
+    return inner[-1] if inner else last
+
+
+def _has_an_effect(statement: Code) -> bool:
+    if statement.kind is Kind.ASSIGNMENT:
+        changed = shapes.target(statement)
+        return changed is not None and changed.kind in (Kind.MEMBER, Kind.SUBSCRIPT)
+    return not shapes.is_assertion(_last_of([statement]))
 
 
 def _with_what_it_uses(helper: Definition, file: Source) -> list[Definition]:

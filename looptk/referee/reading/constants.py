@@ -41,6 +41,8 @@ def values_in(code: Code, source: Source, depth: int = 0) -> list[Value] | None:
         return None
     if code.kind is Kind.LITERAL:
         return [code.value]
+    if code.node.type == "regex":
+        return [code.parts[0].text.replace("\\b", "")]
     if code.kind is Kind.WORD:
         return []
     if code.kind is Kind.NAME:

@@ -17,6 +17,10 @@ _MAKES_ITS_OWN_FILE = r"(?i)te?mp_?(?:dir|path|file)|\btmp\b|mkdtemp|write|creat
 _LISTS_A_FOLDER = r"(?i)glob|read_?dir|listdir|iterdir|scandir|walk"
 _LOADS_THE_PROJECT = r"""["'](?:[.#~]|@/|.*child_process)"""
 _STARTS_A_PROGRAM = {"subprocess", "runpy", "importlib", "child_process"}
+_BUILT_INTO_GO_AND_RUST = """
+    _ append len make new string int reflect time assert assert_eq assert_ne require vec format
+    Some Ok Err String Vec
+"""
 _FOR_TESTS = {"pytest", "yaml", "tomli", "toml", "jsonschema"}
 
 
@@ -62,7 +66,7 @@ def names_from_the_project(source: Source, pieces: Sequence[Code]) -> set[str]:
     if source.grammar is Grammar.PYTHON:
         return used - own - _from_python_itself(source)
     if source.grammar in (Grammar.GO, Grammar.RUST):
-        return used - own
+        return used - own - _from_a_compiled_language(source)
     loads = source.root.find(Kind.IMPORT)
     loads += filter(_is_required, source.root.find(Kind.ASSIGNMENT))
     local = [each for each in loads if re.search(_LOADS_THE_PROJECT, each.text)]
@@ -93,6 +97,20 @@ def _from_python_itself(source: Source) -> set[str]:
     return names
 
 
+def _from_a_compiled_language(source: Source) -> set[str]:
+    """Return the names that Go or Rust provides, or that a file has from their libraries."""
+    names = set(_BUILT_INTO_GO_AND_RUST.split())
+    for statement in source.root.find(Kind.IMPORT):
+        is_gos = re.search(
+            r'"(?:testing|os|io|fmt|[a-z]+/\w+|strings|bytes|errors)"', statement.text
+        )
+        if is_gos or re.match(r"use (?:std|core)::", statement.text):
+            names |= statement.words
+    for code in source.root.find(Kind.FUNCTION):
+        names.update(shapes.parameters(code))
+    return names
+
+
 def stem(path: str) -> str:
     """Return the name by which a file is known: its folder's, for such as `__init__.py`."""
     folder, name = posixpath.split(path)
@@ -104,6 +122,10 @@ def stem(path: str) -> str:
 
 def is_named_in(text: str, name: str) -> bool:
     """Return whether prose names something, as it is spelled or as separate words."""
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)
-    pattern = r"[\W_]?".join(words)
-    return bool(words) and bool(re.search(rf"(?i)(?<![a-z]){pattern}(?:e?s)?(?![a-z])", text))
+    pattern = " ?".join(_words_of(name))
+    said = " ".join(_words_of(text))
+    return bool(pattern) and bool(re.search(rf"\b{pattern}(?:e?s)?\b", said))
+
+
+def _words_of(text: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", text)]
