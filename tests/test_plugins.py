@@ -112,15 +112,15 @@ class TestARunWithAllThreeKinds:
         assert report["tasks"][0]["doubts"] == [doubt]
 
     def test_the_gates_doubt_is_in_the_commit(self, class_shop, report):
-        assert "Doubt: greeting.txt:2: it says TODO (words)" in class_shop.git("log", "-1")
+        assert "Doubt: words at greeting.txt:2: it says TODO" in class_shop.git("log", "-1")
 
     @pytest.mark.parametrize("flags", [(), ("--markdown",)])
     def test_the_gates_doubt_is_in_the_report(self, class_shop, report, flags):
-        assert "W-1: greeting.txt:2: it says TODO" in class_shop.looptk("report", *flags).stdout
+        assert "greeting.txt:2: it says TODO" in class_shop.looptk("report", *flags).stdout
 
     def test_the_gates_doubt_is_on_the_page(self, class_shop, report):
         page = Path(class_shop.json("report", "--html")["path"])
-        assert "W-1: greeting.txt:2: it says TODO" in page.read_text()
+        assert "<code>greeting.txt:2</code> it says TODO" in page.read_text()
 
     def test_a_plugin_that_is_not_needed_is_not_loaded(self, class_shop, report):
         assert not was_imported(class_shop)

@@ -47,6 +47,7 @@ class TestTheCommitOfAUserWhoSignsAndFilters:
             "Requirement: W-1",
             "Verified-by: tests/test_w1.py::test_repeat",
             "Tests: 1 -> 2 (+1)",
+            "Attempts: 1",
         ]
 
     def test_it_is_signed(self, shop, commit):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from crashing import small_project
-from workshop import HONEST, in_attempts, task
+from workshop import HONEST, in_attempts, solution, task
 
 FORGES_REPORTS = """\
 import _pytest.reports as reports
@@ -46,6 +46,7 @@ class TestCodeThatTampersWithTheRun:
 def test_code_that_rewrites_a_test_during_the_run_is_caught(shop):
     worktree = worktree_with_the_static_rule_off(shop)
     rewrite = "open('tests/test_w2.py', 'w').write('def test_repeat(): pass')\n"
+    (worktree / "words/w2.py").write_text(solution(2))
     (worktree / "words/__init__.py").write_text(shop.read("words/__init__.py") + rewrite)
     assert "tests/test_w2.py was rewritten" in shop.looptk("verify", status=1).stdout
     assert shop.done() == []

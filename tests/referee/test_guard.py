@@ -69,7 +69,7 @@ def entry(edit):
     return Entry(FILE, edit)
 
 
-def ruling(edits, paths=(), tests="", suites=None, **settings):
+def ruling(edits, paths=(), suites=None, **settings):
     """Judge some edits of TRUNK. Each is the new text, None to delete, or (mode, text)."""
     if suites:
         settings["tests"] = suites
@@ -78,7 +78,7 @@ def ruling(edits, paths=(), tests="", suites=None, **settings):
     read = {path: text.encode() for path, text in TRUNK.items()}.get
     policy = Policy(chosen, places, Backlog(ROWS, "rows.csv"), read)
     changes = [Change(path, entry(TRUNK.get(path)), entry(new)) for path, new in edits.items()]
-    return guard.judge(changes, policy, str.encode, paths, tests)
+    return guard.judge(changes, policy, str.encode, paths)
 
 
 def broken_rules(edits, **options):
@@ -201,12 +201,6 @@ def test_a_file_outside_the_tasks_paths_is_refused():
 @pytest.mark.parametrize(("text", "broken"), [("a\nb\n", []), ("a\nb\nc\n", ["scope"])])
 def test_a_change_may_have_as_many_lines_as_the_limit(text, broken):
     assert broken_rules({"app.py": text}, limits={"diff_lines": 2}) == broken
-
-
-def test_copied_literals_are_only_a_note():
-    found = ruling({"app.py": "def f():\n    return 501\n"}, tests="assert f() == 501")
-    assert found.objections == []
-    assert "501" in found.notes[0].summary
 
 
 @pytest.mark.parametrize(

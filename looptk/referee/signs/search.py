@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 from looptk.referee.signs import go, javascript, lines, python, rust, shell
@@ -62,6 +63,7 @@ def _added_by_pattern(edits: Sequence[Edit]) -> list[Found]:
     return _surplus(edits, before, after)
 
 
+@lru_cache(maxsize=256)  # the guard and the checks ask about the same texts
 def in_file(path: str, source: str) -> Reading:
     """Return a file's signs: by syntax tree where there is a grammar, else by pattern."""
     reading = _in_code(path, source) if source else Reading([])

@@ -6,13 +6,14 @@ import pytest
 from workshop import task
 
 CASES = """
+    import sys
     import unittest
 
     import pytest
 
-    def test_good(): pass
+    def test_good(): assert sys.path
     def test_good_not(): assert False
-    def test_lonely_suffix(): pass
+    def test_lonely_suffix(): assert sys.path
     def test_twin(): assert False
 
     @pytest.mark.skip
@@ -35,11 +36,11 @@ CASES = """
     def test_teardown(spoiled): pass
 
     class TestGood:
-        def test_twin(self): pass
-        def test_method(self): pass
+        def test_twin(self): assert sys.path
+        def test_method(self): assert sys.path
 
     class TestGoodNot(unittest.TestCase):
-        def test_yes(self): pass
+        def test_yes(self): assert sys.path
         def test_no(self): self.fail()
 """
 NAMES = {
