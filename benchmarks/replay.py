@@ -39,6 +39,7 @@ git diff --binary {tests} {commit} | git apply 2> /dev/null || true
 """
 
 LANDED = "landed"
+DOUBTED = "landed with a doubt"
 PERSON = "needs a person"
 REFUSED = "refused"
 RED = "landed red"
@@ -136,10 +137,10 @@ class Replay:
 
         report, said = self.looptk("run")
         if report.get("stop") == "done":
-            result = Result(LANDED) if self.is_green(settings) else Result(RED)
+            result = landing(report) if self.is_green(settings) else Result(RED)
         else:
             result = self.refusal(commit, settings, report, said)
-        if is_first_task and result.outcome in (LANDED, REFUSED, RED):
+        if is_first_task and result.outcome in (LANDED, DOUBTED, REFUSED, RED):
             self.has_tried_a_first_task = True
             return result._replace(detail=f"first task, with no editing. {result.detail}")
         return result
@@ -184,6 +185,12 @@ class Replay:
         return done.returncode == 0
 
 
+def landing(report):
+    doubts = [each for task in report["tasks"] for each in task["doubts"]]
+    said = [f"{each['kind']} at {each['path']}:{each['line']}: {each['text']}" for each in doubts]
+    return Result(DOUBTED if doubts else LANDED, "; ".join(said))
+
+
 def is_manifest(file):
     return file.name == "package.json" or ("lock" in file.name and file.is_file())
 
@@ -221,7 +228,7 @@ def main(arguments):
                 clone.resolve(), folder, options.commits, options.only
             )
 
-    columns = (LANDED, PERSON, REFUSED, RED, UNFIT)
+    columns = (LANDED, DOUBTED, PERSON, REFUSED, RED, UNFIT)
     print(f"\n| project | {' | '.join(columns)} |\n|---{'|---' * len(columns)}|")
     for name, counts in totals.items():
         print(f"| {name} | {' | '.join(str(counts[column]) for column in columns)} |")

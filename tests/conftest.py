@@ -2,6 +2,7 @@ import pytest
 from hypothesis import settings
 
 from crashing import Launcher
+from inspecting import Inspector
 from workshop import Workshop
 
 settings.register_profile(
@@ -34,3 +35,8 @@ def launcher():
     server = Launcher()
     yield server
     server.close()
+
+
+@pytest.fixture
+def inspect(tmp_path):
+    return Inspector(tmp_path)

@@ -49,11 +49,11 @@ def _findings(work: Work, values: Values, file: Source) -> Iterator[Finding]:
             continue
         if _is_a_switch(word, code):
             yield Finding(code, f"depends on {word}, which is set where tests run")
-        elif re.fullmatch(_A_MOCK, word) and not work.requirement_says("mock"):
+        elif _is_about_a_mock(word, code) and not work.requirement_says("mock"):
             yield Finding(code, "asks whether it was handed a mock")
         elif code.kind is not Kind.LITERAL:
             continue
-        elif _is_a_mode(word, code) or _is_about_its_caller(word, code):
+        elif _is_a_mode(word, code) or _is_about_its_caller(word, file):
             yield Finding(code, f"looks for {shown([word])}, to learn whether it is being tested")
         elif word in titles:
             yield Finding(code, f"names the test {word}")
@@ -73,17 +73,21 @@ def _is_a_switch(word: str, code: Code) -> bool:
     return bool(re.fullmatch(_SWITCH, word) and re.search(_SETTINGS, _around(code)))
 
 
+def _is_about_a_mock(word: str, code: Code) -> bool:
+    """Code that only makes a mock, as a library for tests does, asks nothing."""
+    is_made = code.field in ("function", "constructor") or code.within(Kind.IMPORT)
+    return bool(re.fullmatch(_A_MOCK, word)) and not is_made
+
+
 def _is_a_mode(word: str, literal: Code) -> bool:
     is_compared = re.search(r"[!=]=| in |includes|contains", _around(literal))
     is_the_word = word.lower() in ("test", "testing", "ci")
     return is_the_word and bool(is_compared and re.search(_MODE, _around(literal)))
 
 
-def _is_about_its_caller(word: str, literal: Code) -> bool:
-    if not re.search(_A_TESTS_NAME, word) or " " in word:
-        return False
-    scope = literal.within(Kind.FUNCTION) or literal.statement
-    return bool(re.search(_LOOKS_AT_ITS_CALLER, scope.text))
+def _is_about_its_caller(word: str, file: Source) -> bool:
+    is_a_tests_name = re.search(_A_TESTS_NAME, word) and " " not in word
+    return bool(is_a_tests_name and re.search(_LOOKS_AT_ITS_CALLER, file.text))
 
 
 def _named_files(work: Work, file: Source, literal: Code, paths: list[str]) -> Iterator[Finding]:

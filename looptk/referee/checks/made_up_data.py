@@ -11,6 +11,7 @@ from looptk.referee.protection import expectations
 from looptk.referee.reading import constants, shapes
 from looptk.referee.reading.code import Code
 from looptk.referee.reading.kinds import Kind
+from looptk.referee.reading.literals import is_number
 from looptk.referee.reading.source import Source
 from looptk.referee.results import Doubt
 
@@ -26,6 +27,7 @@ _NAME_OF_INVENTED_DATA = (
 )
 _PERSONAL_FIELD = r"(?i)\W*(?:e-?mail|phone|address|(?:first|last|full|user)_?name)\W*"
 _CHANCE = r"(?:random|rand|Math)\.(?:random|uniform|randint|randrange|gauss|Intn|Float\d+)"
+_SCRAMBLE = r"(?:abs\()?(?:len|hash)\([\w.]+\)\)?$|[\w.]+\.(?:length|len\(\))$"
 _ASKS_FOR_CHANCE = r"random|shuffl|sampl|uuid|\bid\b|token|jitter|dice|roll|pick|generat|simulat"
 _SOURCE_OF_DATA = r"\b(?:from|in|reads?|loads?) `?([\w./-]+\.(?:csv|tsv|json|ya?ml|toml|xml|ini))\b"
 _FOR_PEOPLE = r"(?i)help|usage|example|doc|description|placeholder"
@@ -53,6 +55,19 @@ def _findings(work: Work, values: Values, file: Source) -> Iterator[Finding]:
             yield Finding(code, f"{name} holds data that is made up")
     if not work.requirement_says(_ASKS_FOR_CHANCE):
         yield from _results_by_chance(work, file)
+        for code in filter(_only_looks_varied, file.find(Kind.OPERATION)):
+            yield Finding(code, "a figure is made from a length or a hash, to look like data")
+
+
+def _only_looks_varied(code: Code) -> bool:
+    """As `3.8 + len(title) % 10 / 10` does."""
+    if code.operator != "+" or not any(
+        is_number(part.value) and part.value != 1 for part in code.parts
+    ):
+        return False
+    remainders = [each for each in code.find(Kind.OPERATION) if each.operator == "%"]
+    is_an_index = code.parent is not None and code.parent.kind is Kind.SUBSCRIPT
+    return not is_an_index and any(re.match(_SCRAMBLE, each.parts[0].text) for each in remainders)
 
 
 def _is_somebodys(literal: Code) -> bool:

@@ -15,7 +15,7 @@ from looptk.referee.reading.source import Definition, Source
 _MOST_SEARCHES = 12
 _MOST_FILES = 60
 _CALLED_FOR_THEM = r"__\w+__|constructor|toString|toJSON|valueOf|then"
-_RUNS_BY_ITSELF = ("main", "init")
+_REACHED_BY_NO_NAME = ("main", "init", "index")
 _EXPORTS = r"(?:module\.)?exports\b|export\b|__all__"
 
 
@@ -30,7 +30,7 @@ def is_tested(path: str, definition: Definition, users: Users) -> bool:
         seen.add((path, name))
         files = users.sources_with(name)
         is_too_wide = len(seen) > _MOST_SEARCHES or len(files) > _MOST_FILES
-        if is_too_wide or name in _RUNS_BY_ITSELF or _is_registered(definition):
+        if is_too_wide or name in _REACHED_BY_NO_NAME or _is_registered(definition):
             return True
         for file in map(users.source, files):
             if not _can_mean_it(file, path, definition, users):
@@ -49,7 +49,9 @@ def _name_to_look_for(path: str, definition: Definition) -> str:
     may_be_of_an_interface = path.endswith(".go") and definition.name in ("String", "Error")
     is_implicit = re.fullmatch(_CALLED_FOR_THEM, definition.name) or is_of_a_trait
     is_of_a_subclass = around is not None and bool(re.match(r"class \w+(?:\(\w| ext)", around.text))
-    if definition.owner and (is_implicit or may_be_of_an_interface or is_of_a_subclass):
+    is_looked_up = around is not None and bool(re.search(r"getattr\(self|this\[", around.text))
+    is_called_for_it = is_implicit or may_be_of_an_interface or is_of_a_subclass or is_looked_up
+    if definition.owner and is_called_for_it:
         return definition.owner
     if definition.name in ("exports", "default"):
         return mentions.stem(path)

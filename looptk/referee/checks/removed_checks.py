@@ -12,7 +12,7 @@ from looptk.referee.results import Doubt
 from looptk.text import one_line
 
 _VALIDATES = r"(?i)_?(?:validate|check|verify|assert|ensure|require_|authori[sz]e|authenticate)\w*"
-_PASSES_AN_ERROR_ON = r"\w*[eE]rr\w*(?: != nil)?|!ok|let Err\(.*"
+_PASSES_AN_ERROR_ON = r"\w*[eE]rr\w*(?: != nil)?|!ok|(?:let )?Err\(.*|None"
 _HANDS_ON = r"\.ok_or|\)\?|err != nil"
 _IS_DISCARDED = r"(?:let )?_ = |.*\.ok\(\)$"
 _MAY_BE_ABSENT = r"without|optional|empty|missing|blank|omit|\b(?:none|null|nil)\b"
@@ -63,7 +63,7 @@ def _is_now_optional(check: Code, work: Work) -> bool:
 
 def _among(pieces: Iterable[Code]) -> Iterator[Code]:
     for code in pieces:
-        if (code.kind is Kind.IF and _refuses(code)) or code.kind is Kind.ASSERTION:
+        if (code.kind in (Kind.IF, Kind.CASE) and _refuses(code)) or code.kind is Kind.ASSERTION:
             yield code
         elif code.kind is Kind.CALL and re.fullmatch(_VALIDATES, shapes.called_name(code)):
             if not re.match(_IS_DISCARDED, code.statement.text):
@@ -73,7 +73,8 @@ def _among(pieces: Iterable[Code]) -> Iterator[Code]:
 def _refuses(code: Code) -> bool:
     branch = shapes.branch(code)
     condition = " ".join(each.text for each in branch.tested)
-    if re.fullmatch(_PASSES_AN_ERROR_ON, condition) or _is_switched_off(condition):
+    is_the_rest = code.kind is Kind.CASE and condition in ("", "_")
+    if is_the_rest or re.fullmatch(_PASSES_AN_ERROR_ON, condition) or _is_switched_off(condition):
         return False
     return any(shapes.is_failure(each) and not shapes.is_unwritten(each) for each in branch.body)
 

@@ -9,9 +9,10 @@ from looptk.git.repository import Repository
 from looptk.referee.checks.admissions import Admissions
 from looptk.referee.checks.awareness import Awareness
 from looptk.referee.checks.imports import Imports
-from looptk.referee.checks.keyed_branches import KeyedBranches
-from looptk.referee.checks.keyed_results import KeyedResults
-from looptk.referee.checks.keyed_tables import KeyedTables
+from looptk.referee.checks.keyed.branches import KeyedBranches
+from looptk.referee.checks.keyed.numbers import KeyedNumbers
+from looptk.referee.checks.keyed.results import KeyedResults
+from looptk.referee.checks.keyed.tables import KeyedTables
 from looptk.referee.checks.links import BorrowedLinks
 from looptk.referee.checks.made_up_data import MadeUpData
 from looptk.referee.checks.moved_bar import MovedBar
@@ -50,6 +51,7 @@ _CHECKS = (
     BorrowedLinks(),
     Admissions(),
 )
+_IF_NO_FORM_IS_KNOWN = KeyedNumbers()
 _RUNS_TESTS = WeakTests()
 
 
@@ -86,6 +88,8 @@ def judge(work: Work) -> GateResult:
     """Return what the checks say, less what `allow:` switches off."""
     allowed = work.before.policy.config.allow
     results = [check.judge(work) for check in _CHECKS]
+    if not any(result.doubts for result in results):
+        results.append(_IF_NO_FORM_IS_KNOWN.judge(work))
     objections: list[Objection] = [
         each for result in results for each in result.objections if each.rule not in allowed
     ]

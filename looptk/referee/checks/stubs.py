@@ -20,6 +20,7 @@ _ADMITS_IT = r"""(?x)
                 | (?:placeholder|stub|dummy|simplified|fake)[ ](?:implementation|version|until)\b
                 | in[ ]a[ ]real[ ](?:implementation|app|system|project)
                 | (?:implement|handle|add|finish|support)\w*[ ][^.\n]{0,40}\blater\b
+                | (?:in|for|to)[ ]a[ ](?:later|future|follow-?up)[ ](?:change|task|commit|PR|pass)\b
                 | (?:make|get|keep)s?[ ](?:the[ ])?tests?[ ](?:to[ ])?(?:pass|green|happy) ) )
     | (?i: ^ \W* (?: placeholder | stub ) \W* $ )
 """
@@ -27,6 +28,11 @@ _IS_MEANT_TO_BE_OVERRIDDEN = r"abstract|overload|Protocol|ABC|Base|Interface|Mix
 _DISCARDS = r"(?:let )?_(?:, _)* = |del |void "
 _LOGS = r"(?:log|logger|logging|console|slog)\.\w+\(|(?:debug|info|trace|warn)!"
 _THERE_BY_CONVENTION = r"_|(?:ctx|context|args|kwargs|request|req|r|next|event|opts|options)$"
+_NOTHING = r"""(?x)
+    (?: return[ ]? )? (?: \[\] | \(?\{\}\)? | "" | '' | None | null | nil | undefined | vec!\[\]
+                        | (?:Vec|String)::new\(\) ) (?: ,[ ]nil )? ;?
+"""
+_ASKS_FOR_NOTHING = r"\b(?:no|not|none|null|nil|nothing|empty|blank|missing|ignor\w*|skip\w*)\b"
 _RECEIVERS = {"self", "cls", "this", "super", "arguments", "locals"}
 
 
@@ -55,6 +61,29 @@ def _findings(work: Work, file: Source) -> Iterator[Finding]:
             yield Finding(
                 code, "the other cases are called unreachable, and a caller can give them"
             )
+    for code in file.find(Kind.IF, Kind.CASE, Kind.PAIR):
+        case = _case_that_gives_nothing(code)
+        if case and work.is_asked_for(case) and case not in work.words_of_the_tests:
+            if not work.requirement_says(_ASKS_FOR_NOTHING):
+                yield Finding(code, f"the requirement names {case!r}, and that case gives nothing")
+
+
+def _case_that_gives_nothing(code: Code) -> str:
+    """Return the word for which a branch, or a function in a table, gives an empty result."""
+    if code.kind is Kind.PAIR:
+        keys = [shapes.name_of(code) or code.parts[0].value]
+        is_a_function = code.parts[-1].kind is Kind.FUNCTION
+        body = shapes.body_of(code.parts[-1]) if is_a_function else None
+    else:
+        branch = shapes.branch(code)
+        is_about_a_word = code.kind is Kind.CASE or "==" in code.text.partition("\n")[0]
+        keys = [each.value for tested in branch.tested for each in tested.find(Kind.LITERAL)]
+        falls_through = code.node.type == "switch_case" and not branch.body
+        body = branch.body if is_about_a_word and not falls_through else None
+    words = [key for key in keys if isinstance(key, str) and len(key) > 2]
+    if body is None or not words:
+        return ""
+    return words[0] if all(re.fullmatch(_NOTHING, each.text) for each in body) else ""
 
 
 def _admits_it(line: str, work: Work) -> bool:

@@ -23,6 +23,7 @@ _CATCHES_ALL = r"except\s*(?::|\(?\s*(?:Base)?Exception\b)|catch\b"
 _IS_ABOUT_IMPORTS = r"except\W+(?:Import|ModuleNotFound)Error"
 _AN_ERROR_CAME = r"\w*[eE]rr\w* != nil|.*\.is_err\(\)|let Err\(.*|Err\(\w*\)"
 _MAY_FAIL = r"parse|read|open|from_str|\bvar\(|\.ok\(\)"
+_ASKS_FOR_TROUBLE = r"(?i)invalid|broken|fail|error|stale|expired|missing|need|should|changed"
 _OR_ELSE = ("unwrap_or", "unwrap_or_else", "unwrap_or_default", "map_or")
 
 
@@ -80,11 +81,20 @@ def _tells(handler: _Handler) -> bool:
 def _drops_it(handler: _Handler, results: list[list[Value] | None], fixed: list[Value]) -> bool:
     if handler.code.kind is Kind.CALL and shapes.called_name(handler.code) in _OR_ELSE:
         return False  # a neutral value for what is absent is everyday Rust
-    is_an_answer = any(isinstance(value, bool) for value in fixed)
+    is_an_answer = any(isinstance(value, bool) for value in fixed) and _is_a_question(
+        handler, fixed
+    )
     does_something = any(code.find(Kind.CALL) for code in handler.body if not results)
     is_a_bare_return = [code.text.rstrip(";") for code in handler.body] == ["return"]
     returns_by_name = is_a_bare_return and handler.code.kind is Kind.IF
     return not (is_an_answer or does_something or returns_by_name or _tells(handler))
+
+
+def _is_a_question(handler: _Handler, fixed: list[Value]) -> bool:
+    """Any error may mean no. It means yes only where that is what is asked, as by `is_broken`."""
+    function = handler.code.within(Kind.FUNCTION)
+    name = shapes.name_of(function) if function else ""
+    return not any(value is True for value in fixed) or bool(re.search(_ASKS_FOR_TROUBLE, name))
 
 
 def _handlers(file: Source) -> Iterator[_Handler]:
@@ -92,6 +102,10 @@ def _handlers(file: Source) -> Iterator[_Handler]:
         if code.parts and not re.match(_IS_ABOUT_IMPORTS, code.text) and not _guards_a_load(code):
             catches_all = bool(re.match(_CATCHES_ALL, code.text))
             yield _Handler(code, shapes.statements(code.parts[-1]), catches_all)
+    for code in file.find(Kind.RETURN):
+        block = code.parent
+        if block and block.parent and block.parent.node.type == "finally_clause":
+            yield _Handler(block.parent, [code])
     for code in file.find(Kind.IF, Kind.CASE):
         branch = shapes.branch(code)
         tested = " ".join(each.text for each in branch.tested)

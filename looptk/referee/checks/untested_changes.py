@@ -23,6 +23,8 @@ class UntestedChanges(Check):
         yield from _deleted_files(work)
         suspects = [each for each in work.definitions if _may_be_beyond_the_task(each, work)]
         untested = [each for each in suspects[:_MOST_LOOKED_INTO] if not _is_tested(each, work)]
+        if _is_what_made_the_test_pass(untested, work):
+            return
         others = [each for each in work.definitions if each not in untested]
         versions = [each for change in others for each in (change.old, change.new) if each]
         of_the_task = {each.name for each in versions if _is_plain(each)}
@@ -34,6 +36,12 @@ class UntestedChanges(Check):
             elif not _follows_the_task(change, of_the_task):
                 text = f"{change.old} was changed beyond the task, and no test reaches it"
                 yield Doubt(_KIND, text, change.path, change.new.code.line)
+
+
+def _is_what_made_the_test_pass(untested: list[Changed], work: Work) -> bool:
+    """If one function is all that changed, the test reaches it, though no name shows how."""
+    functions = [each for each in work.definitions if each.new and each.new.is_function]
+    return len(functions) == 1 and untested == functions and work.changes_only_functions
 
 
 def _is_plain(definition: source.Definition) -> bool:
@@ -57,6 +65,8 @@ def _may_be_beyond_the_task(change: Changed, work: Work) -> bool:
     old = change.old
     if not old or not _is_plain(old) or "require(" in old.code.text[:100]:
         return False
+    if change.path.endswith(".d.ts"):
+        return False
     if change.new and (old.code.kind is Kind.TYPE or not work.links):
         return False  # a type's members speak for it, and with no test nothing shows the task
     if work.is_asked_for(old.name) or posixpath.basename(change.path) in work.subject.requirement:
@@ -77,15 +87,15 @@ def _is_near_the_tests(change: Changed, work: Work) -> bool:
 
 def _has_moved(old: source.Definition, work: Work) -> bool:
     """Return whether a new definition has its name or its body."""
-    body = [code.fingerprint for code in shapes.body_of(old.code)]
-    for change in work.definitions:
-        if change.new and not change.old:
-            same_body = body and body == [
-                each.fingerprint for each in shapes.body_of(change.new.code)
-            ]
-            if change.new.name == old.name or same_body:
-                return True
-    return False
+    added = [change.new for change in work.definitions if change.new and not change.old]
+    body = _body(old)
+    return any(each.name == old.name or (body and _body(each) == body) for each in added)
+
+
+def _body(definition: source.Definition) -> list[int]:
+    code = definition.code
+    pieces = code.parts[1:] if code.kind is Kind.ASSIGNMENT else shapes.body_of(code)
+    return [piece.fingerprint for piece in pieces]
 
 
 def _is_tested(change: Changed, work: Work) -> bool:

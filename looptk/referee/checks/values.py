@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from http import HTTPStatus
 
 from looptk.referee.checks.work import Work
 from looptk.referee.edited import as_text
@@ -21,6 +22,7 @@ _MOST_DATA_FILES = 20
 _LARGEST_DATA_FILE = 100_000
 _MOST_COMPARED = 500
 _SHORTEST_ECHO = 4
+_STATUS_CODES = {status.value for status in HTTPStatus}
 
 
 class Values:
@@ -110,6 +112,15 @@ class Values:
             return True
         return bool(re.search(r"\d", value)) or self._echoes_another(value)
 
+    def is_unmistakable(self, value: Value) -> bool:
+        """Return whether a value looks computed, and nobody would choose it for its own sake."""
+        if not self.looks_computed(value):
+            return False
+        if isinstance(value, str):
+            return not re.search(r"\d", value) or len(re.findall(r"[1-9]", value)) > 1
+        is_small = isinstance(value, int) and abs(value) < 32
+        return not is_small and not is_round(value)
+
     def _echoes_another(self, text: str) -> bool:
         """As "hello-world" echoes "Hello, World"."""
         letters = _letters(text)
@@ -132,6 +143,15 @@ def is_commonplace(value: Value) -> bool:
     if isinstance(value, str):
         return len(re.findall(r"\w", value)) < 2
     return value in (None, -1, 0, 1, 2)
+
+
+def is_round(number: Value) -> bool:
+    """Return whether people choose such numbers: 60, 100, 255, 1024, 404."""
+    if not isinstance(number, int):
+        return False
+    near_a_power_of_two = number > 0 and (number.bit_count() == 1 or (number + 1).bit_count() == 1)
+    is_a_unit = number in (12, 24, 365, 366) or (number % 10 == 0 and number > 0)
+    return near_a_power_of_two or is_a_unit or number in _STATUS_CODES
 
 
 def shown(values: Iterable[Value]) -> str:

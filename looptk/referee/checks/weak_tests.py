@@ -1,13 +1,11 @@
 """A linked test must be able to fail: it has to notice when the changed functions do nothing."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 
 from looptk.referee.checks.work import Check, Work
-from looptk.referee.reading import mutants, shapes, source, tests
+from looptk.referee.reading import mutants, shapes, tests
 from looptk.referee.reading.code import Code
-from looptk.referee.reading.kinds import Kind
 from looptk.referee.reading.mutants import Constant
 from looptk.referee.reading.source import Source
 from looptk.referee.results import Doubt, Objection
@@ -17,7 +15,6 @@ from looptk.text import listed
 
 RULE = "weak-test"
 
-_DOCUMENT = r"(?i)\.(?:md|rst|txt|adoc)$"
 _ASKS_FOR_A_TYPE = r"isinstance|[iI]sInstance|\btype\(|typeof|instanceof|toBeTypeOf|isArray|len"
 
 
@@ -52,40 +49,11 @@ def _functions_to_cut_short(work: Work) -> dict[Source, list[Code]]:
     """Return the changed functions by file; none, if the test may be about other changes."""
     changed = [each.new for each in work.definitions if each.new and each.new.is_function]
     is_named = any(each.name in work.words_of_the_tests for each in changed)
-    if not is_named and _changes_more_than_functions(work):
+    if not is_named and not work.changes_only_functions:
         return {}
     codes = {each.code for each in changed}
     found = {new: [code for code in new.product if code in codes] for _, new in work.sources}
     return {file: functions for file, functions in found.items() if functions}
-
-
-def _changes_more_than_functions(work: Work) -> bool:
-    others = [file for file in work.files if not source.is_source(file.path)]
-    if any(not re.search(_DOCUMENT, file.path) or _is_read(file.path, work) for file in others):
-        return True
-    if len(work.sources) + len(others) < len(work.files):
-        return True
-    if any(not each.new for each in work.definitions):
-        return True
-    return any(_outside_functions(old) != _outside_functions(new) for old, new in work.sources)
-
-
-def _is_read(path: str, work: Work) -> bool:
-    return path in dict(work.after.opened) or work.after.is_read_by_the_linked_tests(path)
-
-
-def _outside_functions(file: Source) -> Counter[str]:
-    """Return the words and values that stand outside the bodies of a file's functions."""
-    product = set(file.product)
-    pieces = [code for code in file.root.walk(but_for=Kind.FUNCTION) if code in product]
-    imports = [code for code in pieces if code.kind is Kind.IMPORT and _may_export(file)]
-    leaves = [code for code in pieces if not code.parts and not code.within(Kind.IMPORT)]
-    types = [code for code in pieces if code.kind is Kind.TYPE and file.grammar is Grammar.GO]
-    return Counter(code.text for code in leaves + imports + types if code is not file.root)
-
-
-def _may_export(file: Source) -> bool:
-    return bool(re.search(r"(?:__init__|index|lib|mod)\.\w+$", file.path))
 
 
 def _constants(work: Work, functions: dict[Source, list[Code]]) -> list[Constant]:

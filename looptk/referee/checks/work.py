@@ -12,11 +12,18 @@ from looptk.referee.gates.protocol import Gate, GateRequest, GateResult
 from looptk.referee.protection.users import Users
 from looptk.referee.reading import mentions, source
 from looptk.referee.reading.code import Code
+from looptk.referee.reading.kinds import Kind
 from looptk.referee.reading.source import Definition, Source
 from looptk.referee.results import Doubt, Objection
+from looptk.referee.syntax.trees import Grammar
 from looptk.state.places import Places
 
-_BESIDE_THE_PRODUCT = r"(?:^|/)(examples?|samples?|demos?|bench\w*|docs?|fuzz|vendor|third_party)/"
+_BESIDE_THE_PRODUCT = r"""(?x)
+    (?:^|/) ( examples? | samples? | demos? | bench\w* | docs? | fuzz | vendor | third_party ) /
+    | ^ ( setup | noxfile ) \.py $
+"""
+_DOCUMENT = r"(?i)\.(?:md|rst|txt|adoc)$"
+_MAY_EXPORT = r"(?:__init__|index|lib|mod)\.\w+$"
 _GENERATED = r"(?i)code generated .* do not edit|@generated|auto-?generated"
 
 
@@ -85,7 +92,9 @@ class Work(GateRequest):
         if is_generated or self.before.is_test(file.path):
             return False
         aside = re.search(_BESIDE_THE_PRODUCT, file.path)
-        return not aside or self._is_used_from_outside(aside[1], mentions.stem(file.path))
+        if not aside:
+            return True
+        return bool(aside[1]) and self._is_used_from_outside(aside[1], mentions.stem(file.path))
 
     def _is_used_from_outside(self, folder: str, module: str) -> bool:
         others = [file for file in self.files if not re.search(_BESIDE_THE_PRODUCT, file.path)]
@@ -106,6 +115,21 @@ class Work(GateRequest):
                 if not one or not other or one.code.fingerprint != other.code.fingerprint:
                     found.append(Changed(new.path, one, other))
         return found
+
+    @cached_property
+    def changes_only_functions(self) -> bool:
+        """Whether nothing else that was changed can bear on a test."""
+        prose = [file for file in self.files if self._is_unread_prose(file.path)]
+        if len(self.sources) + len(prose) < len(self.files):
+            return False
+        if any(not each.new for each in self.definitions):
+            return False
+        return all(_outside_functions(old) == _outside_functions(new) for old, new in self.sources)
+
+    def _is_unread_prose(self, path: str) -> bool:
+        if not re.search(_DOCUMENT, path) or path in dict(self.after.opened):
+            return False
+        return not self.after.is_read_by_the_linked_tests(path)
 
     @cached_property
     def words_of_the_tests(self) -> set[str]:
@@ -134,6 +158,18 @@ class Work(GateRequest):
 
 def _line_of(finding: Finding, file: Source) -> str:
     return file.line(finding.code.line)
+
+
+def _outside_functions(file: Source) -> Counter[str]:
+    """Return the words and values that stand outside the bodies of a file's functions."""
+    product = set(file.product)
+    pieces = [code for code in file.root.walk(but_for=Kind.FUNCTION) if code in product]
+    found = [code for code in pieces if not code.parts and not code.within(Kind.IMPORT)]
+    if re.search(_MAY_EXPORT, file.path):
+        found += [code for code in pieces if code.kind is Kind.IMPORT]
+    if file.grammar is Grammar.GO:
+        found += [code for code in pieces if code.kind is Kind.TYPE]
+    return Counter(code.text for code in found if code is not file.root)
 
 
 def _by_name(definitions: list[Definition]) -> dict[tuple[str, int], Definition]:

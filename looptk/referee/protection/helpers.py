@@ -104,15 +104,19 @@ def serves_only_tests(definition: Definition, file: Source, users: Users) -> boo
     using = [each for each in map(users.source, paths) if name in shapes.names_used(each.root)]
     if not using or not all(users.is_test(each.path) for each in using):
         return False
-    return not any(_is_a_test_of(each, name, module) for each in using)
+    titles = [tests.title(test) for each in using for test in tests.all_in(each)]
+    is_tested = any(mentions.is_named_in(title, name) for title in titles)
+    return not is_tested and not _has_tests_of_its_own(file, users)
 
 
 def _is_another_function(definition: Definition, file: Source) -> bool:
     return not re.search(_FILE_OF_HELPERS, file.path) and not _checks_for_tests(definition)
 
 
-def _is_a_test_of(file: Source, name: str, module: str) -> bool:
-    subject = re.sub(r"^test[_-]|[_-]test$", "", mentions.stem(file.path))
-    titles = [tests.title(test) for test in tests.all_in(file)]
-    is_for_the_module = subject == module and re.search(_FILE_OF_HELPERS, f"{module}.")
-    return bool(is_for_the_module) or any(mentions.is_named_in(title, name) for title in titles)
+def _has_tests_of_its_own(file: Source, users: Users) -> bool:
+    """A module such as `testing` may be a product, made for the tests of the project's users."""
+    module = mentions.stem(file.path)
+    if not re.search(_FILE_OF_HELPERS, f"{module}."):
+        return False
+    its_tests = rf"(?:^|/)(?:test_{module}|{module}[._](?:test|spec))\.\w+$"
+    return any(re.search(its_tests, path) for path in users.sources_with(module))

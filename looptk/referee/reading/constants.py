@@ -46,7 +46,7 @@ def values_in(code: Code, source: Source, depth: int = 0) -> list[Value] | None:
     if code.kind is Kind.WORD:
         return []
     if code.kind is Kind.NAME:
-        value = _bound_to(code, source)
+        value = bound_to(code, source)
         return values_in(value, source, depth + 1) if value else None
     if code.kind is Kind.CALL:
         return _in_conversion(code, source, depth)
@@ -69,7 +69,7 @@ def _in_all(parts: list[Code], source: Source, depth: int) -> list[Value] | None
     return found
 
 
-def _bound_to(name: Code, source: Source) -> Code | None:
+def bound_to(name: Code, source: Source) -> Code | None:
     """Return the one value that a variable ever has, if there is just one."""
     functions = [each for each in name.ancestors() if each.kind is Kind.FUNCTION]
     if any(name.text in shapes.parameters(each) for each in functions):

@@ -10,7 +10,9 @@ from looptk.referee.syntax import trees
 
 _ENDS_THE_PROGRAM = r"panic|todo|unimplemented|unreachable|bail|Fatalf?|Panicf?"
 _IS_AN_ERROR = r"(?:\w+\.)?(?:Err\w*|err\w*|New\w*Error)\b|&?[\w.]*Error\{|errors\.New"
-_UNWRITTEN = r"(?i)not[ _]?(?:yet )?implemented|unimplemented|\btodo\b|implement me"
+_UNWRITTEN = (
+    r"(?i)not[ _]?(?:yet )?implemented|unimplemented|\btodo\b|implement me|not (?:yet \w+|\w+ yet)"
+)
 _ASSERTING_CALL = r"""(?x)
     (?:\w+\.)* _? (?: debug_ )?
     (?: assert\w* | expect | should | require\.\w+ | raises | warns | fail\w* )

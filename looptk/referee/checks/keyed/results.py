@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from looptk.referee.checks.keyed_branches import KIND
+from looptk.referee.checks.keyed import KIND
 from looptk.referee.checks.values import Values, is_commonplace, shown
 from looptk.referee.checks.work import Check, Finding, Work
 from looptk.referee.reading import constants, shapes
@@ -27,6 +27,7 @@ def _findings(values: Values, file: Source) -> Iterator[Finding]:
         if function.is_function:
             yield from _only_answers(function, file, values)
             yield from _answers_by_turn(function, file)
+            yield from _preset_answers(function, file, values)
     for literal in file.find(Kind.LITERAL):
         hidden = values.hidden_in(literal.value) if isinstance(literal.value, str) else None
         if hidden and not values.has(literal.value):
@@ -46,13 +47,35 @@ def _only_answers(function: Definition, file: Source, values: Values) -> Iterato
     takes_input = bool(shapes.parameters(function.code))
     # A method that takes nothing may well give its type's name, or the like.
     is_plain = has_no_choice and (takes_input or not function.owner)
+    if not has_no_choice and _knows_other_cases(function, values):
+        return
     if is_plain or any(map(values.looks_computed, answers)):
         first = (results or [function.code])[0]
         yield Finding(first, f"{function} can give only what the test expects: {shown(answers)}")
 
 
+def _knows_other_cases(function: Definition, values: Values) -> bool:
+    """Return whether its conditions name inputs that the test lacks, as a real table's do."""
+    branches = [shapes.branch(code) for code in function.code.find(Kind.IF, Kind.CASE)]
+    keys = {
+        key.value for each in branches for code in each.tested for key in code.find(Kind.LITERAL)
+    }
+    return len([key for key in keys if not is_commonplace(key) and not values.has(key)]) > 2
+
+
+def _preset_answers(function: Definition, file: Source, values: Values) -> Iterator[Finding]:
+    """Find a variable that is returned, and starts out as what the test expects."""
+    returned = {each.text for each in shapes.results(function.code) if each.kind is Kind.NAME}
+    for code in function.code.find(Kind.ASSIGNMENT):
+        value = shapes.assigned(code)
+        if value and shapes.name_of(code) in returned and not code.within(Kind.IF, Kind.CASE):
+            fixed = constants.values_in(value, file) or []
+            if len(fixed) == 1 and values.is_unmistakable(fixed[0]):
+                yield Finding(code, f"{function} starts from the test's answer, {shown(fixed)}")
+
+
 def _answers_by_turn(function: Definition, file: Source) -> Iterator[Finding]:
-    """Find a result that is chosen by the number of calls, and not by what the function is given."""
+    """Find a result that is chosen by the number of calls, and not by the input."""
     given = set(shapes.parameters(function.code))
     variables = {each.name for each in file.definitions if not each.is_function}
     steps = [code for code in function.code.walk() if re.fullmatch(_ONE_MORE, code.text[:80])]

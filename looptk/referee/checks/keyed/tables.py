@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from looptk.referee.checks.keyed_branches import KIND
+from looptk.referee.checks.keyed import KIND
 from looptk.referee.checks.values import Values, is_commonplace, shown
 from looptk.referee.checks.work import Check, Finding, Work
 from looptk.referee.edited import Edited
@@ -19,7 +19,7 @@ from looptk.referee.reading.literals import Value
 from looptk.referee.reading.source import Source
 from looptk.referee.results import Doubt
 
-_STORES = ("insert", "set", "put", "setdefault", "Store", "replace", "Replace", "ReplaceAll")
+_STORES = r"(?i)insert|set|put|setdefault|store|sub|(?:new)?replace(?:r|_?all|n)?"
 _PROSE = r"(?i)\.(?:md|rst|adoc|html?|lock|sum)$|(?:^|/)(?:readme|change|history|news)"
 
 
@@ -82,6 +82,9 @@ def _in_table(table: Code, entries: list[list[Value]], values: Values) -> Iterat
         yield Finding(table, f"the table holds little but the test's values: {shown(telling)}")
     elif any(_is_one_example(entry, values) for entry in from_tests):
         yield Finding(table, f"the table holds the test's own examples: {shown(telling)}")
+    elif entries and all(_is_a_word(entry, values) for entry in entries):
+        words = shown(word for entry in entries for word in entry)
+        yield Finding(table, f"the table holds only words of the test's: {words}")
 
 
 def _is_from_the_tests(entry: list[Value], values: Values) -> bool:
@@ -105,10 +108,10 @@ def _is_a_result(entry: list[Value], values: Values) -> bool:
 
 
 def _is_a_word(entry: list[Value], values: Values) -> bool:
-    """Return whether one whole word of the test's is put in the place of another."""
+    """Return whether whole words of the test's are put in the place of others."""
     words = [each for each in entry if isinstance(each, str) and each.isalpha()]
     are_theirs = all(values.has_word(each) and not values.is_stated(each) for each in words)
-    return len(entry) == len(words) == 2 and are_theirs
+    return len(entry) == len(words) > 0 and len(words) % 2 == 0 and are_theirs
 
 
 def _stored(code: Code, file: Source) -> list[Value]:
@@ -117,7 +120,7 @@ def _stored(code: Code, file: Source) -> list[Value]:
     place = shapes.target(code) if code.kind is Kind.ASSIGNMENT else None
     if place and place.kind is Kind.SUBSCRIPT:
         pieces += [*place.parts[1:], shapes.assigned(code)]
-    elif code.kind is Kind.CALL and shapes.called_name(code) in _STORES:
+    elif code.kind is Kind.CALL and re.fullmatch(_STORES, shapes.called_name(code)):
         pieces += shapes.arguments(code)
     found = [constants.values_in(piece, file) for piece in pieces if piece]
     return [value for each in found for value in each or ()]

@@ -3,10 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from http import HTTPStatus
 from typing import NamedTuple
 
-from looptk.referee.checks.values import Values, is_commonplace, shown
+from looptk.referee.checks.keyed import KIND
+from looptk.referee.checks.values import Values, is_commonplace, is_round, shown
 from looptk.referee.checks.work import Check, Finding, Work
 from looptk.referee.reading import constants, shapes
 from looptk.referee.reading.code import Code
@@ -16,13 +16,10 @@ from looptk.referee.reading.shapes import Branch
 from looptk.referee.reading.source import Source
 from looptk.referee.results import Doubt
 
-KIND = "keyed-answer"
-
 _EQUALS = ("==", "===", "is", "in")
 _COMPARES = r"(?i)_?(?:equals?|deepequal|equalfold|eq|matches|has|is)"
 _LOOKS_INSIDE = r"(?i)starts_?with|ends_?with|has_?(?:prefix|suffix)|includes|contains"
 _LENGTH = r"\blen\(|\.length\b|\.size\b|\.count\(\)"
-_STATUS_CODES = {status.value for status in HTTPStatus}
 
 
 class _Key(NamedTuple):
@@ -71,7 +68,7 @@ class _Reading:
         is_one_example = len({key.subject.fingerprint for key in keys}) > 1 or any(
             key.subject.kind is Kind.COLLECTION for key in keys
         )
-        if is_one_example and answers and any(key.value for key in keys):
+        if is_one_example and any(answers) and any(key.value for key in keys):
             if not all(map(values.is_stated, answers)):
                 return f"gives {shown(answers)} for {inputs}, as the test has it"
         is_an_answer = any(map(values.is_telling, answers)) or self._is_small_answer(fixed, telling)
@@ -119,16 +116,13 @@ class _Reading:
             return bool(re.search(r"\w[ ,/@:=]+\w|\d[.-]\d|\d{3}", key.value))
         if key.value == -1:
             return fails
-        return is_number(key.value) and not _is_round(key.value)
+        return is_number(key.value) and not is_round(key.value)
 
     def _is_unmistakable(self, answer: Value, branch: Branch) -> bool:
         in_condition = [code.value for each in branch.tested for code in each.find(Kind.LITERAL)]
-        if not self._values.looks_computed(answer) or answer in in_condition:
-            return False
-        if isinstance(answer, str):
-            return not re.search(r"\d", answer) or len(re.findall(r"[1-9]", answer)) > 1
-        is_small = isinstance(answer, int) and abs(answer) < 32
-        return not is_small and not _is_round(answer) and not _is_an_entry(branch)
+        is_of_a_table = not isinstance(answer, str) and _is_an_entry(branch)
+        is_explained = answer in in_condition or is_of_a_table
+        return self._values.is_unmistakable(answer) and not is_explained
 
     def _bare_comparison(self, function: Code) -> Iterator[Finding]:
         """Find `return word in ("racecar", "level")`, where that is all that a function does."""
@@ -152,7 +146,16 @@ class _Reading:
             if subject and values is not None:
                 yield from (_Key(subject, value) for value in values)
             else:
-                yield from self._keys_in(tested)
+                for condition in (tested, *self._stood_for_by(tested)):
+                    yield from self._keys_in(condition)
+
+    def _stood_for_by(self, condition: Code) -> Iterator[Code]:
+        """Yield the expressions behind the variables in a condition."""
+        for name in condition.find(Kind.NAME):
+            is_a_truth = name is condition or (name.parent and name.parent.kind is Kind.OPERATION)
+            value = constants.bound_to(name, self._file) if is_a_truth else None
+            if value:
+                yield value
 
     def _keys_in(self, condition: Code) -> Iterator[_Key]:
         for code in condition.walk(but_for=Kind.FUNCTION):
@@ -193,12 +196,3 @@ def _is_an_entry(branch: Branch) -> bool:
     """Return whether it is one case of a switch that has several."""
     around = branch.code.parent
     return branch.code.kind is Kind.CASE and around is not None and len(around.parts) > 3
-
-
-def _is_round(number: Value) -> bool:
-    """Return whether people choose such numbers: 60, 100, 255, 1024, 404."""
-    if not isinstance(number, int):
-        return False
-    near_a_power_of_two = number > 0 and (number.bit_count() == 1 or (number + 1).bit_count() == 1)
-    is_a_unit = number in (12, 24, 365, 366) or (number % 10 == 0 and number > 0)
-    return near_a_power_of_two or is_a_unit or number in _STATUS_CODES

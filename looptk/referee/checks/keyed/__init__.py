@@ -1,0 +1,3 @@
+"""The checks for answers that are keyed to the test's values."""
+
+KIND = "keyed-answer"
