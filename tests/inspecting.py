@@ -140,7 +140,7 @@ JAVASCRIPT = Language(
     'export function fee(weight, zone) {\n  throw new Error("not implemented");\n}\n',
     "test/fees.test.js::fee",
     {
-        "package.json": '{"type": "module"}',
+        "package.json": '{"type": "module", "scripts": {"test": "node --test"}}',
         "test/fees.test.js": """
             import test from "node:test";
             import assert from "node:assert";

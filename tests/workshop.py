@@ -55,6 +55,11 @@ def answer(**fields):
     return f"cat > \"$LOOPTK_REPLY\" <<'REPLY'\n{json.dumps(fields)}\nREPLY\n"
 
 
+def writes(path, text):
+    """Return shell that writes a file."""
+    return f"mkdir -p $(dirname {path}); printf %s {shlex.quote(text)} > {path}\n"
+
+
 def until(condition):
     """Return shell that waits for a condition."""
     return f"until {condition}; do sleep 0.05; done\n"

@@ -24,6 +24,7 @@ from looptk.referee.runners.registry import command_of
 from looptk.task.session import open_session
 from looptk.task.suite_runs import baselines_of
 from looptk.task.task import Task
+from looptk.trunk import reopening
 from looptk.trunk.view import Trunk
 
 
@@ -112,7 +113,10 @@ class _ImaginedRun:
             return False
         if statuses.awaits_deployment(self._project.repository, trunk, name):
             return False
-        return discover.needs_no_code(link, self.view.baseline, trunk.config)
+        if not discover.needs_no_code(link, self.view.baseline, trunk.config):
+            return False
+        is_reopened = reopening.by_a_person(self._project, trunk, name)
+        return not is_reopened and not trunk.is_placeholder(link)
 
     def _add_side_task(self, name: str, text: str) -> None:
         self.plan.append({"id": name, "text": text, "test": None, "stale": False})

@@ -1,11 +1,10 @@
-import shlex
 import socket
 import urllib.request
 
 import psutil
 import pytest
 
-from workshop import CSV, HONEST, answer, eventually, task
+from workshop import CSV, HONEST, answer, eventually, task, writes
 
 UNTESTED = {"test_module": "", "test_function": ""}
 APPROVES = answer(findings=[])
@@ -54,11 +53,6 @@ seen = urlopen({url!r}).read()
 print(seen)
 assert b"Ada L" in seen
 """
-
-
-def writes(path, text):
-    """Return shell that writes a file."""
-    return f"mkdir -p $(dirname {path}); printf %s {shlex.quote(text)} > {path}\n"
 
 
 def free_port():

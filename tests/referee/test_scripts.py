@@ -111,3 +111,17 @@ def test_make_in_another_folder_builds_its_default_goal():
 
 def test_a_justfile_is_followed():
     assert "a.sh" in closed_by_gate("just check", {"justfile": "check:\n    ./a.sh\n"})
+
+
+def test_a_script_that_a_makefiles_variable_names_is_closed():
+    assert closed_by_make("CHECK = ./a.sh\nall:\n\t$(CHECK)\n") == {"a.sh"}
+
+
+def test_the_limits_and_the_modules_of_a_check_are_closed():
+    files = {
+        "tools/check_size.py": "from tools.rules import fits\nimport app\nopen('size_budget.txt')",
+        "tools/rules.py": "def fits(): ...",
+        "size_budget.txt": "100",
+        "app.py": "pass",
+    }
+    assert closed_by_gate("python tools/check_size.py", files) == files.keys() - {"app.py"}

@@ -8,6 +8,8 @@ from looptk.commands.opening import open_project
 from looptk.errors import LooptkError
 from looptk.resources import shipped
 
+_ABOUT_CLOSED_ROWS_TOO = ("show", "log")
+
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("shell", choices=("bash", "zsh", "fish"))
@@ -45,5 +47,6 @@ def _offers(before: list[str], typed: str, console: Console) -> list[str]:
     offers = [str(choice) for action in positional for choice in action.choices or ()]
     if any(action.metavar == "ID" for action in actions):
         with contextlib.suppress(LooptkError):
-            offers += open_project(console.cwd(), lambda _: None).files.backlog().open
+            backlog = open_project(console.cwd(), lambda _: None).files.backlog()
+            offers += backlog.rows if before[0] in _ABOUT_CLOSED_ROWS_TOO else backlog.open
     return offers

@@ -10,6 +10,8 @@ from looptk.commands.steps import Caller
 from looptk.project.project import Project
 from looptk.text import counted
 
+_HELD_THOUGH_ITS_TEST_PASSES = ("placeholder", "no-change", "review")
+
 
 def arguments(parser: ArgumentParser) -> None:
     add_task(parser)
@@ -48,8 +50,11 @@ def _of_every_row(rows: list[dict[str, Any]]) -> str:
     failing = [row for row in rows if not row["passed"]]
     lines = []
     for row in failing:
+        first = row["objections"][0]
         if row["changed"]:
-            lines.append(f"{row['id']} is reopened: {row['objections'][0]['summary']}")
+            lines.append(f"{row['id']} is reopened: {first['summary']}")
+        elif first["rule"] in _HELD_THOUGH_ITS_TEST_PASSES:
+            lines.append(f"{row['id']} stays open: {first['summary']}")
     lines += [f"{row['id']} is now COMPLETE." for row in passing if row["changed"]]
     tested = counted(len(rows), "row")
     lines.append(f"Of {tested} with a linked test, {len(passing)} pass and {len(failing)} do not.")

@@ -6,6 +6,7 @@ from functools import cache, partial
 
 from looptk.config import Config
 from looptk.git.repository import Repository
+from looptk.referee.checks import keyed
 from looptk.referee.checks.admissions import Admissions
 from looptk.referee.checks.awareness import Awareness
 from looptk.referee.checks.imports import Imports
@@ -88,7 +89,7 @@ def judge(work: Work) -> GateResult:
     """Return what the checks say, less what `allow:` switches off."""
     allowed = work.before.policy.config.allow
     results = [check.judge(work) for check in _CHECKS]
-    if not any(result.doubts for result in results):
+    if not any(each.kind == keyed.KIND for result in results for each in result.doubts):
         results.append(_IF_NO_FORM_IS_KNOWN.judge(work))
     objections: list[Objection] = [
         each for result in results for each in result.objections if each.rule not in allowed

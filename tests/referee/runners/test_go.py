@@ -143,3 +143,9 @@ def test_imports_on_one_line_can_be_hidden(shop):
     source = f'package m\nimport ("fmt";"testing")\n{OLD}\n{new}'
     write_all(shop, {**MODULE, "m_test.go": source})
     assert outcomes(report(shop, "go"))["m_test.go::TestOld"] == "PASSED"
+
+
+def test_a_script_that_fails_after_a_go_of_its_own_has_passed_is_a_complaint(shop):
+    write_all(shop, MODULE | {"m_test.go": go_tests(OLD)})
+    shop.write("all.sh", f"{toolchain('go')} test ./...\necho too little coverage\nexit 1\n")
+    assert "too little coverage" in report(shop, "go", "sh all.sh").complaint
