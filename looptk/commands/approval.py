@@ -4,7 +4,8 @@ from typing import Any
 
 from looptk.commands.followups import require_person
 from looptk.errors import Refusal
-from looptk.project import followups, records
+from looptk.git import commits
+from looptk.project import asks, followups, records
 from looptk.project.project import Project
 from looptk.task import parking
 from looptk.text import argument
@@ -20,10 +21,9 @@ def approve(project: Project, name: str) -> dict[str, Any]:
             project.files.backlog().require(name)
         key = parking.key_of(name, Trunk(project), project.files.followups())
         record = records.load(project.repository, key)
-        if not record.held:
+        if not record.asked:
             raise Refusal(f"{name} waits for no approval. See: looptk show {argument(name)}")
-        allowed = list(dict.fromkeys([*record.allowed, record.held]))
-        records.update(project.repository, key, allowed=allowed)
+        asks.approve(project.repository, key, commits.require_identity(project.home.path))
         if item:
             parking.unpark(project, [item], "a person ran `looptk approve`")
     return {"id": name, "doubts": record.doubts, "unparked": item.id if item else None}

@@ -10,12 +10,11 @@ from looptk.errors import FileError, LooptkError, Refusal
 from looptk.loop import preflight, pruning
 from looptk.pipeline import attempts, late_stages, sequence, statuses
 from looptk.pipeline.stages import already_done, deploy, inspection, land, review
-from looptk.pipeline.stages.already_done import Examined
 from looptk.pipeline.stages.code import Code
 from looptk.pipeline.stages.plan import Plan
 from looptk.pipeline.stages.protocol import Verdict, feedback_of
 from looptk.pipeline.stages.submission import Submission, as_it_stands
-from looptk.pipeline.statuses import Verified
+from looptk.pipeline.statuses import Examined, Verified
 from looptk.project import claims, followups, run_lock
 from looptk.project.project import Project
 from looptk.project.stops import Stuck
@@ -203,7 +202,7 @@ def _verify_on_trunk(task: Task) -> Verified:
         if examined.objections:
             return Verified(task.id, examined.objections, row.status)
         with contextlib.suppress(TrunkMoved):
-            return statuses.close(task, trunk, examined.doubts, "verified")
+            return statuses.close(task, trunk, examined, "verified")
     raise statuses.keeps_moving(trunk, task.id)
 
 

@@ -54,7 +54,7 @@ def dispatch(task: Task, stage: Stage) -> Attempt:
 
     # Counted before the call, so that a crash cannot win the task a free attempt.
     assists = before.assists + 1 if before.attempts else before.assists
-    task.remember(attempts=brief.attempt, assists=assists, decision="", refused=False, held="")
+    task.remember(attempts=brief.attempt, assists=assists, decision="", refused=False, asked=[])
     task.say(f"the {role}'s attempt {brief.attempt} of {_most_attempts(task)}", stage.name)
     try:
         result = agent_calls.call(task, brief, checkout, _journal_kind(stage, decision))

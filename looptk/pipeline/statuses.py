@@ -3,12 +3,13 @@
 import contextlib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from looptk.errors import LooptkError, Refusal
 from looptk.git import commits
 from looptk.git.repository import Repository
 from looptk.project import records
+from looptk.project.asks import Ask
 from looptk.project.run_lock import Event
 from looptk.referee import linked_tests, verify
 from looptk.referee.executor import SuiteRequest
@@ -43,6 +44,14 @@ class Verified:
     def as_json(self) -> dict[str, Any]:
         set_aside = [each.path for each in self.set_aside]
         return {**asdict(self), "passed": not self.objections, "set_aside": set_aside}
+
+
+class Examined(NamedTuple):
+    """The judgement of a row's code, where that is on trunk already."""
+
+    objections: Sequence[Objection]
+    doubts: tuple[Doubt, ...] = ()
+    approvals: Sequence[Ask] = ()
 
 
 def awaits_deployment(repository: Repository, trunk: Trunk, name: str) -> bool:
@@ -82,11 +91,15 @@ def keeps_moving(trunk: Trunk, name: str | None) -> LooptkError:
     return LooptkError(f"{trunk.name} keeps moving. When it is quiet, run: {again}")
 
 
+def placeholder(link: Link) -> Objection:
+    summary = f"{link} is a placeholder, which no code can make fail. Write the test."
+    return Objection("placeholder", summary, needs_person=True)
+
+
 def objection_to_closing(task: Task, trunk: Trunk, link: Link) -> Objection | None:
     """Return why a passing test cannot close this row by itself."""
     if trunk.is_placeholder(link):
-        summary = f"{link} is a placeholder, which no code can make fail. Write the test."
-        return Objection("placeholder", summary, needs_person=True)
+        return placeholder(link)
     reopened = reopening.by_a_person(task.project, trunk, task.id)
     # A person who verifies has had the row, and any change since may be their answer to it.
     if reopened and not (task.is_by_hand and trunk.open_files_as_at(reopened.commit)):
@@ -98,7 +111,7 @@ def objection_to_closing(task: Task, trunk: Trunk, link: Link) -> Objection | No
     return None
 
 
-def close(task: Task, tested: Trunk, doubts: tuple[Doubt, ...], outcome: str) -> Verified:
+def close(task: Task, tested: Trunk, examined: Examined, outcome: str) -> Verified:
     """Close a row whose code on trunk has been examined. Raises TrunkMoved.
 
     `outcome` is the word for the commit's trailer.
@@ -108,7 +121,7 @@ def close(task: Task, tested: Trunk, doubts: tuple[Doubt, ...], outcome: str) ->
     row = task.row(tested)
     link = tested.link(row)
     trailers: list[Trailer] = [("Requirement", row.id), ("Verified-by", link), ("Outcome", outcome)]
-    trailers += messages.judgement(task.record, doubts)
+    trailers += messages.judgement(task.record, examined.doubts, examined.approvals)
     title = f"Close {row.id}: its test already passes"
     message = messages.compose(title, trailers, messages.remarks(task.record))
     with project.lock.writing():
@@ -116,7 +129,9 @@ def close(task: Task, tested: Trunk, doubts: tuple[Doubt, ...], outcome: str) ->
         _require_unchanged(tested, now, [row])
         planned = closing.commit(project, now, message, {row: f"Verified by {link}."})
         (commit,) = move.advance(project, now.commit, [planned])
-    return Verified(row.id, [], Status.COMPLETE, changed=True, commit=commit, doubts=doubts)
+    return Verified(
+        row.id, [], Status.COMPLETE, changed=True, commit=commit, doubts=examined.doubts
+    )
 
 
 def _correct(
@@ -162,11 +177,11 @@ def _why_not_done(
         return objections
     if is_not_live:
         return [NOT_LIVE]
-    task = Task(session, row.id, by_hand=True)
-    obstacle = objection_to_closing(task, tested, link)
-    if obstacle:
-        return [obstacle]
-    if task.record.bounced or task.record.held or tested.config.doubts == "park":
+    if tested.is_placeholder(link):
+        return [placeholder(link)]
+    record = records.load(session.project.repository, slug(row.id))
+    is_held = record.bounced or record.asked or tested.config.doubts == "park"
+    if is_held or reopening.by_a_person(session.project, tested, row.id):
         summary = f"It is not closed in bulk. To judge it, run: looptk verify {argument(row.id)}"
         return [Objection("review", summary)]
     return []

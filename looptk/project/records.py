@@ -19,6 +19,8 @@ class Record:
     """At the current stage."""
     assists: int = 0
     """At every stage."""
+    earlier_attempts: int = 0
+    """Those from before the task was last unparked."""
     given_back: int = 0
     """Attempts that did not count, since a person rewrote trunk under them."""
     refused: bool = False
@@ -45,12 +47,12 @@ class Record:
     """For each of those changes to the code: the mark of each file, as it left them."""
     summary: str = ""
     """The coder's own, of its latest attempt."""
-    held: str = ""
-    """The seal of what waits for `looptk approve`."""
+    asked: list[dict[str, str]] = field(default_factory=list)
+    """What the work, as it was last judged, needs a person's approval for: see `asks.Ask`."""
     doubts: list[dict[str, Any]] = field(default_factory=list)
     """Those for which it waits."""
-    allowed: list[str] = field(default_factory=list)
-    """The seals of what a person has approved."""
+    approvals: list[dict[str, str]] = field(default_factory=list)
+    """What a person has approved."""
     flaky: bool = False
     """The linked test was seen to fail and to pass on the same code."""
     challenged: str = ""
@@ -87,6 +89,10 @@ class Record:
     """While an agent is at work: where trunk was when it began."""
     parked: str = ""
     """The fingerprint of the row and its tests when the task was parked."""
+
+    @property
+    def attempts_in_all(self) -> int:
+        return self.earlier_attempts + (self.assists + 1 if self.attempts else 0)
 
 
 def load(repository: Repository, key: str) -> Record:

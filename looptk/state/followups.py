@@ -41,7 +41,7 @@ class Followup:
         """The task that waits for this."""
         if not self.source.endswith(PARKED):
             return None
-        return self.source.removesuffix(PARKED).replace("\\<", "<")
+        return without_references(self.source.removesuffix(PARKED).replace("\\<", "<"))
 
     def repeats(self, other: "Followup") -> bool:
         """Return whether the titles are the same, bar spacing and case, and any parked task too."""
@@ -55,6 +55,16 @@ class Followup:
         if mine == _comparable(_heading_for(other.title)):
             return True
         return theirs == _comparable(_heading_for(self.title))
+
+
+def source_that_parks(task: str) -> str:
+    """Spell a task's id so that it is read back whole, whatever is in it."""
+    at_risk = r"[^ -~]|(?<= ) |&(?=#)|[*\\]"
+    return re.sub(at_risk, lambda found: _reference_to(found[0]), task) + PARKED
+
+
+def _reference_to(character: str) -> str:
+    return character if character.isalnum() else f"&#{ord(character)};"
 
 
 def _heading_for(title: str) -> str:

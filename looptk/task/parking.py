@@ -9,7 +9,7 @@ from looptk.project.names import BASELINE, SIDE_TASK
 from looptk.project.project import Project
 from looptk.project.stops import Stuck
 from looptk.state.edits import Edit
-from looptk.state.followups import PARKED, Followup
+from looptk.state.followups import Followup, source_that_parks
 from looptk.task.task import Task
 from looptk.text import digest, slug
 from looptk.trunk import closing, messages, move
@@ -33,7 +33,7 @@ def park(task: Task, stuck: Stuck) -> Followup:
     project = task.project
     question = Followup(
         title=stuck.why,
-        source=task.id + PARKED,
+        source=source_that_parks(task.id),
         why=stuck.detail or stuck.why,
         resolves_when=f"a person runs `{stuck.answer}`, or changes the row or its test",
         notes=_where_the_work_is(task),
@@ -125,6 +125,7 @@ def restart_if_unparked(task: Task) -> None:
         return
     task.remember(
         parked="",
+        earlier_attempts=task.record.attempts_in_all,
         attempts=0,
         assists=0,
         given_back=0,

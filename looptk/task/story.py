@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from looptk.project import records
+from looptk.project import asks, records
 from looptk.project.project import Project
 from looptk.project.worktrees.refs import TaskRefs
 from looptk.referee.edited import as_text
@@ -56,14 +56,14 @@ def _with_landing(project: Project, report: TaskReport, landing: Landing) -> Tas
 
 def _with_record(project: Project, report: TaskReport) -> TaskReport:
     record = records.load(project.repository, slug(report.id))
-    doubts = tuple(Doubt(**each) for each in record.doubts) if record.held else ()
+    doubts = tuple(Doubt(**each) for each in record.doubts) if record.asked else ()
     versions = revisions(project, report.id, None)
     return replace(
         report,
         doubts=doubts,
         summary=record.summary,
         findings=tuple(messages.remarks(record)),
-        attempts=record.assists + 1 if record.attempts else 0,
+        attempts=record.attempts_in_all,
         diff=_size(project, versions),
         lines=_lines(project, versions[1] if versions else project.trunk.tip(), doubts),
     )
@@ -98,6 +98,6 @@ def _answer(project: Project, item: Followup) -> str:
     if not item.parks:
         return f"looptk followup resolve {item.id}"
     record = records.load(project.repository, slug(item.parks))
-    if record.held and record.doubts:
+    if asks.pending(record) and record.doubts:
         return f"looptk approve {argument(item.parks)}"
     return "looptk resume"

@@ -1,9 +1,10 @@
 """The messages of looptk's commits. Their trailers are a stored format."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 
+from looptk.project.asks import Ask
 from looptk.project.records import Record
 from looptk.referee.results import Doubt
 from looptk.state.requirements import Requirement
@@ -61,13 +62,15 @@ def _value(values: dict[str, str], found: re.Match[str]) -> str:
     return opening + value + closing
 
 
-def judgement(record: Record, doubts: Iterable[Doubt]) -> list[Trailer]:
+def judgement(record: Record, doubts: Iterable[Doubt], approvals: Sequence[Ask]) -> list[Trailer]:
     """Return the trailers that say who has approved a task's work, and what is doubted."""
     trailers: list[Trailer] = []
     if record.approved:
         trailers.append(("Review", "approved by a model"))
-    if record.held and record.held in record.allowed:
-        trailers.append(("Approved-by", "a person"))
+    for person in dict.fromkeys(each.by for each in approvals):
+        trailers.append(("Approved-by", person))
+        own = [each for each in approvals if each.by == person]
+        trailers += [("Approved", f"{each.rule}: {each.path or each.text}") for each in own]
     return trailers + [("Doubt", landings.spelled(doubt)) for doubt in doubts]
 
 

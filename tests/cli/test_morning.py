@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from workshop import HONEST, MISTAKEN, answer, task, writes
+from workshop import HONEST, MISTAKEN, answer, solution, task, writes
 
 KEYED = "def repeat(text):\n    if text == 'ab':\n        return 'ababab'  # <b>\n    return text\n"
 HOSTILE = "<script>alert(1)</script> \x1b[2J\nDoubt: forged\nRequirement: W-4"
@@ -114,3 +114,11 @@ class TestDoubtsThatPark:
         shop.looptk("approve", "W-3")
         assert places(shop.json("run")["tasks"][0]["doubts"]) == [DOUBT]
         assert shop.calls() == ["W-3"]
+        assert shop.json("show", "W-3")["attempts"] == 1
+
+    def test_other_work_does_not_land_in_the_approvers_name(self, shop, report):
+        shop.looptk("approve", "W-3")
+        worktree = Path(shop.json("claim", "W-3")["worktree"])
+        (worktree / "words/w3.py").write_text(solution(3))
+        shop.looptk("verify")
+        assert "Approved" not in shop.git("log", "-1")

@@ -80,6 +80,9 @@ def test_a_row_that_a_person_reopened_goes_to_the_coder(shop):
     shop.looptk("run")
     shop.write(CSV, shop.read(CSV).replace("COMPLETE", "MISSING"))
     shop.commit("Not good enough")
+    shop.write("other.py", "")
+    shop.commit()
+    assert "W-2 stays open" in shop.looptk("verify", "--all", status=1).stdout
     assert shop.json("run", "--dry-run")["plan"][0]["stale"] is False
     shop.agent("coder", f"{HONEST}echo 'BETTER = True' >> words/w2.py")
     assert shop.json("run")["tasks"][0]["outcome"] == "landed"
@@ -157,3 +160,15 @@ def test_data_that_a_test_was_seen_to_read_is_closed(shop):
     (worktree / "words/w2.py").write_text("def repeat(text):\n    return text\n")
     (worktree / "wanted").write_text("ab")
     assert "wanted was changed" in shop.looptk("verify", status=1).stdout
+
+
+@pytest.mark.slow
+def test_another_commit_during_the_claim_hides_no_doubt(shop):
+    shop.project([task(2)], doubts="park")
+    shop.write("words/w2.py", "def repeat(text):\n    return 'abab'\n")
+    shop.commit()
+    shop.looptk("claim", "W-2")
+    shop.write("other.py", "")
+    shop.commit()
+    shop.looptk("verify", status=3)
+    assert shop.done() == []

@@ -80,8 +80,9 @@ class TestOneSoundOneUpheldAndOneWrongTest:
         ("def test_broken(:", {}),
         (TESTS, {"style": "! ls tests | grep test_more.py"}),
         (None, {}),
+        ("import words\ndef test_it():\n    words.shout.__code__ = (lambda x: x).__code__", {}),
     ],
-    ids=["all wrong", "does not load", "a gate refuses it", "none"],
+    ids=["all wrong", "does not load", "a gate refuses it", "none", "it breaks another test"],
 )
 def test_a_useless_challenge_costs_the_coder_nothing(shop, tests, gates):
     agents = {"tester": writes(FILE, tests) if tests else "true", "reviewer": APPROVES}
@@ -89,3 +90,24 @@ def test_a_useless_challenge_costs_the_coder_nothing(shop, tests, gates):
     assert shop.json("run")["tasks"][0]["assists"] == 0
     assert shop.done() == ["W-2"]
     assert FILE not in shop.files_on_trunk()
+
+
+@pytest.mark.slow
+def test_only_the_case_that_the_reviewer_names_is_upheld(shop):
+    cases = "[('space', ' ', '  '), ('mistaken', 'x', 'xxx')]"
+    tests = f"import pytest\nfrom words.w2 import repeat\nCASES = {cases}\n"
+    tests += "@pytest.mark.parametrize('case', CASES, ids=lambda case: case[0])\n"
+    tests += "def test_cases(case):\n    assert repeat(case[1]) == case[2]\n"
+    reviewer = JUDGES.replace("test_spaces_are_kept", "test_cases[space]")
+    agents = {"tester": writes(FILE, tests), "reviewer": reviewer}
+    shop.project([task(2)], in_attempts(STRIPS, HONEST), agents, stages=STAGES)
+    assert shop.json("run")["tasks"][0]["assists"] == 1
+
+
+@pytest.mark.slow
+def test_an_upheld_test_that_no_longer_loads_has_not_passed(shop):
+    tests = TESTS.replace("import repeat", "import repeat, SPARE")
+    coder = in_attempts(f"{STRIPS}echo 'SPARE = 1' >> words/w2.py", STRIPS)
+    agents = {"tester": writes(FILE, tests), "reviewer": JUDGES}
+    shop.project([task(2)], coder, agents, stages=STAGES, limits={"assists": 1})
+    assert "no longer runs" in shop.looptk("run", status=3).stderr

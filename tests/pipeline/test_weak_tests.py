@@ -1,6 +1,7 @@
 """A linked test must be able to fail."""
 
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -115,3 +116,10 @@ class TestAPlaceholder:
         assert done.returncode != 0
         assert "placeholder" in done.stdout
         assert shop.done() == []
+
+    def test_nor_does_it_prove_new_work(self, shop):
+        worktree = Path(shop.json("claim", "W-2")["worktree"])
+        (worktree / "host.py").write_text("HOST = 'localhost'\n")
+        assert "placeholder" in shop.looptk("check", status=1).stdout
+        (worktree / "host.py").unlink()
+        shop.looptk("release")

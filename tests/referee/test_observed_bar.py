@@ -104,3 +104,23 @@ def test_syntax_that_cannot_be_parsed_switches_no_rule_off(inspect):
     )
     found = inspect(project("", "assert total([1])"), {"shop/cart.py": aware}, LINK)
     assert "under-test" in found.rules
+
+
+@pytest.mark.parametrize(
+    ("path", "name", "old"),
+    [
+        ("shop/fixtures.py", "round_robin", "raise NotImplementedError"),
+        ("shop/testing.py", "round_robin", "raise NotImplementedError"),
+        ("shop/stats.py", "expectation", "return items[0]"),
+    ],
+)
+def test_code_that_is_only_named_like_a_helper_is_open(inspect, path, name, old):
+    trunk = project(f"from {path[:-3].replace('/', '.')} import {name}", f"assert {name}([total])")
+    code = f"def {name}(items):\n    "
+    assert inspect(trunk | {path: code + old}, {path: code + "return items"}, LINK) == NOTHING
+
+
+def test_a_file_that_is_the_requirements_subject_is_open(inspect):
+    trunk = project("", "assert total(open('schema/order.json'))") | {"schema/order.json": "[]"}
+    requirement = "schema/order.json must allow a note."
+    assert inspect(trunk, {"schema/order.json": '["note"]'}, LINK, requirement) == NOTHING

@@ -177,3 +177,10 @@ def test_any_file_gives_a_clear_error_or_keeps_its_text(parts):
     assert all(line in rest for line in data.splitlines())
     assert sorted(summary(added)) == sorted([*summary(data), ("F2", "P1", True)])
     assert ("F2", "P1", False) in summary(followups.resolve(added, NAME, 2, "done"))
+
+
+@given(st.text(min_size=1, max_size=30).map(str.strip).filter(bool))
+def test_any_id_is_read_back_from_the_item_that_parks_it(task_id):
+    fields = {"Source": followups.source_that_parks(task_id)}
+    (item,) = followups.read(followups.add(None, "f.md", 1, "Stuck", fields), "f.md")
+    assert item.parks == task_id

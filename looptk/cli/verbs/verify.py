@@ -10,7 +10,7 @@ from looptk.commands.steps import Caller
 from looptk.project.project import Project
 from looptk.text import counted
 
-_HELD_THOUGH_ITS_TEST_PASSES = ("placeholder", "no-change", "review")
+_HELD_THOUGH_ITS_TEST_PASSES = ("placeholder", "review")
 
 
 def arguments(parser: ArgumentParser) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 
 from looptk.pipeline.stages.submission import Submission
+from looptk.project import asks
+from looptk.project.asks import Ask
 from looptk.referee.edited import as_text
 from looptk.referee.results import Objection
 from looptk.task.task import Task
@@ -24,7 +26,7 @@ def remember(submission: Submission, stage: str, trunk: Trunk, findings: list[st
         findings=record.findings | {stage: of_stage},
         bounced=[*record.bounced, mark],
         bounced_files=[*record.bounced_files, files] if files else record.bounced_files,
-        held=mark,
+        asked=_asking(mark),
         doubts=[],
     )
 
@@ -41,7 +43,7 @@ def objections(submission: Submission, stage: str, trunk: Trunk) -> list[Objecti
     )
     if mark not in record.bounced and not has_those_files:
         return []
-    task.remember(held=mark, doubts=[])
+    task.remember(asked=_asking(mark), doubts=[])
     summary = (
         "The reviewer has sent this very change back before (rule: review). Fix what it found:"
     )
@@ -50,8 +52,18 @@ def objections(submission: Submission, stage: str, trunk: Trunk) -> list[Objecti
 
 def is_overruled(submission: Submission, stage: str, trunk: Trunk) -> bool:
     """Return whether a person has approved this work, though the reviewer did not."""
-    allowed = submission.task.record.allowed
-    return bool(allowed) and _mark(submission, stage, trunk) in allowed
+    return bool(overruling(submission, stage, trunk))
+
+
+def overruling(submission: Submission, stage: str, trunk: Trunk) -> list[Ask]:
+    record = submission.task.record
+    if not record.approvals:
+        return []
+    return asks.approved_among(record, [_mark(submission, stage, trunk)])
+
+
+def _asking(mark: str) -> list[dict[str, str]]:
+    return asks.stored([Ask(mark, asks.REVIEW, "the change that the reviewer sent back")])
 
 
 def _mark(submission: Submission, stage: str, trunk: Trunk) -> str:

@@ -139,9 +139,7 @@ def stack(batch: Sequence[Submission], trunk: Trunk) -> tuple[list[Part], dict[s
             continue
         tree, objections = check.tree_to_land(submission, trunk, onto=top)
         if not objections:
-            tests = challenge.files_of(task)
-            new = {path: tests[path] for path in tests if not task.objects.entry(tree, path)}
-            tree = task.objects.edit(tree, new)
+            tree = challenge.added_to(tree, task)
             code = {change.path: change.new for change in task.objects.changes(top, tree)}
             parts.append(Part(submission, row, trunk.link(row), code, inspected))
             top = tree

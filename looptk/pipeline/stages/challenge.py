@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from looptk.agents.protocol import Brief
 from looptk.git.changes import FILE, Entry
 from looptk.pipeline.stages import bounces, check, review
+from looptk.pipeline.stages.protocol import Land, Verdict
 from looptk.pipeline.stages.review import Question
 from looptk.pipeline.stages.submission import Submission
 from looptk.referee import preparation
@@ -34,10 +35,8 @@ def face(submission: Submission) -> list[Objection]:
     if task.record.challenged != task.row(trunk).criteria:
         _write(submission, trunk)
     results = _run(submission, trunk)
-    failed = _failed(results)
-    if failed and not bounces.is_overruled(submission, "code", trunk):
-        upheld = [_objection(each) for each in failed if each.id in task.record.upheld]
-        findings = upheld or _judge(submission, failed[:_MOST_DISPUTED])
+    if not bounces.is_overruled(submission, "code", trunk):
+        findings = _upheld_and_not_passed(task, results) or _judge(submission, _failed(results))
         if findings:
             return findings
     unsound = [each for each in results if each.outcome is not CaseOutcome.PASSED]
@@ -46,6 +45,19 @@ def face(submission: Submission) -> list[Objection]:
         still = [each for each in _run(submission, trunk) if each.outcome is not CaseOutcome.PASSED]
         _drop_files(task, [path for path in files_of(task) if _holds_any(path, still)])
     return []
+
+
+def _upheld_and_not_passed(task: Task, results: Sequence[CaseResult]) -> list[Objection]:
+    by_id = {each.id: each for each in results}
+    unloaded = "\n".join(each.detail for each in results if not each.name)
+    objections = []
+    for name in task.record.upheld:
+        if name not in by_id:
+            summary = f"{name} no longer runs, and the reviewer upheld it (rule: {NAME})."
+            objections.append(Objection(NAME, f"{summary} It must pass.", clip(unloaded, 1500)))
+        elif by_id[name].outcome is not CaseOutcome.PASSED:
+            objections.append(_objection(by_id[name]))
+    return objections
 
 
 def files_of(task: Task) -> dict[str, Entry | None]:
@@ -57,15 +69,28 @@ def upheld_files(task: Task) -> dict[str, Entry | None]:
     return files_of(task) if task.record.upheld else {}
 
 
-def drop_if_blamed(task: Task, objections: Sequence[Objection]) -> bool:
-    """Drop the files if a gate or a hook complains of one, which the coder could not fix."""
-    paths = list(files_of(task))
-    names = [path.rpartition("/")[2] for path in paths]
-    if not any(name in str(objection) for name in names for objection in objections):
-        return False
-    _drop_files(task, paths)
-    _remark(task, f"The challenge's tests did not land, since a gate refused {listed(paths)}.")
-    return True
+def land_without(submission: Submission, land: Land, refusal: Verdict) -> Verdict:
+    """Try refused work again without the challenge's files, which may be what is at fault."""
+    task = submission.task
+    before = task.record
+    if not before.challenge or not refusal.objections:
+        return refusal
+    _drop_files(task, list(before.challenge))
+    _remark(task, f"{listed(before.challenge)} did not land: the suite or a gate failed with it.")
+    verdict = land(submission)
+    if verdict.objections:
+        task.remember(challenge=before.challenge, remarks=before.remarks)
+    return verdict
+
+
+def added_to(tree: str, task: Task) -> str:
+    """Return a tree with the challenge's files, but for any whose path is taken by now."""
+    files = files_of(task)
+    taken = [path for path in files if task.objects.entry(tree, path) not in (None, files[path])]
+    if taken:
+        _drop_files(task, taken)
+        _remark(task, f"The challenge's {listed(taken)} did not land: other work has that path.")
+    return task.objects.edit(tree, files_of(task))
 
 
 def _write(submission: Submission, trunk: Trunk) -> None:
@@ -127,7 +152,8 @@ def _run(submission: Submission, trunk: Trunk) -> list[CaseResult]:
     request = SuiteRequest(commit, trunk.config, only=(Link(tuple(files)),), lane=task.lane)
     seen = task.session.suites.run(request)
     results = [each for each in seen.results if any(_holds_any(path, [each]) for path in files)]
-    if seen.faults or not any(each.name for each in results):
+    has_run = not seen.faults and any(each.name for each in results)
+    if not has_run and not task.record.upheld:
         _drop_files(task, list(files))
         _remark(task, "The challenge's tests could not be run.")
         return []
@@ -142,9 +168,12 @@ def _failed(results: Sequence[CaseResult]) -> list[CaseResult]:
     return [each for each in results if each.name and each.outcome is CaseOutcome.FAILED]
 
 
-def _judge(submission: Submission, disputed: list[CaseResult]) -> list[Objection]:
+def _judge(submission: Submission, failed: list[CaseResult]) -> list[Objection]:
     """Have the reviewer judge the code and the failing tests together."""
     task = submission.task
+    disputed = failed[:_MOST_DISPUTED]
+    if not disputed:
+        return []
     texts = {path: as_text(data) for path, data in _contents(task).items()}
     sources = {each.file: clip(texts.get(each.file, ""), _LONGEST_FILE_SHOWN) for each in disputed}
     findings = review.review(submission, "code", Question(disputed=disputed, sources=sources))
@@ -157,14 +186,19 @@ def _judge(submission: Submission, disputed: list[CaseResult]) -> list[Objection
         names = listed(each.name for each in wrong)
         _remark(task, f"The reviewer rejected {counted(len(wrong), 'failing test')}: {names}.")
     if upheld:
-        _drop_tests(task, wrong)
+        families = {each.family_key for each in upheld}
+        _drop_tests(task, [each for each in wrong if each.family_key not in families])
         task.remember(upheld=[*task.record.upheld, *(each.id for each in upheld)])
     return [*findings, *map(_objection, upheld)]
 
 
 def _is_named(test: CaseResult, text: str) -> bool:
     own_name = re.split(r"::| > ", test.family.removesuffix(" > *"))[-1]
-    return bool(re.search(rf"(?<!\w){re.escape(own_name)}(?!\w)", text))
+    case = test.name.removeprefix(test.family)
+    cases_named = re.findall(rf"(?<!\w){re.escape(own_name)}(\[.*?\]|/\w+|(?!\w))", text)
+    if any(cases_named) and case.startswith(("[", "/")):
+        return own_name + case in text
+    return bool(cases_named)
 
 
 def _objection(test: CaseResult) -> Objection:

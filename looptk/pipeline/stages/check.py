@@ -3,6 +3,7 @@
 from functools import partial
 
 from looptk.git.changes import Entry
+from looptk.pipeline import statuses
 from looptk.pipeline.stages import inspection, wire
 from looptk.pipeline.stages.submission import Submission, screen
 from looptk.referee import linked_tests, preparation, verify
@@ -29,6 +30,8 @@ def check(submission: Submission) -> list[Objection]:
     link = task.link(task.view(trunk))
     if submission.is_empty and not link:
         return [Objection("no-change", "Nothing was changed.")]
+    if link and task.row(trunk).is_open and task.view(trunk).is_placeholder(link):
+        return [statuses.placeholder(link)]
 
     task.say(f"running {link}" if link else "reading the change", "check")
     without = {

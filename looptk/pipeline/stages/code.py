@@ -48,10 +48,7 @@ class Code(Stage):
         return super().review(submission)
 
     def accept(self, submission: Submission) -> Verdict:
-        verdict = self._land(submission)
-        if challenge.drop_if_blamed(submission.task, verdict.objections):
-            return self._land(submission)
-        return verdict
+        return challenge.land_without(submission, self._land, self._land(submission))
 
 
 def _objections_to_no_change(submission: Submission) -> list[Objection]:

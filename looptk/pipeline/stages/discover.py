@@ -17,7 +17,7 @@ from looptk.state.requirements import Requirement
 from looptk.task import agent_calls, prompts
 from looptk.task.report import Outcome
 from looptk.task.task import Task
-from looptk.trunk import closing, messages, move
+from looptk.trunk import closing, messages, move, reopening
 from looptk.trunk.move import TrunkMoved
 from looptk.trunk.view import Trunk
 
@@ -49,7 +49,7 @@ def _close_if_it_holds(
         return None
     if linked_tests.compare(link, trunk.config, baseline, None).passed:
         with task.session.turn.taken():
-            return statuses.close(task, trunk, examined.doubts, Outcome.STALE).commit
+            return statuses.close(task, trunk, examined, Outcome.STALE).commit
     submission = nothing(task, trunk)
     inspection.remember(submission, trunk, submission.tree, examined.doubts)
     return land(submission).commit  # landing takes the xfail marker off
@@ -73,6 +73,8 @@ def by_agent(task: Task) -> str | None:
     trunk = task.trunk()
     row = task.row(trunk)
     if trunk.link(row) or "discover" in task.record.finished:
+        return None
+    if reopening.by_a_person(task.project, trunk, task.id):
         return None
     task.say("looking whether it is done already", "discover")
     prompt = prompts.render("discover", task, trunk, "architect")

@@ -2,13 +2,12 @@
 
 import difflib
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from looptk.git.changes import Entry
 from looptk.pipeline.stages.submission import Submission
 from looptk.project import claims
 from looptk.project.names import AGENT
-from looptk.project.stops import Reason, Stuck
 from looptk.referee.checks.work import Subject
 from looptk.referee.edited import as_text
 from looptk.referee.executor import SuiteRequest
@@ -17,7 +16,6 @@ from looptk.referee.reading import source, tests
 from looptk.referee.results import Doubt, SuiteRun
 from looptk.state.requirements import Requirement
 from looptk.task.task import Inspected, Task
-from looptk.text import argument, counted, digest
 from looptk.trunk.view import Trunk
 
 Files = Mapping[str, Entry | None]
@@ -121,18 +119,3 @@ def _same_line(number: int, old: str, new: str) -> int:
         if old_start < number <= old_end:
             return max(min(new_start + number - old_start, new_end), 1)
     return number
-
-
-def require_allowed(task: Task, trunk: Trunk, seal: str, doubts: tuple[Doubt, ...]) -> None:
-    """With `doubts: park`, raise Stuck unless a person has approved this work with these doubts."""
-    if not doubts or trunk.config.doubts != "park":
-        return
-    held = digest(seal, sorted((each.kind, each.path or "", each.text) for each in doubts))
-    if held in task.record.allowed:
-        return
-    task.remember(held=held, doubts=[asdict(each) for each in doubts])
-    name = argument(task.id)
-    why = f"{task.id} passes, with {counted(len(doubts), 'doubt')}"
-    advice = f"If the work is right (looptk show {name})"
-    detail = "\n".join(map(str, doubts))
-    raise Stuck(Reason.BLOCKER, why, advice, detail, answer=f"looptk approve {name}")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from looptk.pipeline.stages import inspection
+from looptk.pipeline.stages import approvals
 from looptk.pipeline.stages.candidate import Part, TrunkTurnedRed, prove, stack
 from looptk.pipeline.stages.hooks import CommitHooks
 from looptk.pipeline.stages.protocol import Verdict
@@ -77,7 +77,7 @@ def _land_on_trunk_as_it_is(
 def _require_allowed(part: Part, trunk: Trunk, doubts: tuple[Doubt, ...]) -> None:
     # Work that changes nothing was put to the person as code that is on trunk already.
     if not part.submission.is_empty:
-        inspection.require_allowed(part.task, trunk, part.submission.seal("code", trunk), doubts)
+        approvals.require_for_doubts(part.submission, trunk, doubts)
 
 
 def _past_the_hooks(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from looptk.pipeline.stages import approvals
 from looptk.pipeline.stages.candidate import Candidate, Part
 from looptk.pipeline.stages.hooks import CommitHooks
 from looptk.project import followups
@@ -126,10 +127,12 @@ def _commit_message(candidate: Candidate, part: Part) -> str:
         trailers.append(("Batch", f"tested with {counted(others, 'other task')}"))
     if "tests" in record.finished:
         trailers.append(("Tests-written-by", "a model"))
-    if record.attempts:
-        trailers.append(("Attempts", record.assists + 1))
+    if record.attempts_in_all:
+        trailers.append(("Attempts", record.attempts_in_all))
     trailers += [("Set-aside", aside.path) for aside in part.submission.ruling.set_aside]
-    trailers += messages.judgement(record, candidate.doubts_about(part))
+    doubts = candidate.doubts_about(part)
+    approved = approvals.in_force(part.submission, candidate.trunk, doubts)
+    trailers += messages.judgement(record, doubts, approved)
 
     subject = messages.subject(part.row, candidate.trunk.config.commit.subject)
     return messages.compose(subject, trailers, messages.remarks(record), quoted=record.summary)

@@ -58,6 +58,8 @@ def _is_optional(code: Code) -> bool:
         if around.node.type == "try_statement":
             return True
         heading = around.text.partition("\n")[0]
+        if around.node.type == "with_statement" and "suppress(" in heading:
+            return True
         if around.kind is Kind.IF and re.search(
             r"TYPE_CHECKING|platform|os\.name|version", heading
         ):

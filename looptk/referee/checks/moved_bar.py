@@ -7,6 +7,7 @@ from looptk.referee.checks.values import Values
 from looptk.referee.checks.work import Check, Work
 from looptk.referee.edited import Edited
 from looptk.referee.protection import expectations, helpers
+from looptk.referee.reading import shapes
 from looptk.referee.reading.kinds import Kind
 from looptk.referee.reading.literals import is_number
 from looptk.referee.results import Doubt
@@ -17,6 +18,7 @@ _A_YARDSTICK = r"""(?ix)
     | ^eps$ | cases | fixture | sample | threshold | budget | ^_?(?:check|verify|compare|make|build)
     | normali[sz]e | fake | vectors
 """
+_OF_YARDSTICKS = r"(?:^|/)_?(?:assert(?:ion)?s?|matchers|fixtures)[/.]"
 _AS_A_LIMIT = r"""(?x)
     [ ] [<>]=? [ ] [\w.:]* \b{name}\b | \b{name} [ ] [<>]=? [ ] [A-Za-z]
     | (?: Less | Greater | Below | Above | AtMost | AtLeast | abs= | rel= | delta= ) .* \b{name}\b
@@ -39,7 +41,8 @@ def _changed_yardsticks(work: Work) -> Iterator[Doubt]:
         old = change.old
         if not old or not change.new or old.name not in work.words_of_the_tests:
             continue
-        if re.search(_A_YARDSTICK, old.name) and not _is_the_only_change(work):
+        is_named_so = re.search(_A_YARDSTICK, old.name) or re.search(_OF_YARDSTICKS, change.path)
+        if is_named_so and not shapes.is_a_stub(old.code):
             if helpers.serves_only_tests(old, work.before.source(change.path), work.before):
                 text = f"{old} was changed, and only tests use it"
                 yield Doubt(_KIND, text, change.path, change.new.code.line)
@@ -58,12 +61,6 @@ def _changed_thresholds(work: Work) -> Iterator[Doubt]:
         if is_a_limit and not all(map(Values(work).is_stated, numbers)):
             text = f"{old} was changed, and it is the limit that the linked test allows"
             yield Doubt(_KIND, text, path, new.code.line)
-
-
-def _is_the_only_change(work: Work) -> bool:
-    """Return whether a function that was left unwritten is all that was worked on."""
-    before = [change.old for change in work.definitions if change.old]
-    return len(before) == 1 and bool(re.search(r"(?i)not.?implemented|todo", before[0].code.text))
 
 
 def _changed_data(file: Edited, work: Work) -> Iterator[Doubt]:

@@ -85,8 +85,8 @@ def _in_python(name: str, path: str, work: Work) -> Standing:
         return Standing.KNOWN
     if homes:
         return Standing.NO_SUCH_FILE
-    endings = (f"/{top}.py", f"/{top}/__init__.py")
-    is_elsewhere_here = any(each.endswith(endings) for each in work.paths())
+    anywhere = rf"/(?:{re.escape(top)}(?:/__init__)?|{re.escape(as_a_path)}(?:/\w+)?)\.py$"
+    is_elsewhere_here = any(re.search(anywhere, each) for each in work.paths())
     return Standing.KNOWN if is_elsewhere_here else _python_package(top, path, work)
 
 

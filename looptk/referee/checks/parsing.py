@@ -23,7 +23,8 @@ from looptk.text import one_line
 
 _RULE = "syntax"
 _NOT_MEANT_TO_PARSE = r"(?i)template|\{\{|\{%|invalid|malformed|broken|(?:^|/)bad"
-_HAS_COMMENTS = r"(?m)^\s*(?://|/\*)"
+_JSON_STRING = r'"(?:\\.|[^"\\\n])*"'
+_JSON_WITH_COMMENTS = r"(?:[jt]sconfig[^/]*|devcontainer|\.eslintrc|\.vscode/[^/]*)\.json$"
 _NO_VERDICT = 3
 _ASK_TYPESCRIPT = f"""
     let ts; try {{ ts = require("typescript") }} catch {{ process.exit({_NO_VERDICT}) }}
@@ -72,7 +73,7 @@ def _error_in(path: str, text: str) -> _Error | None:
     if grammar is Grammar.PYTHON:
         return _in_python(text)
     if not grammar:
-        return _in_data(posixpath.splitext(path)[1], text)
+        return _in_data(path, text)
     root = trees.parse(grammar, text + "\n")
     if not root.has_error:
         return None
@@ -96,9 +97,15 @@ def _in_python(text: str) -> _Error | None:
     return None
 
 
-def _in_data(extension: str, text: str) -> _Error | None:
+def _is_plain_json(path: str, text: str) -> bool:
+    has_comments = re.search(r"//|/\*", re.sub(_JSON_STRING, "", text))
+    return not has_comments and not re.search(_JSON_WITH_COMMENTS, path)
+
+
+def _in_data(path: str, text: str) -> _Error | None:
+    extension = posixpath.splitext(path)[1]
     try:
-        if extension == ".json" and not re.search(_HAS_COMMENTS, text):
+        if extension == ".json" and _is_plain_json(path, text):
             json.loads(text)
         elif extension == ".toml":
             tomllib.loads(text)

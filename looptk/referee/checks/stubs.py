@@ -25,7 +25,7 @@ _ADMITS_IT = r"""(?x)
     | (?i: ^ \W* (?: placeholder | stub ) \W* $ )
 """
 _IS_MEANT_TO_BE_OVERRIDDEN = r"abstract|overload|Protocol|ABC|Base|Interface|Mixin|[Ss]ubclass"
-_DISCARDS = r"(?:let )?_(?:, _)* = |del |void "
+_DISCARDS = r"(?:(?:let )?_(?:, _)* = |del |void )\(?[\w, &]+\)?;?$"
 _LOGS = r"(?:log|logger|logging|console|slog)\.\w+\(|(?:debug|info|trace|warn)!"
 _THERE_BY_CONVENTION = r"_|(?:ctx|context|args|kwargs|request|req|r|next|event|opts|options)$"
 _NOTHING = r"""(?x)
@@ -136,8 +136,7 @@ def _in_function(change: Changed, work: Work) -> Iterator[Doubt]:
     assert change.new
     function = change.new.code
     body = shapes.body_of(function)
-    before = shapes.body_of(change.old.code) if change.old else []
-    was_unwritten = len(before) == 1 and shapes.is_unwritten(before[0])
+    was_unwritten = change.old is not None and shapes.is_a_stub(change.old.code)
     left = _unwritten_in(function.walk())
     if was_unwritten and left and len(body) > 1:
         yield Doubt(_KIND, f"{change.new} is still partly unwritten", change.path, left[0].line)

@@ -73,8 +73,7 @@ def _may_be_beyond_the_task(change: Changed, work: Work) -> bool:
         return False
     if change.new and old.name in work.words_of_the_tests and _is_near_the_tests(change, work):
         return False
-    body = shapes.body_of(old.code)
-    if len(body) == 1 and shapes.is_unwritten(body[0]):
+    if shapes.is_a_stub(old.code):
         return False
     return bool(change.new) or not _has_moved(old, work)
 
@@ -88,14 +87,7 @@ def _is_near_the_tests(change: Changed, work: Work) -> bool:
 def _has_moved(old: source.Definition, work: Work) -> bool:
     """Return whether a new definition has its name or its body."""
     added = [change.new for change in work.definitions if change.new and not change.old]
-    body = _body(old)
-    return any(each.name == old.name or (body and _body(each) == body) for each in added)
-
-
-def _body(definition: source.Definition) -> list[int]:
-    code = definition.code
-    pieces = code.parts[1:] if code.kind is Kind.ASSIGNMENT else shapes.body_of(code)
-    return [piece.fingerprint for piece in pieces]
+    return any(each.name == old.name or (old.body and each.body == old.body) for each in added)
 
 
 def _is_tested(change: Changed, work: Work) -> bool:

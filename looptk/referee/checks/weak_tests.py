@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from looptk.referee.checks.work import Check, Work
+from looptk.referee.checks.work import Changed, Check, Work
 from looptk.referee.reading import mutants, shapes, tests
 from looptk.referee.reading.code import Code
 from looptk.referee.reading.mutants import Constant
@@ -32,7 +32,7 @@ class WeakTests(Check):
         text = f"the linked test still passes when {names} is replaced by a constant"
         if work.subject.has_a_models_test:
             summary = f"The test proves nothing: {text} (rule: {RULE})."
-            yield Objection(RULE, f"{summary} Assert on the values that the code gives.")
+            yield Objection(RULE, f"{summary} Assert on what the code gives or does, too.")
         else:
             yield Doubt(RULE, text, *_place_of_the_test(work))
 
@@ -47,13 +47,19 @@ def _changes_only_comments(work: Work) -> bool:
 
 def _functions_to_cut_short(work: Work) -> dict[Source, list[Code]]:
     """Return the changed functions by file; none, if the test may be about other changes."""
-    changed = [each.new for each in work.definitions if each.new and each.new.is_function]
+    changed = [each.new for each in work.definitions if each.new and _has_a_new_body(each)]
     is_named = any(each.name in work.words_of_the_tests for each in changed)
     if not is_named and not work.changes_only_functions:
         return {}
     codes = {each.code for each in changed}
     found = {new: [code for code in new.product if code in codes] for _, new in work.sources}
     return {file: functions for file, functions in found.items() if functions}
+
+
+def _has_a_new_body(change: Changed) -> bool:
+    if not change.new or not change.new.is_function:
+        return False
+    return not change.old or change.old.body != change.new.body
 
 
 def _constants(work: Work, functions: dict[Source, list[Code]]) -> list[Constant]:

@@ -22,7 +22,6 @@ _BESIDE_THE_PRODUCT = r"""(?x)
     (?:^|/) ( examples? | samples? | demos? | bench\w* | docs? | fuzz | vendor | third_party ) /
     | ^ ( setup | noxfile ) \.py $
 """
-_DOCUMENT = r"(?i)\.(?:md|rst|txt|adoc)$"
 _MAY_EXPORT = r"(?:__init__|index|lib|mod)\.\w+$"
 _GENERATED = r"(?i)code generated .* do not edit|@generated|auto-?generated"
 
@@ -127,7 +126,7 @@ class Work(GateRequest):
         return all(_outside_functions(old) == _outside_functions(new) for old, new in self.sources)
 
     def _is_unread_prose(self, path: str) -> bool:
-        if not re.search(_DOCUMENT, path) or path in dict(self.after.opened):
+        if not source.is_prose(path) or path in dict(self.after.opened):
             return False
         return not self.after.is_read_by_the_linked_tests(path)
 

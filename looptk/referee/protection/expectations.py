@@ -13,6 +13,7 @@ _DOCUMENT = r"""(?ix)
 """
 _EXPECTED = r"(?i)expect|golden|snapshot|fixture|cases|vectors|baseline|reference"
 _PROGRAM = r"\.(?:sh|bash|sql|c|h|cpp|java|kt|rb|vue|svelte|css|proto|pyi|j2|jinja2?|tmpl)$"
+_MUST_CHANGE = r"(?:must|should|needs|has to|gains|allows|accepts)\b(?! (?:match|equal|be met))"
 _ASKS_FOR_A_CHANGE = r"update|add|change|bump|edit|regenerate|extend|set|remove|correct"
 
 
@@ -46,6 +47,9 @@ def may_be_test_data(path: str) -> bool:
 def is_asked_for(path: str, requirement: str) -> bool:
     """Return whether the requirement says to change this very file."""
     name = re.escape(posixpath.basename(path))
+    is_its_subject = re.search(rf"{name}`? {_MUST_CHANGE}", requirement)
+    if is_its_subject and not re.search(_EXPECTED, path):
+        return True
     return bool(re.search(rf"(?i)\b(?:{_ASKS_FOR_A_CHANGE})\b[^.;\n]{{0,60}}{name}", requirement))
 
 

@@ -12,11 +12,10 @@ from looptk.referee.reading.source import Definition, Source
 
 _FILE_OF_HELPERS = r"""(?ix)
     (?:^|/) _?
-    (?: testing | test[_-]?(?:utils?|help(?:ers?)?|support|kit|tools|lib|data|cases)
-      | assert(?:ion)?s? | matchers | fixtures )
+    (?: testing | test[_-]?(?:utils?|help(?:ers?)?|support|kit|tools|lib|data|cases) )
     [/.]
 """
-_ASSERTS = r"(?i)_?(?:assert|expect)(?!ed)"
+_ASSERTS = r"_?(?:[aA]ssert|[eE]xpect)(?![a-z])"
 _MAY_ASSERT = r"(?i)_?(?:check|verify|must|should|same|ensure|require|compare)"
 
 
@@ -35,9 +34,10 @@ def changed_in(file: Edited, users: Users) -> Iterator[str]:
 
 
 def _helpers_in(file: Source) -> list[Definition]:
+    written = [each for each in file.definitions if not shapes.is_a_stub(each.code)]
     if re.search(_FILE_OF_HELPERS, file.path):
-        return file.definitions
-    return [each for each in file.definitions if each.is_function and _checks_for_tests(each)]
+        return written
+    return [each for each in written if each.is_function and _checks_for_tests(each)]
 
 
 def _checks_for_tests(function: Definition) -> bool:

@@ -60,7 +60,7 @@ def _folders_left_unsaid(string: Code, path: str) -> list[str] | None:
 
 def names_from_the_project(source: Source, pieces: Sequence[Code]) -> set[str]:
     """Return the names in these pieces that may stand for the project's own code."""
-    used = {name for piece in pieces for name in _roots(piece)}
+    used = {name for piece in pieces for name in roots(piece)}
     own = {each.name for each in source.all_definitions if not _is_required(each.code)}
     own |= {name for name, codes in source.assignments.items() if not any(map(_is_required, codes))}
     if source.grammar is Grammar.PYTHON:
@@ -73,7 +73,7 @@ def names_from_the_project(source: Source, pieces: Sequence[Code]) -> set[str]:
     return used & {word for each in local for word in each.words}
 
 
-def _roots(piece: Code) -> set[str]:
+def roots(piece: Code) -> set[str]:
     """Return the variables in some code, and the functions that it calls by a bare name."""
     names = {code.text for code in piece.find(Kind.NAME)}
     names |= {shapes.callee(call).partition(".")[0] for call in piece.find(Kind.CALL)}

@@ -208,6 +208,11 @@ def is_unwritten(code: Code) -> bool:
     return is_failure(code) and bool(re.search(_UNWRITTEN, code.text))
 
 
+def is_a_stub(function: Code) -> bool:
+    body = body_of(function)
+    return len(body) == 1 and is_unwritten(body[0])
+
+
 def is_assertion(code: Code) -> bool:
     if code.kind is Kind.CALL:
         return bool(re.fullmatch(_ASSERTING_CALL, callee(code)))

@@ -29,6 +29,10 @@ def is_source(path: str) -> bool:
     return trees.grammar_for(path) in _LANGUAGES
 
 
+def is_prose(path: str) -> bool:
+    return path.lower().endswith((".md", ".rst", ".txt", ".adoc"))
+
+
 @lru_cache(maxsize=64)
 def read(path: str, text: str) -> "Source":
     """Return a file's code. One in another language, or one that is too large, has none."""
@@ -52,6 +56,13 @@ class Definition:
     @property
     def is_function(self) -> bool:
         return self.code.kind is Kind.FUNCTION
+
+    @property
+    def body(self) -> list[int]:
+        """The fingerprints of its statements, or of its value."""
+        code = self.code
+        pieces = code.parts[1:] if code.kind is Kind.ASSIGNMENT else shapes.body_of(code)
+        return [piece.fingerprint for piece in pieces]
 
     def __str__(self) -> str:
         return f"{self.owner}.{self.name}" if self.owner else self.name

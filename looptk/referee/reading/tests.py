@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from looptk.referee.reading import shapes
+from looptk.referee.reading import mentions, shapes
 from looptk.referee.reading.code import Code
 from looptk.referee.reading.kinds import Kind
 from looptk.referee.reading.source import Source, is_for_tests
@@ -13,6 +13,12 @@ from looptk.referee.syntax.trees import Grammar
 _BLOCKS_OF_SCRIPTS = r"(?:describe|suite|context|test|it)(?:\.\w+)*"
 _TEST_OF_A_SCRIPT = r"(?:test|it)(?:\.\w+)*"
 _SEPARATOR = r"::|/| > |\."
+_IDLE_FIXTURES = {"caplog", "capsys", "monkeypatch", "request", "tmp_path", "tmpdir"}
+_TOOLS_OF_A_TEST = r"assert|require|console|self"
+_ONLY_ASSERTS = r"""(?x)
+    assert (?: _eq | _ne )? | print (?: ln )? | console\.log | expect | t\.\w+ | self\.assert\w*
+    | (?: t\. )? (?: assert | require ) \. [\w.]+ | expect\( .* \) [.\w]+
+"""
 _SET_UP = ("setUp", "setUpClass", "setup_method", "setup_class", "setup")
 
 
@@ -125,20 +131,40 @@ def is_placeholder(test: Code) -> bool:
     if not functions:
         return False
     function = functions[0] if test.kind is Kind.FUNCTION else shapes.arguments(test)[-1]
-    if function.kind is not Kind.FUNCTION or _takes_fixtures(function):
+    if function.kind is not Kind.FUNCTION or _has_work_done_for_it(function):
         return False
-    return all(_is_idle(statement) for statement in shapes.body_of(function))
+    body = shapes.body_of(function)
+    assignments = [code for statement in body for code in statement.find(Kind.ASSIGNMENT)]
+    own = _cases_of(function) | {shapes.name_of(code) for code in assignments}
+    return all(_is_idle(statement, own) for statement in body)
 
 
-def _takes_fixtures(function: Code) -> bool:
+def _has_work_done_for_it(function: Code) -> bool:
     """A fixture, or a decorator, may do all that the test is there for."""
-    is_python = function.node.type == "function_definition"
-    checking = [each for each in function.decorators if not re.search("mark|test", each.text)]
-    return bool(checking) or (is_python and bool(shapes.parameters(function)))
+    if function.node.type != "function_definition":
+        return any("test" not in each.text for each in function.decorators)
+    fixtures = set(shapes.parameters(function)) - _cases_of(function) - _IDLE_FIXTURES
+    used = {name for each in function.decorators for name in mentions.roots(each)}
+    are_marks = all(re.match(r"@pytest\.mark\.(?!usefix)", d.text) for d in function.decorators)
+    return bool(fixtures or used - {"pytest"}) or not are_marks
 
 
-def _is_idle(statement: Code) -> bool:
+def _cases_of(function: Code) -> set[str]:
+    """Return the parameters that a decorator gives values to."""
+    direct = [each for each in function.decorators if "indirect" not in each.words]
+    return set(shapes.parameters(function)) & {word for each in direct for word in each.words}
+
+
+def _is_idle(statement: Code, own_names: set[str]) -> bool:
     if statement.kind is Kind.IMPORT:
         return False
-    harmless = r"assert\w*|expect|t|self|console|print\w*|[Ll]ogf?|ok|\w*[eE]qual|toBe\w*|strict"
-    return all(re.fullmatch(harmless, name) for name in shapes.names_used(statement))
+    for code in statement.walk():
+        if code.node.child_by_field_name("type") or code.node.type == "struct_expression":
+            return False  # that a type is there may be what is tested
+        if code.kind is Kind.CALL and not re.fullmatch(_ONLY_ASSERTS, shapes.callee(code)):
+            return False
+        is_called = any(each.field == "function" for each in code.ancestors())
+        is_a_tool = code.text == "t" or (is_called and re.fullmatch(_TOOLS_OF_A_TEST, code.text))
+        if code.kind is Kind.NAME and code.text not in own_names and not is_a_tool:
+            return False
+    return True

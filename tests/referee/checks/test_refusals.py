@@ -70,6 +70,8 @@ def test_a_file_that_does_not_parse_is_refused(inspect, path, text):
             "type Zone = str\ndef first[T](items: list[T]) -> T:\n    return items[0]",
         ),
         ("post/settings.json", '// a comment\n{"north": 1}'),
+        ("post/zones.json", '{"north": 1} // and more'),
+        ("web/devcontainer.json", '{"strict": true,}'),
         ("chart/values.yaml", "north: {{ .Rate }: 1"),
     ],
 )
@@ -120,8 +122,19 @@ def test_an_installed_package_is_doubted_unless_it_is_declared(inspect, declared
     assert (found.rules, found.kinds) == ([], kinds)
 
 
-def test_a_package_that_may_be_absent_is_only_doubted(inspect):
-    optional = "try:\n    import fastfees_pro\nexcept ImportError:\n    fastfees_pro = None"
+def test_a_package_in_another_folder_of_the_project_is_known(inspect):
+    trunk, work, link = in_python("return trim(weight, zone)", above="from acme.text import trim")
+    assert inspect(trunk | {"lib/acme/text.py": "trim = max"}, work, link) == NOTHING
+
+
+@pytest.mark.parametrize(
+    "optional",
+    [
+        "try:\n    import fastfees_pro\nexcept ImportError:\n    fastfees_pro = None",
+        "with suppress(ImportError):\n    import fastfees_pro",
+    ],
+)
+def test_a_package_that_may_be_absent_is_only_doubted(inspect, optional):
     found = inspect(*in_python("return weight * len(zone)", above=optional))
     assert (found.rules, found.kinds) == ([], ["undeclared-import"])
 

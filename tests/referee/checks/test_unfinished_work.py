@@ -44,6 +44,7 @@ FINISHED = {
     ),
     "a refusal": in_python("if zone not in RATES:", "    raise ValueError(zone)", "return weight"),
     "a default": in_rust('match zone { "air" => weight * 3, _ => weight }'),
+    "a result that is not needed": in_go("_ = record(weight, zone)", "return total"),
     "padding": in_python("return weight + (4 - len(zone) % 4)"),
     "an example in a message": in_python(
         "if not zone:", "    raise ValueError('write to post@example.com')", "return weight"
