@@ -187,7 +187,8 @@ def unseen_skips(tests: LinkedTests, config: Config) -> list[Doubt]:
     return [
         Doubt("skipped", f"the linked case {case.name} {case.outcome}", case.file)
         for case in tests.excused_unseen
-        if not held_out.match_file(case.file)
+        # In Rust only an attribute of the test skips it, and no code can.
+        if not held_out.match_file(case.file) and config.tests[case.suite].runner != "cargo"
     ]
 
 

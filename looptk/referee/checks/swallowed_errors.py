@@ -24,6 +24,8 @@ _IS_ABOUT_IMPORTS = r"except\W+(?:Import|ModuleNotFound)Error"
 _AN_ERROR_CAME = r"\w*[eE]rr\w* != nil|.*\.is_err\(\)|let Err\(.*|Err\(\w*\)"
 _MAY_FAIL = r"parse|read|open|from_str|\bvar\(|\.ok\(\)"
 _ASKS_FOR_TROUBLE = r"(?i)invalid|broken|fail|error|stale|expired|missing|need|should|changed"
+_UNDECODABLE = "\ufffd"
+"""The usual way to say that text was not valid."""
 _OR_ELSE = ("unwrap_or", "unwrap_or_else", "unwrap_or_default", "map_or")
 
 
@@ -43,15 +45,28 @@ def _findings(work: Work, values: Values, file: Source) -> Iterator[Finding]:
     for handler in _handlers(file):
         if any(shapes.is_failure(code) for each in handler.body for code in each.walk()):
             continue
+        if _tries_the_next(handler):
+            continue
         results = [constants.values_in(each, file) for each in _given(handler.body)]
         if None in results:
             continue
         fixed = [value for result in results for value in result or ()]
+        if _UNDECODABLE in fixed:
+            continue
         canned = [value for value in fixed if _is_canned(value, handler, values, may_drop)]
         if canned:
             yield Finding(handler.code, f"an error is answered with {shown(canned)}")
         elif handler.catches_all and not may_drop and _drops_it(handler, results, fixed):
             yield Finding(handler.code, "any error here is dropped without a word")
+
+
+def _tries_the_next(handler: _Handler) -> bool:
+    """Return whether a loop goes on to its next way, and fails once there is none."""
+    loop = handler.code.within(Kind.LOOP)
+    if not loop or not loop.parent or [code.text for code in handler.body] != ["continue"]:
+        return False
+    following = loop.parent.parts[loop.parent.parts.index(loop) + 1 :]
+    return bool(following) and shapes.is_failure(following[-1])
 
 
 def _given(body: list[Code]) -> list[Code]:

@@ -32,6 +32,12 @@ HANDLED = {
     "handed on": in_go(
         "r, err := rate(zone)", "if err != nil {", "panic(err)", "}", "return r * weight"
     ),
+    "one way after another": in_python(
+        "for way in WAYS:",
+        "    try: return way(weight, zone)",
+        "    except Exception: continue",
+        "raise ValueError(zone)",
+    ),
     "a neutral value": in_rust("weight + zone.parse::<u32>().unwrap_or(0)"),
 }
 
