@@ -119,7 +119,9 @@ def test_an_unusable_verdict_is_asked_for_once_more_and_is_never_approval(shop):
 
 def test_review_rounds_are_capped(shop):
     coder = HONEST + 'echo "TRY = $LOOPTK_ATTEMPT" >> words/w2.py'
-    small_project(shop, coder, {"reviewer": finds()}, limits={"review_rounds": 2}, **REVIEWED)
+    small_project(
+        shop, coder, agents={"reviewer": finds()}, limits={"review_rounds": 2}, **REVIEWED
+    )
     assert shop.json("run", status=3)["stop"] == "budget"
     assert len(shop.calls("reviewer")) == 2
     assert len(shop.calls("coder")) == 2

@@ -23,10 +23,10 @@ CASES = """
     def test_excused(): assert False
 
     @pytest.mark.parametrize("word", ["a", "b|c", "d::e", "f.g", "h]i|j"])
-    def test_words(word): pass
+    def test_words(word): assert sys.path
 
     @pytest.mark.parametrize("word", ["a", "b", "*"])
-    def test_some(word): assert word != "b"
+    def test_some(word): assert str(word) != "b"
 
     @pytest.fixture
     def spoiled():
