@@ -78,8 +78,8 @@ def start(verbose: bool = False) -> None:
         _package_logger.addHandler(screen)
 
 
-def write_to(runtime: Path) -> None:
-    """From the next record on, write to the file in this runtime folder."""
+def write_to(runtime: Path | None) -> None:
+    """From the next record on, write to the file in this runtime folder, or to none."""
     _file.folder = runtime
 
 

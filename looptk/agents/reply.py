@@ -10,7 +10,7 @@ from looptk.agents.usage import COUNTERS, Usage, amount
 
 _SEVERITIES = ("CRITICAL", "HIGH", "MEDIUM", "LOW")
 _STATUSES = ("", "complete", "blocked", "rate_limited")
-_KEYS_OF_A_REPLY = {"status", "findings", "followups", "decision", "done"}
+_KEYS_OF_A_REPLY = {"status", "findings", "followups", "decision", "done", "rows"}
 _LONGEST_FIELD = 4000
 _LONGEST_REPLY_IN_A_MESSAGE = 200_000
 _MOST_STARTS_TO_TRY = 500
@@ -55,6 +55,16 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class ProposedRow:
+    """One of the tasks into which the architect would split a goal."""
+
+    text: str
+    notes: str
+    after: tuple[int, ...]
+    """The numbers of the rows that it depends on, from 1. What is no number is 0."""
+
+
+@dataclass(frozen=True)
 class Reply:
     status: str = ""
     summary: str = ""
@@ -70,6 +80,7 @@ class Reply:
     retry_after: float | None = None
     problem: str = ""
     """Why the reply could not be understood."""
+    rows: tuple[ProposedRow, ...] = ()
 
 
 def parse(text: str) -> Reply:
@@ -98,6 +109,7 @@ def parse(text: str) -> Reply:
         usage=_usage(fields.get("usage")),
         retry_after=amount(fields.get("retry_after")),
         problem=problem,
+        rows=tuple(map(_proposed_row, _list(fields, "rows"))),
     )
 
 
@@ -129,6 +141,14 @@ def _followups(items: list[object]) -> tuple[Discovery, ...]:
         for item in items
         if isinstance(item, dict) and _text(item, "title")
     )
+
+
+def _proposed_row(item: object) -> ProposedRow:
+    fields = item if isinstance(item, dict) else {"text": item}
+    after = fields.get("after") or []
+    words = map(str, after if isinstance(after, list) else [after])
+    numbers = [int(word) if re.fullmatch("[0-9]{1,4}", word) else 0 for word in words]
+    return ProposedRow(_text(fields, "text"), _text(fields, "notes"), tuple(dict.fromkeys(numbers)))
 
 
 def _findings(items: object) -> tuple[tuple[Finding, ...] | None, str]:

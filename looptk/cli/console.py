@@ -57,6 +57,18 @@ class Console:
     def tell(self, text: str) -> None:
         write(sys.stderr, text)
 
+    def ask(self, question: str, default: bool) -> bool:
+        """Put a yes-or-no question at the terminal. Without one, the default is the answer."""
+        from looptk.cli import interruption
+
+        if not sys.stdin.isatty() or not sys.stderr.isatty():
+            return default
+        choices = "Y/n" if default else "y/N"
+        with interruption.raising():
+            write(sys.stderr, f"{question} [{choices}] ", end="")
+            first_letter = sys.stdin.readline().strip().lower()[:1]
+        return {"y": True, "n": False}.get(first_letter, default)
+
     def failure(self, facts: Mapping[str, object]) -> None:
         """Print `facts["error"]` on stderr, and with `--json` the whole object on stdout."""
         self.tell(str(facts["error"]))

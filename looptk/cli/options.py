@@ -23,6 +23,10 @@ def add_task(
     )
 
 
+def add_id(parser: ArgumentParser) -> None:
+    parser.add_argument("id", metavar="ID", help="a row's id")
+
+
 def add_looping(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--lanes", type=positive, metavar="N", help="work on N tasks at once (default: `lanes`)"

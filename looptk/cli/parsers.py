@@ -15,6 +15,7 @@ VERBS = {
     "init": "set this repository up; overwrites nothing",
     "doctor": "check the set-up, and say how to fix what is wrong",
     "demo": "run the real loop on a small project in a temp folder",
+    "add": "make a row of a sentence, or with --split several of a larger goal",
     "run": "work through the backlog, until a stop",
     "daemon": "run again whenever files change; stays in the foreground",
     "stop": "cancel the run from another terminal; its work is kept",
@@ -31,14 +32,18 @@ VERBS = {
     "verify": "land a task's work through every gate, or test trunk and correct the CSV",
     "guard": "judge what is staged, or a range of commits, as the hooks do",
     "release": "give a claim up; unlanded work is kept",
-    "import": "make rows from rexyMCP milestone folders or a Markdown checklist",
+    "import": "make rows from the backlog that you already have",
     "followup": "add, list, resolve or promote deferred work",
     "report": "the morning report: what needs you, what is doubted, what landed",
     "show": "one task's story: proof, doubts, attempts, diff, and what it waits for",
     "approve": "let through what a task is parked for",
+    "retry": "give a task fresh attempts, with a note for its agents",
+    "skip": "set a row aside, until it is retried",
+    "undo": "revert a task's landing, and set its row aside",
     "mcp": "serve next, claim, check, verify, release, status and followup to an agent, on stdio",
     "log": "what a task's agent printed",
     "completion": "print the completion script for bash, zsh or fish",
+    "uninstall": "take looptk out of this repository; the three files and unlanded work stay",
 }
 
 

@@ -60,6 +60,10 @@ def doubts_of(task: Facts) -> list[str]:
     return lines
 
 
+def asks_of(asks: Iterable[Facts]) -> list[str]:
+    return [one_line(f"{each['text']} ({each['rule']})") for each in asks]
+
+
 def code_at(doubt: Facts, task: Facts) -> str:
     return str(task["lines"].get(f"{doubt['path']}:{doubt['line']}", ""))
 

@@ -1,29 +1,33 @@
-"""`approve`: a person lets through what a task is parked for."""
+"""`approve`: a person lets through what a task has asked for."""
 
 from typing import Any
 
-from looptk.commands.followups import require_person
+from looptk.commands import steering
 from looptk.errors import Refusal
 from looptk.git import commits
-from looptk.project import asks, followups, records
+from looptk.project import asks, records
+from looptk.project.asks import Ask
 from looptk.project.project import Project
-from looptk.task import parking
 from looptk.text import argument
-from looptk.trunk.view import Trunk
 
 
 def approve(project: Project, name: str) -> dict[str, Any]:
-    """Approve the work as it was held, and unpark its task. Other work asks again."""
-    require_person("approve")
-    with project.lock.writing():
-        item = followups.parked(project.files.followups()).get(name)
-        if not item:
-            project.files.backlog().require(name)
-        key = parking.key_of(name, Trunk(project), project.files.followups())
-        record = records.load(project.repository, key)
+    """Approve the work as it was when it asked, and unpark its task. Other work asks again."""
+    with steering.turning_to(project, "approve", name) as subject:
+        subject.require_idle()
+        record = records.load(project.repository, subject.key)
         if not record.asked:
             raise Refusal(f"{name} waits for no approval. See: looptk show {argument(name)}")
-        asks.approve(project.repository, key, commits.require_identity(project.home.path))
-        if item:
-            parking.unpark(project, [item], "a person ran `looptk approve`")
-    return {"id": name, "doubts": record.doubts, "unparked": item.id if item else None}
+        person = commits.require_identity(project.home.path)
+        granted = asks.approve(project.repository, subject.key, person)
+        subject.commit(f"Approve {name}", body=[ask.text for ask in granted])
+    return {
+        "id": name,
+        "approved": [described(ask) for ask in granted],
+        "doubts": record.doubts,
+        "unparked": subject.parked_behind.id if subject.parked_behind else None,
+    }
+
+
+def described(ask: Ask) -> dict[str, str | None]:
+    return {"rule": ask.rule, "path": ask.path or None, "text": ask.text}

@@ -12,12 +12,11 @@ from looptk.project.project import Project
 from looptk.project.state_files import StateFiles
 from looptk.state.edits import Edit
 from looptk.state.followups import PARKED, Followup
-from looptk.state.requirements import Milestone, Status, milestone_of
+from looptk.state.requirements import Milestone, Status, milestone_of, priority_cell
+from looptk.task import parking
 from looptk.text import one_line
 from looptk.trunk import conditions, messages, move
 from looptk.trunk.view import Trunk
-
-_PRIORITIES = {"P0": "P0", "P1": "HIGH", "P3": "LOW"}
 
 
 def require_person(verb: str) -> None:
@@ -79,7 +78,12 @@ def listing(project: Project, everything: bool = False) -> dict[str, Any]:
     items = project.files.followups()
     met = conditions.met(items, trunk.rows, trunk.has)
     shown = [item for item in items if item.is_open or everything]
-    return {"followups": [{**_facts(item), "met": item in met} for item in shown]}
+    commands = {item: parking.command_for(project, item) for item in shown if item.is_open}
+    return {
+        "followups": [
+            {**_facts(item), "met": item in met, "command": commands.get(item)} for item in shown
+        ]
+    }
 
 
 def resolve(
@@ -131,7 +135,8 @@ def promote(
     with project.lock.writing():
         item = _open_item(project.files, name)
         task = task or f"REQ-{item.id}"
-        _require_new_id(project, task)
+        require_new_id(project, task)
+        require_committed_csv(project)
         if milestone is None:
             backlog = project.files.backlog()
             named = project.files.pointer().milestone_in(backlog)
@@ -146,15 +151,20 @@ def promote(
         return {"id": item.id, "row": task, "commit": move.record(project, message, edits)}
 
 
-def _require_new_id(project: Project, task: str) -> None:
+def require_new_id(project: Project, task: str) -> None:
     file = project.places.requirements
     trunk = Trunk(project)
     if not re.fullmatch(r"\w[\w./-]*", task):
         raise LooptkError(f"`{task}` cannot be an id. Use letters, digits, dots and dashes.")
     if task in project.files.backlog() or task in trunk.rows:
         raise LooptkError(f"{file} has a row {task} already. Choose another id with --id.")
-    if not trunk.read(file):
-        raise LooptkError(f"{file} is not committed on {trunk.name}. Commit it first.")
+
+
+def require_committed_csv(project: Project) -> None:
+    file = project.places.requirements
+    if not Trunk(project).read(file):
+        advice = "Commit what `looptk init` wrote first."
+        raise LooptkError(f"{file} is not committed on {project.trunk.name}. {advice}")
 
 
 def _row_for(item: Followup, task: str, milestone: Milestone) -> dict[str, str]:
@@ -163,7 +173,7 @@ def _row_for(item: Followup, task: str, milestone: Milestone) -> dict[str, str]:
         "req_id": task,
         "requirement_text": item.title.replace("\\<", "<"),
         "status": Status.MISSING.value,
-        "priority": _PRIORITIES.get(item.severity, "MEDIUM"),
-        "phase": milestone.name.removeprefix("M") if milestone.number else milestone.name,
+        "priority": priority_cell(item.severity),
+        "phase": milestone.cell,
         "notes": " ".join(filter(None, notes)),
     }

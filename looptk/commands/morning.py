@@ -5,14 +5,15 @@ from dataclasses import asdict
 from typing import Any
 
 from looptk.agents.usage import COUNTERS, Usage, amount
+from looptk.commands.approval import described
 from looptk.errors import Refusal
-from looptk.project import claims, costs, followups, journal, records
+from looptk.project import asks, claims, costs, followups, journal, records
 from looptk.project.costs import Spend
 from looptk.project.project import Project
 from looptk.referee import links
-from looptk.task import story
+from looptk.task import parking, story
 from looptk.task.report import Outcome, TaskReport
-from looptk.text import clip, slug
+from looptk.text import argument, clip, slug
 from looptk.trunk import landings
 
 Facts = dict[str, Any]
@@ -81,6 +82,9 @@ def show(project: Project, name: str) -> Facts:
         "test": (landing.test if landing else link) or None,
         "set_aside": landing.trailers.get("Set-aside", []) if landing else [],
         "waits_for": _waits_for(project, name) if row.is_open else None,
+        "to_approve": [described(ask) for ask in asks.pending(record)],
+        "approved_by": landing.trailers.get("Approved-by", []) if landing else [],
+        "note": record.note,
         "refusals": record.tried,
         "sent_back_for": [each for of_a_stage in record.findings.values() for each in of_a_stage],
         "events": events,
@@ -92,10 +96,14 @@ def show(project: Project, name: str) -> Facts:
 def _waits_for(project: Project, name: str) -> Facts | None:
     item = followups.parked(project.files.followups()).get(name)
     if item:
-        (entry,) = (each for each in story.needs_you(project) if each["id"] == item.id)
-        return {"what": f"{item.id}: {item.title}", "detail": item.why, "command": entry["command"]}
+        command = parking.command_for(project, item)
+        return {"what": f"{item.id}: {item.title}", "detail": item.why, "command": command}
+    backlog = project.files.backlog()
+    if name in backlog.set_aside:
+        what = f"it is set aside ({backlog.set_aside[name]})"
+        return {"what": what, "detail": "", "command": f"looptk retry {argument(name)}"}
     holder = claims.held(project).get(name)
-    blockers = project.files.backlog().blockers(name)
+    blockers = backlog.blockers(name)
     if holder or blockers:
         what = f"it is {holder}" if holder else f"{', '.join(blockers)} must be complete first"
         return {"what": what, "detail": "", "command": None}

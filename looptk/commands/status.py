@@ -32,7 +32,7 @@ def overview(project: Project) -> dict[str, Any]:
 
     held_back = partial(ready.held_back, aim=aim, backlog=backlog, holders=holders)
     obstacle = _loops_obstacle(project) or held_back
-    unclaimed = (name for name in backlog.open if name not in holders)
+    unclaimed = (name for name in backlog.to_do if name not in holders)
     current = (name for name in unclaimed if backlog[name].milestone == milestone)
     obstacles = {name: obstacle(name) for name in itertools.islice(current, _MOST_LISTED)}
     held_by_the_loop = (name for name, claim in holders.items() if claim.is_loops)
@@ -53,6 +53,7 @@ def overview(project: Project) -> dict[str, Any]:
         "milestone": milestone.name if milestone and milestone.name else None,
         "ready": list(itertools.islice(ready.in_order(aim, backlog, holders), _MOST_LISTED)),
         "waiting": [{"id": name, "why": why} for name, why in obstacles.items() if why],
+        "set_aside": [{"id": name, "why": why} for name, why in backlog.set_aside.items()],
         "stop": {"stop": note.stop, "why": note.why, "needs": note.needs} if note else None,
         "running": _running(project.runtime),
     }

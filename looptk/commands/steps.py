@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from looptk.commands.steering import require_committed
 from looptk.errors import FileError, LooptkError, Refusal
 from looptk.loop import preflight, pruning
 from looptk.pipeline import attempts, late_stages, sequence, statuses
@@ -28,7 +29,6 @@ from looptk.task.task import Task
 from looptk.text import argument
 from looptk.trunk import move
 from looptk.trunk.move import TrunkMoved
-from looptk.trunk.view import Trunk
 
 Facts = dict[str, Any]
 
@@ -71,14 +71,14 @@ def take(step: Step, session: Session, name: str | None, caller: Caller) -> Fact
         preflight.require(project)
     project.lock.settle()
     task = Task(session, claims.require_task(project, name, caller.owner), by_hand=True)
-    _require_committed(project, task.trunk(), task.id)
+    require_committed(project, task.trunk(), task.id)
     owner = _acting_owner(project, task.id, caller, step.kind)
     if step.kind is Kind.LOOKS:
         return step.run(task)
 
     parked_behind = followups.parked(project.files.followups()).get(task.id)
     if step.kind is Kind.WORKS and parked_behind:
-        advice = "To try again, run: looptk resume"
+        advice = f"To try again, run: looptk retry {argument(task.id)}"
         raise Refusal(f"{task.id} is parked behind {parked_behind.id}. {advice}")
     task.owner = owner
     claim = _claimed(task, owner) if step.kind is Kind.WORKS else contextlib.nullcontext()
@@ -114,13 +114,6 @@ def _claimed(task: Task, owner: str) -> Iterator[None]:
         raise
 
 
-def _require_committed(project: Project, trunk: Trunk, name: str) -> None:
-    if name not in trunk.rows:
-        project.files.backlog().require(name)
-        advice = f"Commit {project.places.requirements}, with the row's test."
-        raise LooptkError(f"{name} is not committed on {trunk.name}. {advice}")
-
-
 def _acting_owner(project: Project, name: str, caller: Caller, kind: Kind) -> str:
     """Return the owner for whom the step is taken. Raises Refusal if the task is another's."""
     holder = claims.held(project).get(name)
@@ -154,7 +147,7 @@ def _require_provable(task: Task) -> Requirement:
     """Return the row, as long as a test or a review can judge its work."""
     view = task.view()
     row = view.rows[task.id]
-    may_get_a_test = "tests" in view.config.stages and view.config.agents.playing("tester")
+    may_get_a_test = "tests" in view.stages_for(row) and view.config.agents.playing("tester")
     if view.link(row) or ((view.config.reviews or may_get_a_test) and task.refs.tip()):
         return row
     line = view.rows.table.line(view.rows.rows[task.id])
@@ -233,6 +226,7 @@ def _judge_and_land(submission: Submission) -> Verdict:
             task.remember(has_code=True)
             sequence.pass_stages_ahead(task)
             submission = as_it_stands(task)
+        attempts.offer_approval(_CODE, submission)
         objections = _CODE.check(submission)
         if not objections:
             return attempts.review_and_accept(_CODE, submission)

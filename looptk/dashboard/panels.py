@@ -77,7 +77,9 @@ def followups(seen: Snapshot) -> Text:
     """Return a line for each of the first open followups."""
     lines = []
     for item in seen.followups[:_MOST_FOLLOWUPS]:
-        lines.append(one_line(f"{item['id']} {item['severity']} {item['title']}"))
+        lines.append(
+            one_line(f"{item['id']} {item['severity']} [{item['command']}] {item['title']}")
+        )
     return Text("\n".join(lines) or "None.")
 
 

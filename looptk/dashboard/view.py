@@ -12,6 +12,7 @@ from looptk.errors import LooptkError
 from looptk.loop import stop_note
 from looptk.project import journal, run_lock
 from looptk.project.project import Project
+from looptk.task import parking
 from looptk.text import printable
 
 _TAIL_BYTES = 32 << 10
@@ -90,7 +91,12 @@ class View:
     def _add_followups(self, snapshot: Snapshot) -> None:
         for item in sorted(self._project.files.open_followups(), key=lambda item: item.severity):
             snapshot.followups.append(
-                {"id": item.id, "severity": item.severity, "title": item.title}
+                {
+                    "id": item.id,
+                    "severity": item.severity,
+                    "title": item.title,
+                    "command": parking.command_for(self._project, item),
+                }
             )
 
     def _add_rows(self, snapshot: Snapshot) -> None:

@@ -30,6 +30,7 @@ _UNDER_WAY = {
     "REVERT_HEAD": "a revert",
 }
 _SPECIAL_IN_A_PATTERN = r"([\\*?\[\] ])"
+_OUR_EXCLUSIONS = rb"\n# looptk\n(?:(?:.*claims/|.*looptk.*)\n)*"
 _LINE_END = r"[\r\n]"
 
 
@@ -269,6 +270,12 @@ class Repository:
         file.parent.mkdir(exist_ok=True)
         with file.open("a") as out:
             out.write("\n# looptk\n" + "".join(new_lines))
+
+    def remove_exclusions(self) -> None:
+        """Undo `exclude`. Lines that a person has put under looptk's stay."""
+        file = self.common / "info" / "exclude"
+        if file.exists():
+            file.write_bytes(re.sub(_OUR_EXCLUSIONS, b"", file.read_bytes()))
 
 
 def _by_first_word(lines: str) -> dict[str, str]:

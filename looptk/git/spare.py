@@ -52,8 +52,12 @@ def remove_unused(checkouts_folder: Path, since: float) -> None:
     """Delete a spare that was put by before this time. Callers hold the lock."""
     spare = checkouts_folder / _FOLDER
     if spare.exists() and spare.stat().st_mtime < since:
-        (spare / "index").unlink(missing_ok=True)
-        trash.delete(spare)
+        remove(checkouts_folder)
+
+
+def remove(checkouts_folder: Path) -> None:
+    (checkouts_folder / _FOLDER / "index").unlink(missing_ok=True)
+    trash.delete(checkouts_folder / _FOLDER)
 
 
 def _is_tied_to_its_git_dir(checkout: Path) -> bool:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from looptk import log
 
+_FOLDER = ".looptk-trash"
+
 
 def delete(folder: Path) -> None:
     """Delete the folder, if it is there, and wait until it is gone."""
@@ -21,7 +23,7 @@ def discard(folder: Path, slowly: bool = False) -> None:
 
     With `slowly` the deletion, which takes longer than a checkout, is left to a child.
     """
-    trash = folder.parent.parent / ".looptk-trash"
+    trash = folder.parent.parent / _FOLDER
     with contextlib.suppress(OSError):
         trash.mkdir(exist_ok=True)
         folder.rename(trash / os.urandom(8).hex())
@@ -32,3 +34,7 @@ def discard(folder: Path, slowly: bool = False) -> None:
             stderr=subprocess.DEVNULL,
         )
     delete(folder)
+
+
+def empty(checkouts_folder: Path) -> None:
+    delete(checkouts_folder / _FOLDER)

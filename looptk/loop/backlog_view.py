@@ -15,6 +15,7 @@ from looptk.state.claims import Claim
 from looptk.state.followups import Followup
 from looptk.state.pointer import Note
 from looptk.state.requirements import Milestone
+from looptk.text import argument
 from looptk.trunk import conditions
 from looptk.trunk.view import Trunk
 
@@ -109,11 +110,13 @@ class BacklogView:
         """Return what stands in the way of a row that is ready by the working copy alone."""
         trunk = self.trunk.name
         if name in self.parked:
-            return f"is parked behind {self.parked[name].id}; to try again, run: looptk resume"
+            return f"is parked behind {self.parked[name].id}; see: looptk show {argument(name)}"
         if name not in self.trunk_rows:
             return f"is not committed on {trunk} yet"
         if name not in self.trunk_rows.open:
             return f"is COMPLETE on {trunk}; commit the change that reopens it"
+        if name in self.trunk_rows.set_aside:
+            return f"is set aside on {trunk}; commit the change that takes it up"
         blockers = self.trunk_rows.blockers(name)
         if blockers:
             return f"waits for {blockers[0]}, which is not COMPLETE on {trunk}"
@@ -123,12 +126,11 @@ class BacklogView:
             return self._why_test_is_missing(link)
         if self.trunk.link(self.backlog[name]):
             return f"has a link to its test that is not committed on {trunk} yet"
-        stages = self.trunk.config.stages
-        if "review" in stages or "tests" in stages:
+        if {"review", "tests"} & set(self.trunk.stages_for(self.trunk_rows[name])):
             return None
         return (
             "names no test that looptk can run, and review is off, as is the tests stage; "
-            "fill in test_module and test_function"
+            f"fill in test_module and test_function, or run: looptk retry --tester {argument(name)}"
         )
 
     def _why_test_is_missing(self, link: Link) -> str | None:
@@ -156,11 +158,14 @@ class BacklogView:
             aim=aim,
         )
 
-    def after_reopening(self, names: Collection[str]) -> "BacklogView":
+    def after_setting_aside(self, names: Collection[str], reason: str) -> "BacklogView":
         if not names:
             return self
-        trunk_rows = self.trunk_rows.reopening(names)
-        return replace(self, trunk_rows=trunk_rows, backlog=self.backlog.reopening(names))
+        return replace(
+            self,
+            trunk_rows=self.trunk_rows.setting_aside(names, reason),
+            backlog=self.backlog.setting_aside(names, reason),
+        )
 
     def after_resolving(self, items: Collection[Followup]) -> "BacklogView":
         if not items:

@@ -218,16 +218,18 @@ def _why_nothing_can_start(view: BacklogView, named: tuple[str, ...]) -> Stop:
         why = (
             f"{listed(unproved)} is COMPLETE in {backlog.table.name}, and not on {view.trunk.name}"
         )
-        needs = "Commit that change if you made it, or undo it."
+        needs = "Commit that change if you made it, or undo it. Then run: looptk run"
         return Stop(Reason.BLOCKER, why, needs, noted=False)
 
-    waiting = [name for name in named or backlog.open if name in backlog.open]
+    waiting = [name for name in named or backlog.to_do if name in backlog.open]
     if not waiting:
         why = "the tasks named are finished" if named else "no open row is left"
+        if backlog.set_aside and not named:
+            why += f", but for what is set aside: {listed(backlog.set_aside)}"
         return Stop(Reason.DONE, why, noted=False)
     if view.aim.problem:
         why = "the active phase cannot be followed"
-        return Stop(Reason.BLOCKER, why, view.aim.problem, noted=False)
+        return Stop(Reason.BLOCKER, why, f"{view.aim.problem} Then run: looptk run", noted=False)
     if named:
         return _all_held_back(view, waiting)
     if view.is_at_a_boundary:
@@ -250,6 +252,8 @@ def _all_held_back(view: BacklogView, names: list[str]) -> Stop:
     reasons = [f"{name} {view.obstacle(name)}" for name in names[:_MOST_EXPLAINED]]
     if len(names) > _MOST_EXPLAINED:
         reasons.append(f"and {len(names) - _MOST_EXPLAINED} more; see: looptk status")
+    if not any("looptk " in reason for reason in reasons):
+        reasons.append("Once that has changed, run: looptk run")
     why = "rows are open and none can be worked"
     return Stop(Reason.BLOCKER, why, "\n".join(reasons), noted=False)
 
@@ -265,6 +269,6 @@ def _end_of_milestone(
         return FinishMilestone(name, then=_stop_after_one(options, progress))
     if stop.reason is Reason.BOUNDARY:
         return FinishMilestone(name, then=stop)
-    if progress.ended and not view.backlog.open:  # this run closed the last row of all
+    if progress.ended and not view.backlog.to_do:  # this run closed the last row of all
         return FinishMilestone(name, then=stop)
     return None

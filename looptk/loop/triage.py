@@ -8,6 +8,7 @@ from looptk.loop.backlog_view import BacklogView
 from looptk.project import ready
 from looptk.project.project import Project
 from looptk.project.stops import Reason, Stop
+from looptk.state import aside
 from looptk.state.pointer import Note
 from looptk.task import parking
 from looptk.trunk import closing, conditions, messages, move
@@ -16,13 +17,13 @@ from looptk.trunk.view import Trunk
 
 
 def take_answers(project: Project, watch: TrunkWatch) -> None:
-    """Act on what a person has done since the last look: resume, reopen rows, unpark tasks."""
+    """Act on what a person has done since the last look: resume, set rows aside, unpark tasks."""
     files = project.files
     with project.lock.writing():
         if files.pointer().answered:
             stop_note.resume(project, f"{project.places.next} was edited")
 
-        _reopen_reverted(project, watch.current())
+        _set_reverted_aside(project, watch.current())
         trunk = watch.current()
         pointed_at = ready.aim(files, project.warn).task
         answers = parking.answered(project.repository, trunk, files.followups(), pointed_at)
@@ -36,12 +37,15 @@ def take_answers(project: Project, watch: TrunkWatch) -> None:
             parking.unpark(project, waking, "its condition was met")
 
 
-def _reopen_reverted(project: Project, trunk: Trunk) -> None:
-    """A row is COMPLETE only while its commit is in force."""
-    for name, revert in trunk.closed_and_reverted.items():
+def _set_reverted_aside(project: Project, trunk: Trunk) -> None:
+    """A row is COMPLETE only while its commit is in force, and is not done again unasked."""
+    for name, revert in trunk.reverted.items():
         trailers = [("Reopened", f"{name} (reverted by {revert[:12]})")]
-        message = messages.compose(f"Reopen {name}: its commit was reverted", trailers)
-        move.record(project, message, [closing.reopening(project.places, [trunk.rows[name]])])
+        message = messages.compose(f"Set {name} aside: its commit was reverted", trailers)
+        edits = [closing.setting_aside(project.places, [name], aside.REVERTED)]
+        if name not in trunk.rows.open:
+            edits.append(closing.reopening(project.places, [trunk.rows[name]]))
+        move.record(project, message, edits, always=True)
 
 
 def after_answers(project: Project, view: BacklogView) -> BacklogView:
@@ -50,7 +54,7 @@ def after_answers(project: Project, view: BacklogView) -> BacklogView:
         view = replace(view.after_resolving(view.parked.values()), note=None)
         if view.is_at_a_boundary:
             view = view.after_the_boundary()
-    view = view.after_reopening(view.trunk.closed_and_reverted)
+    view = view.after_setting_aside(view.trunk.reverted, aside.REVERTED)
     answers = parking.answered(project.repository, view.trunk, view.followups, view.aim.task)
     return view.after_resolving(answers).after_waking()
 

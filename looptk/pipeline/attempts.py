@@ -11,7 +11,7 @@ from looptk.pipeline.stages import challenge, review
 from looptk.pipeline.stages.check import CONFLICT_WORDS
 from looptk.pipeline.stages.escalate import NextAttempt, escalate
 from looptk.pipeline.stages.protocol import Stage, Verdict, feedback_of
-from looptk.pipeline.stages.submission import Submission, as_it_stands, screen
+from looptk.pipeline.stages.submission import Submission, as_it_stands, ask_a_person, screen
 from looptk.project.names import AGENT
 from looptk.project.stops import Reason, Stop, Stuck
 from looptk.referee.protection.litter import LITTER
@@ -63,6 +63,7 @@ def dispatch(task: Task, stage: Stage) -> Attempt:
         raise
 
     work = task.worktree.save(checkout)
+    task.remember(redo=False)
     # A conversation that ended in failure may be what failed, so it is not resumed.
     if result.account.conversation and result.status is not AgentStatus.HARD_FAIL:
         task.remember(conversation=f"{speaker} {result.account.conversation}")
@@ -70,8 +71,16 @@ def dispatch(task: Task, stage: Stage) -> Attempt:
         task.remember(conversation="")
     if stage.name == "code" and result.status is AgentStatus.COMPLETE:
         task.remember(summary=_summary_of(result) or before.summary)
+    submission = screen(task, work, task.trunk(), stage.guard)
+    offer_approval(stage, submission)
     agent_calls.stuck_if_blocked(task, role, result)
-    return Attempt(screen(task, work, task.trunk(), stage.guard), result)
+    return Attempt(submission, result)
+
+
+def offer_approval(stage: Stage, submission: Submission) -> None:
+    """Let a person overrule the coder's guard. The other roles have no cause to need that."""
+    if stage.name == "code":
+        ask_a_person(submission, submission.asks)
 
 
 def _summary_of(result: AgentResult) -> str:
@@ -110,10 +119,7 @@ def _out_of_attempts(task: Task, stage: Stage) -> Stuck:
             "use fewer lanes, or list that file as `driver_only`"
         )
     else:
-        advice = (
-            f"See what was tried (looptk log {argument(task.id)}), "
-            "and make the row or its test clearer"
-        )
+        advice = f"See what was tried (looptk show {argument(task.id)})"
     return Stuck(Reason.BUDGET, why, advice, record.feedback)
 
 
@@ -221,10 +227,9 @@ def refuse_earlier_work(task: Task, objections: Sequence[Objection]) -> None:
 def stuck_if_a_person_must_decide(task: Task, objections: Sequence[Objection]) -> None:
     for objection in objections:
         if objection.needs_person:
-            why = f"{task.id} needs a decision: {objection.summary.rstrip('.')}"
-            advice = "Make that change on trunk yourself, or say in the row how to do without"
-            if objection.rule in ("flaky", "placeholder"):
-                advice = "Fix the test"
+            without_advice_to_the_coder = re.sub(r"(\(rule: [\w-]+\)).*", r"\1", objection.summary)
+            why = f"{task.id} needs a decision: {without_advice_to_the_coder.rstrip('.')}"
+            advice = "Fix the test" if objection.rule in ("flaky", "placeholder") else ""
             raise Stuck(Reason.BLOCKER, why, advice)
 
 

@@ -7,6 +7,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 
 from looptk.pipeline.stages.protocol import feedback_of
+from looptk.project import asks
 from looptk.project.names import SIDE_TASK
 from looptk.project.stops import Reason, Stuck
 from looptk.referee.checks import weak_tests
@@ -23,17 +24,21 @@ def stand_in_for(task: Task) -> Iterator[Task]:
     apart = Task(task.session, task.id, key=f"{SIDE_TASK}ahead-{task.key}")
     apart.supervisor = task.supervisor
     apart.lane = task.lane
-    if not apart.refs.tip():  # else a kill has left it, and it goes on
+    if not apart.refs.tip():  # else a kill or a question has left it, and it goes on
         shared = {name: getattr(task.record, name) for name in _SHARED}
         apart.remember(
             **shared, feedback=task.record.feedback if task.record.rejected_tests else ""
         )
+    apart.remember(approvals=task.record.approvals, note=task.record.note, redo=task.record.redo)
     try:
         yield apart
     finally:
         _take_over(task, apart)
         apart.worktree.close()
-        apart.refs.delete(with_record=True)
+        record = apart.record
+        task.remember(asked=record.asked, asked_about=record.asked_about, redo=record.redo)
+        if not asks.pending(record):  # else its work waits there for a person
+            apart.refs.delete(with_record=True)
 
 
 def _take_over(task: Task, apart: Task) -> None:

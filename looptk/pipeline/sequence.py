@@ -49,7 +49,7 @@ def work(task: Task, land: Land, span: Span = Span()) -> TaskReport:
 
 def _close_if_done_already(task: Task, land: Land, span: Span) -> str | None:
     """Return the commit that closes a row for which no code is needed."""
-    if not task.is_row:
+    if not task.is_row or task.record.redo:
         return None
     commit = discover.by_test(task, land)
     if commit:
@@ -111,8 +111,9 @@ def _first_stage_due(task: Task) -> Stage | None:
     if not task.is_row:
         return None
     view = task.view()
+    stages = view.stages_for(task.row(view))
     for stage in AHEAD_OF_THE_CODE:
-        is_due = stage.name in view.config.stages and stage.name not in task.record.finished
+        is_due = stage.name in stages and stage.name not in task.record.finished
         has_its_agent = view.config.agents.playing(stage.role)  # by hand it may have none
         if is_due and has_its_agent and stage.wanted(task, view):
             return stage
@@ -130,7 +131,8 @@ def pass_stage(task: Task, stage: Stage, span: Span = Span()) -> Verdict:
     """Make attempts until the work is accepted or the span ends. Raises Stuck if none is left."""
     # What a crash or a stop left on the branch is trusted as work, and never for its verdict.
     attempt = Attempt(as_it_stands(task, stage.guard))
-    if attempt.submission.is_empty:
+    attempts.offer_approval(stage, attempt.submission)
+    if attempt.submission.is_empty or task.record.redo:
         attempt = attempts.dispatch(task, stage)
     while True:
         objections = attempts.check(stage, attempt)

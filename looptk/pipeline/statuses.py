@@ -68,6 +68,7 @@ def verify_trunk(session: Session, name: str | None) -> list[Verified]:
     for _ in range(move.TRIES):
         trunk = session.trunk.current()
         rows = [trunk.rows[name]] if name else list(trunk.rows)
+        rows = [row for row in rows if name or row.id not in trunk.rows.set_aside]
         linked = {row: link for row in rows if (link := trunk.link(row))}
         if not linked:
             return []

@@ -9,6 +9,8 @@ from looptk.project.records import Record
 
 DOUBTS = "doubts"
 REVIEW = "review"
+OLD_TEST = "old-test"
+_QUESTIONS = (DOUBTS, OLD_TEST, "contract", "dependency", "large-file", "new-files")
 
 
 class Ask(NamedTuple):
@@ -32,6 +34,11 @@ def pending(record: Record) -> list[Ask]:
     return [Ask(**each) for each in record.asked if each["mark"] not in marks]
 
 
+def is_a_question(record: Record) -> bool:
+    """Return whether approval is the likely answer. Else the work was refused, mostly rightly."""
+    return any(ask.rule in _QUESTIONS for ask in pending(record))
+
+
 def approved_marks(record: Record) -> set[str]:
     return {each["mark"] for each in record.approvals}
 
@@ -44,5 +51,7 @@ def approve(repository: Repository, key: str, by: str) -> list[Ask]:
     """Approve all that a task has asked for, and return it."""
     record = records.load(repository, key)
     granted = [ask._replace(by=by) for ask in pending(record)]
-    records.update(repository, key, approvals=record.approvals + stored(granted), feedback="")
+    records.update(
+        repository, key, approvals=record.approvals + stored(granted), feedback="", redo=False
+    )
     return granted

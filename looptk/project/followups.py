@@ -52,6 +52,8 @@ def _addition(path: str, item: Followup) -> Edit:
         "Why deferred": item.why,
         "Resolves when": item.resolves_when,
     }
+    if not item.parks:
+        fields["To answer"] = f"`looptk followup resolve {item.id}`, or `promote` to make it a row"
     if item.notes:
         fields["Notes"] = item.notes
     arguments = {"number": item.number, "title": item.title, "fields": fields}

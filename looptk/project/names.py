@@ -11,6 +11,7 @@ PINS = f"{REFS}pins/"
 STASHES = f"{REFS}stashes/"
 UNDONE = f"{REFS}undone/"
 PENDING_MOVE = f"{REFS}landing"
+PROPOSAL = f"{REFS}proposal"
 TALLY = f"{REFS}tally"
 
 BASELINE = "baseline"

@@ -9,7 +9,7 @@ from looptk.state import pointer
 from looptk.state.backlog import Backlog
 from looptk.state.claims import Claim
 from looptk.state.requirements import Milestone
-from looptk.text import listed
+from looptk.text import argument, listed, one_line
 
 _MOST_EXPLAINED = 20
 _LONGEST_CYCLE_SEARCHED = 50
@@ -30,12 +30,13 @@ def aim(files: StateFiles, warn: Callable[[str], None]) -> Aim:
     backlog = files.backlog()
     found = files.pointer()
     target = pointer.resolve(found, backlog, files.places.next)
-    if target.id and target.id in backlog.open:
+    if target.id and target.id in backlog.open and target.id not in backlog.set_aside:
         return Aim(target.id, backlog[target.id].milestone)
     if target.id:
+        state = "set aside" if target.id in backlog.open else "already COMPLETE"
         warn(
             f"{files.places.next}:{found.line}: the active phase, {target.id}, "
-            "is already COMPLETE, so it is not followed."
+            f"is {state}, so it is not followed."
         )
     return Aim(None, found.milestone_in(backlog), target.problem)
 
@@ -58,6 +59,8 @@ def in_order(aim: Aim, backlog: Backlog, holders: Mapping[str, Claim]) -> Iterat
 
 def held_back(name: str, aim: Aim, backlog: Backlog, holders: Mapping[str, Claim]) -> str | None:
     """Return why an open row is not ready, as words to follow its id; None if it is ready."""
+    if name in backlog.set_aside:
+        return is_set_aside(name, backlog)
     if name in holders:
         return f"is {holders[name]}"
     for cycle in backlog.cycles:
@@ -66,8 +69,7 @@ def held_back(name: str, aim: Aim, backlog: Backlog, holders: Mapping[str, Claim
             return f"is in a dependency cycle with {others or 'itself'}"
     blockers = backlog.blockers(name)
     if blockers:
-        described = [each if each in backlog else f"{each} (no such row)" for each in blockers]
-        return f"waits for {listed(described)}"
+        return f"waits for {listed(_described(each, backlog) for each in blockers)}"
     milestone = backlog[name].milestone
     if aim.milestone and milestone != aim.milestone:
         if aim.milestone in backlog.open_milestones:
@@ -78,10 +80,23 @@ def held_back(name: str, aim: Aim, backlog: Backlog, holders: Mapping[str, Claim
     return aim.problem
 
 
+def is_set_aside(name: str, backlog: Backlog) -> str:
+    reason = one_line(backlog.set_aside[name], 80)
+    return f"is set aside ({reason}); to take it up, run: looptk retry {argument(name)}"
+
+
+def _described(blocker: str, backlog: Backlog) -> str:
+    if blocker not in backlog:
+        return f"{blocker} (no such row)"
+    if blocker in backlog.set_aside:
+        return f"{blocker} (set aside: looptk retry {argument(blocker)})"
+    return blocker
+
+
 def why_nothing(aim: Aim, backlog: Backlog, holders: Mapping[str, Claim]) -> str:
     """Return the message for a backlog in which no row is ready."""
     if not backlog.rows:
-        return "Nothing is ready: there are no rows."
+        return "Nothing is ready: there are no rows. To make one, run: looptk add 'what to do'"
     if not backlog.open:
         return "Nothing is ready: every row is COMPLETE."
     if aim.problem:

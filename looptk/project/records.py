@@ -33,6 +33,10 @@ class Record:
     """How the next attempt is to be made, once that has been decided."""
     advice: str = ""
     """The architect's or a person's, for the next attempt."""
+    note: str = ""
+    """What a person said with `looptk retry`, for every agent from then on."""
+    redo: bool = False
+    """A person wants another attempt, even if the work so far would pass."""
     rounds: dict[str, int] = field(default_factory=dict)
     """Reviews, by stage."""
     approved: str = ""
@@ -49,6 +53,8 @@ class Record:
     """The coder's own, of its latest attempt."""
     asked: list[dict[str, str]] = field(default_factory=list)
     """What the work, as it was last judged, needs a person's approval for: see `asks.Ask`."""
+    asked_about: list[str] = field(default_factory=list)
+    """The commits before and after that work."""
     doubts: list[dict[str, Any]] = field(default_factory=list)
     """Those for which it waits."""
     approvals: list[dict[str, str]] = field(default_factory=list)

@@ -59,6 +59,10 @@ def _described(runtime: Path) -> Run:
         return Run()
 
 
+def file_in(runtime: Path) -> Path:
+    return runtime / _LOCK
+
+
 def current(runtime: Path) -> Run | None:
     """Return the run or daemon that is working this repository, if one is."""
     if not (runtime / _LOCK).exists():

@@ -39,6 +39,11 @@ def forget_dropped(repository: Repository) -> None:
         repository.set_refs({_REPLACEMENTS + stash: None, STASHES + stash: None})
 
 
+def forget_all(repository: Repository) -> None:
+    for ref in repository.refs(STASHES):
+        repository.set_refs({_REPLACEMENTS + ref.removeprefix(STASHES): None, ref: None})
+
+
 def _entries(repository: Repository) -> list[str]:
     return repository.git("rev-list", "--walk-reflogs", "refs/stash", "--", allow=(128,)).split()
 

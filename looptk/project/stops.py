@@ -52,13 +52,9 @@ class Bypassed(Stop):
 class Stuck(Stop):
     """One task cannot go on without a person. It is parked."""
 
-    def __init__(
-        self, reason: Reason, why: str, advice: str, detail: str = "", answer: str = "looptk resume"
-    ) -> None:
+    def __init__(self, reason: Reason, why: str, advice: str, detail: str = "") -> None:
         super().__init__(reason, why, advice)
         self.detail = detail
-        self.answer = answer
-        """The command with which a person lets it go on."""
 
 
 def requested() -> Stop:

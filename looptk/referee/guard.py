@@ -73,8 +73,10 @@ def judge(
     objections, notes = contents.judge(open_files, policy)
     ruling.objections.extend(objections)
     ruling.notes.extend(notes)
-    if observed and not objections:
-        ruling.objections.extend(observed.objections(open_files))
+    if observed:
+        refused = {each.path for each in objections}
+        others = [file for file in open_files if file.path not in refused]
+        ruling.objections.extend(observed.objections(others))
     return ruling
 
 

@@ -118,6 +118,10 @@ class Bar:
         return list(harmed.values())
 
 
+def is_gone(harmed: CaseResult) -> bool:
+    return harmed.detail == _GONE
+
+
 def _was_built(seen: SuiteRun, helper: CaseResult) -> bool:
     return helper.key not in seen.by_key and not _load_failure(seen, helper)
 
@@ -211,7 +215,7 @@ def _failures(rule: str, results: list[CaseResult], advice: str, config: Config)
 
 
 def _failure(rule: str, result: CaseResult, advice: str) -> Objection:
-    if result.detail == _GONE:
+    if is_gone(result):
         summary = f"{result.id} is gone, and it passed on trunk. Keep what it needs."
         return Objection(rule, summary, path=result.file)
     return Objection(rule, f"{result}.{advice}", clip(result.detail.strip(), 1500), result.file)

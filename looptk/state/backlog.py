@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from looptk.errors import FileError, LooptkError
-from looptk.state import cycles, requirements
+from looptk.state import aside, cycles, requirements
 from looptk.state.requirements import (
     Milestone,
     Requirement,
@@ -22,7 +22,7 @@ from looptk.state.requirements import (
     status_of,
 )
 from looptk.state.table import HEADER, KEY, Table, from_text
-from looptk.text import did_you_mean, listed
+from looptk.text import argument, did_you_mean, listed, one_line
 
 NO_ROWS = b"req_id,requirement_text\n"
 """Stands in for a CSV that is not there."""
@@ -88,6 +88,7 @@ class Backlog:
             test_function=cell("test_function"),
             file=cell("requirement_file"),
             paths=ids_in(cell("paths")),
+            wants_a_tester=cell("validation_method").lower() == requirements.BY_A_TESTER.lower(),
         )
 
     @cached_property
@@ -97,14 +98,43 @@ class Backlog:
         finished = {cell for cell in set(statuses) if status_of(cell) is Status.COMPLETE}
         return {name: row for name, row in self.rows.items() if statuses[row] not in finished}
 
+    @cached_property
+    def set_aside(self) -> dict[str, str]:
+        """The open rows that nobody is to work on, each with the reason."""
+        found = {name: cell for name, cell in self._odd_statuses if requirements.sets_aside(cell)}
+        if self.table.mentions(aside.OPENING):
+            for name in self.open:
+                reason = aside.reason_in(self._cell(name, aside.COLUMN))
+                if reason:
+                    found[name] = reason
+        return found
+
+    @cached_property
+    def _odd_statuses(self) -> list[tuple[str, str]]:
+        """Each row whose status is none of rtmx's, with that status."""
+        statuses = self.table.column("status")
+        odd = {cell for cell in set(statuses) if not requirements.known_status(cell)}
+        if not odd:
+            return []
+        return [
+            (name, statuses[row].strip()) for name, row in self.rows.items() if statuses[row] in odd
+        ]
+
+    @property
+    def to_do(self) -> list[str]:
+        """The rows that are open, and not set aside."""
+        return [name for name in self.open if name not in self.set_aside]
+
     def closing(self, name: str) -> "Backlog":
         """Return a view in which one more row is no longer open."""
         return self._with_open({other: row for other, row in self.open.items() if other != name})
 
-    def reopening(self, names: Collection[str]) -> "Backlog":
-        """Return a view in which these rows are open again."""
+    def setting_aside(self, names: Collection[str], reason: str) -> "Backlog":
+        """Return a view in which these rows are open again, and set aside."""
         are_open = {*self.open, *names}
-        return self._with_open({name: row for name, row in self.rows.items() if name in are_open})
+        view = self._with_open({name: row for name, row in self.rows.items() if name in are_open})
+        view.set_aside = self.set_aside | dict.fromkeys(names, reason)
+        return view
 
     def _with_open(self, rows: dict[str, int]) -> "Backlog":
         view = copy.copy(self)
@@ -131,12 +161,13 @@ class Backlog:
         phases = self.table.column("phase")
         groups = defaultdict(list)
         for name, row in self.open.items():
-            groups[milestone_of(phases[row])].append(name)
+            if name not in self.set_aside:
+                groups[milestone_of(phases[row])].append(name)
         return groups
 
     @property
     def open_milestones(self) -> list[Milestone]:
-        """The milestones that have an open row, in order."""
+        """The milestones that have a row to work on, in order."""
         return sorted(self._open_by_milestone)
 
     def dependencies(self, name: str) -> tuple[str, ...]:
@@ -145,6 +176,20 @@ class Backlog:
     def blockers(self, name: str) -> list[str]:
         """Return a row's dependencies that are open, or unknown and so perhaps mistyped."""
         return [other for other in self.dependencies(name) if self._blocks(other)]
+
+    def dependents(self, name: str) -> list[str]:
+        """Return the rows that depend on this one, the nearest first."""
+        direct = defaultdict(list)
+        for other in self.rows:
+            for dependency in self.dependencies(other):
+                direct[dependency].append(other)
+        found = [name]
+        seen = {name}
+        # The list grows while it is read.
+        for each in found:
+            found += [other for other in direct[each] if other not in seen]
+            seen.update(direct[each])
+        return found[1:]
 
     def _blocks(self, dependency: str) -> bool:
         if dependency in self.rows:
@@ -190,7 +235,12 @@ class Backlog:
 
     def warnings(self, most: int = 10) -> list[str]:
         """Return what is odd about the file without making it unreadable."""
-        problems = [*self._ragged_rows(), *self._unknown_dependencies(), *self._rows_in_cycles()]
+        problems = [
+            *self._ragged_rows(),
+            *self._unknown_statuses(),
+            *self._unknown_dependencies(),
+            *self._rows_in_cycles(),
+        ]
         warnings = []
         for name, problem in problems[:most]:
             line = self.table.line(self.rows[name])
@@ -210,6 +260,15 @@ class Backlog:
             else:
                 advice = "The rest read as empty."
             yield name, f"{name} has {cells} cells and the header has {width}. {advice}"
+
+    def _unknown_statuses(self) -> Iterator[tuple[str, str]]:
+        rows_by_status = defaultdict(list)
+        for name, status in self._odd_statuses:
+            if name not in self.set_aside:
+                rows_by_status[status].append(name)
+        for status, names in rows_by_status.items():
+            problem = f"the status `{one_line(status, 40)}` is unknown, so {listed(names)} is open."
+            yield names[0], f"{problem} To set a row aside, run: looptk skip {argument(names[0])}"
 
     def _unknown_dependencies(self) -> Iterator[tuple[str, str]]:
         for name, others in self._needs.items():
@@ -294,6 +353,21 @@ def set_cells(data: bytes, name: str, changes: dict[str, dict[str, str]]) -> byt
                 return set_cells(table.with_column(column), name, changes)
             by_row[row][column] = value
     return table.splice(by_row)
+
+
+def set_aside(data: bytes, name: str, reasons: dict[str, str]) -> bytes:
+    """Mark rows as set aside. With an empty reason, take away the mark and any such status."""
+    backlog = Backlog(data, name)
+    changes: dict[str, dict[str, str]] = {}
+    for task in reasons.keys() & backlog.rows.keys():
+        row = backlog.rows[task]
+        cell = backlog.table.cell(row, aside.COLUMN)
+        changes[task] = {}
+        if aside.marked(cell, reasons[task]) != cell:
+            changes[task][aside.COLUMN] = aside.marked(cell, reasons[task])
+        if not reasons[task] and requirements.sets_aside(backlog.table.cell(row, "status")):
+            changes[task]["status"] = Status.MISSING.value
+    return set_cells(data, name, changes)
 
 
 def add_rows(data: bytes | None, name: str, rows: list[dict[str, str]]) -> bytes:

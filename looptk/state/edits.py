@@ -16,6 +16,12 @@ def _set_cells(data: bytes | None, name: str, changes: dict[str, dict[str, str]]
     return backlog.set_cells(data, name, changes)
 
 
+def _set_aside(data: bytes | None, name: str, reasons: dict[str, str]) -> bytes | None:
+    if not data:
+        return data
+    return backlog.set_aside(data, name, reasons)
+
+
 def _unclaim(data: bytes | None, name: str, tasks: list[str]) -> bytes | None:
     if not data:
         return data
@@ -28,6 +34,7 @@ def _unclaim(data: bytes | None, name: str, tasks: list[str]) -> bytes | None:
 # Each takes a file's content and name, and gives the same result when it is applied a second time.
 _SPLICES: dict[str, Callable[..., bytes | None]] = {
     "cells": _set_cells,
+    "set-aside": _set_aside,
     "unclaim": _unclaim,
     "pointer": pointer.write,
     "add-followup": followups.add,

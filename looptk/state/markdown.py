@@ -102,6 +102,9 @@ class Markdown:
             return line.encode(codec, "xmlcharrefreplace").decode(codec)
         return line
 
+    def __str__(self) -> str:
+        return "\n".join(self[index] for index in range(len(self)))
+
     def __bytes__(self) -> bytes:
         text = "".join(self._lines)
         return self._encoding.mark + text.encode(self._encoding.codec, self._encoding.errors)

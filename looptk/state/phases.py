@@ -1,11 +1,11 @@
-"""rexyMCP's milestone folders, and Markdown checklists.
+"""rexyMCP's milestone folders.
 
 They are read leniently, and changed one line or cell at a time.
 """
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from looptk.state import phase_table
 from looptk.state.markdown import Markdown, inert, labelled
@@ -33,9 +33,6 @@ _DOCUMENT_IN_A_LINK = r"\]\((?:\./)?(phase-[^/)]+\.md)\)"
 _LINK_THAT_SHOWS_A_FILE_NAME = r"\(?\[[^\]]*\.md`?\]\([^)]*\)\)?"
 _LINK = r"\[([^\]]*)\]\([^)]*\)"
 
-_CHECKBOX = r"\s*(?:[-*+]|\d+[.)])\s+\[(?P<tick>[ xX])\]\s+(?P<words>\S.*)"
-_REST_OF_AN_ITEM = r"\s+(?![-*+]\s|\d+[.)]\s)\S"
-_HEADING = r"(?P<hashes>#{1,6})\s+(?P<words>.*)"
 _HEADING_OR_FIELD = r"#|\s*\*\*[\w ]+:"
 _SECTION = r"#{1,2}\s"
 _UPDATE_LOG = r"(?i)##\s+update log\b"
@@ -49,14 +46,6 @@ class Phase:
     file: str = ""
     """The document's name in its folder."""
     depends: str = ""
-
-
-@dataclass(frozen=True)
-class Item:
-    text: str
-    done: bool
-    headings: tuple[str, ...]
-    """The headings that it is under, the nearest first."""
 
 
 def is_document(file: str) -> bool:
@@ -171,35 +160,6 @@ def _without_links(cell: str) -> str:
     words = re.sub(_LINK_THAT_SHOWS_A_FILE_NAME, "", cell)
     words = re.sub(_LINK, r"\1", words)
     return words.replace("\\|", "|").strip()
-
-
-def checklist(data: bytes, name: str) -> list[Item]:
-    """Return each `- [ ]` or `- [x]` item of a file."""
-    items: list[Item] = []
-    headings: dict[int, str] = {}
-    in_an_item = False
-    for _, line in Markdown(data, name).prose():
-        box = re.match(_CHECKBOX, line)
-        if box:
-            nearest_first = tuple(reversed(headings.values()))
-            items.append(Item(box["words"].strip(), box["tick"] != " ", nearest_first))
-            in_an_item = True
-        elif in_an_item and re.match(_REST_OF_AN_ITEM, line):
-            items[-1] = replace(items[-1], text=f"{items[-1].text} {line.strip()}")
-        else:
-            headings = _headings_after(line, headings)
-            in_an_item = False
-    return items
-
-
-def _headings_after(line: str, headings: dict[int, str]) -> dict[int, str]:
-    """Return the headings, by depth, that are in force below this line."""
-    heading = re.match(_HEADING, line)
-    if not heading:
-        return headings
-    depth = len(heading["hashes"])
-    outer = {level: words for level, words in headings.items() if level < depth}
-    return {**outer, depth: heading["words"]}
 
 
 def set_status(data: bytes | None, name: str, value: str) -> bytes | None:

@@ -54,9 +54,19 @@ _STATUSES = {
     "missing": Status.MISSING,
     "todo": Status.MISSING,
     "open": Status.MISSING,
+    "backlog": Status.MISSING,
+    "pending": Status.MISSING,
     "": Status.MISSING,
     "notstarted": Status.NOT_STARTED,
 }
+_SET_ASIDE = r"""(?x)
+    abandon | archived | blocked | cancel | deferred | deprecated | descoped | dropped | duplicate
+    | (?:on)? hold | icebox | invalid | later | n/a$ | notplanned | obsolete | outofscope | parked
+    | paused | postponed | rejected | removed | setaside | shelved | skip | someday | supersede
+    | suspended | withdrawn | won['’]?t
+"""
+BY_A_TESTER = "Tester"
+"""As a row's `validation_method`: the tests stage is on for this row."""
 _PRIORITIES = (
     ("p0", "critical", "blocker", "urgent", "highest"),
     ("p1", "high"),
@@ -94,14 +104,30 @@ def status_of(cell: str) -> Status:
     return known_status(cell) or Status.MISSING
 
 
-@lru_cache(maxsize=256)
-def priority_of(cell: str) -> int:
-    """Return a rank, 0 being the most urgent. An empty or unknown one is MEDIUM, as in rtmx."""
+def sets_aside(cell: str) -> bool:
+    """Return whether a status says that nobody is to work on the row. A remark may follow it."""
+    return bool(re.match(_SET_ASIDE, re.sub(_WORD_SEPARATOR, "", cell.lower())))
+
+
+def known_priority(cell: str) -> int | None:
+    """Return a rank, 0 being the most urgent, or None if the cell spells none."""
     word = cell.strip().lower()
     for rank, spellings in enumerate(_PRIORITIES):
         if word in spellings:
             return rank
-    return _MEDIUM
+    return None
+
+
+@lru_cache(maxsize=256)
+def priority_of(cell: str) -> int:
+    """Return a cell's rank. An empty or unknown one is MEDIUM, as in rtmx."""
+    rank = known_priority(cell)
+    return _MEDIUM if rank is None else rank
+
+
+def priority_cell(word: str) -> str:
+    """Return a priority as rtmx spells it."""
+    return ("P0", "HIGH", "MEDIUM", "LOW", "LOW")[priority_of(word)]
 
 
 @lru_cache(maxsize=256)
@@ -122,6 +148,11 @@ class Milestone(NamedTuple):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def cell(self) -> str:
+        """As the `phase` column has it. rtmx keeps only a whole number there."""
+        return self.name.removeprefix("M") if self.number else self.name
 
 
 @lru_cache(maxsize=1024)
@@ -160,6 +191,7 @@ class Requirement:
     """The row's brief or phase document."""
     paths: tuple[str, ...] = ()
     """The paths that the task is confined to, in gitignore syntax."""
+    wants_a_tester: bool = False
 
     @property
     def is_open(self) -> bool:

@@ -4,14 +4,16 @@ import contextlib
 from collections.abc import Iterator, Sequence
 
 from looptk.git.repository import Repository
-from looptk.project import followups, records
+from looptk.project import asks, followups, records
 from looptk.project.names import BASELINE, SIDE_TASK
 from looptk.project.project import Project
+from looptk.project.records import Record
 from looptk.project.stops import Stuck
+from looptk.state.backlog import Backlog
 from looptk.state.edits import Edit
 from looptk.state.followups import Followup, source_that_parks
 from looptk.task.task import Task
-from looptk.text import digest, slug
+from looptk.text import argument, digest, slug
 from looptk.trunk import closing, messages, move
 from looptk.trunk.view import Trunk
 
@@ -24,18 +26,44 @@ def if_stuck(task: Task) -> Iterator[None]:
     except Stuck as stuck:
         item = park(task, stuck)
         where = f"{item.id} in {task.project.places.followups}"
-        stuck.needs = f"Read {where}. {stuck.needs}, then run: {stuck.answer}"
+        stuck.needs = f"Read {where}. {_ways_on(task, stuck.needs)}"
         raise
+
+
+def _ways_on(task: Task, advice: str) -> str:
+    name = argument(task.id)
+    retry = f"looptk retry --note 'what to do' {name}"
+    approve = f"looptk approve {name}"
+    if asks.is_a_question(task.record):
+        return f"See what it asks for: looptk show {name}. To allow it: {approve}. Else: {retry}"
+    ways = f"{advice}, then run: {retry}" if advice else f"Run: {retry}"
+    if asks.pending(task.record):
+        ways += f". If the work is right as it is: {approve}"
+    return ways
+
+
+def likely_answer(name: str, record: Record) -> str:
+    verb = "approve" if asks.is_a_question(record) else "retry"
+    return f"looptk {verb} {argument(name)}"
+
+
+def command_for(project: Project, item: Followup) -> str:
+    """Return the command with which a person answers a followup."""
+    if not item.parks:
+        return f"looptk followup resolve {item.id}"
+    key = key_of(item.parks, project.files.backlog(), project.files.followups())
+    return likely_answer(item.parks, records.load(project.repository, key))
 
 
 def park(task: Task, stuck: Stuck) -> Followup:
     """Commit the followup that parks a task, with any that its agents found, and return it."""
     project = task.project
+    answer = likely_answer(task.id, task.record)
     question = Followup(
         title=stuck.why,
         source=source_that_parks(task.id),
         why=stuck.detail or stuck.why,
-        resolves_when=f"a person runs `{stuck.answer}`, or changes the row or its test",
+        resolves_when=f"a person runs `{answer}`, or changes the row or its test",
         notes=_where_the_work_is(task),
     )
     question = project.secrets.all().within(question)
@@ -43,9 +71,7 @@ def park(task: Task, stuck: Stuck) -> Followup:
     with project.lock.writing():
         trunk = task.trunk()
         edits, items = followups.adding(project.files, project.trunk, [question, *found])
-        pointers = closing.pointers_to(project.files, trunk, {task.id})
-        if pointers:
-            edits.append(Edit(project.places.next, "pointer", {"finished": pointers}))
+        edits += closing.unpointing(project.files, trunk, task.id)
         trailers = [("Followup", item.id) for item in items]
         move.record(project, messages.compose(f"Park {task.id}", trailers, [stuck.why]), edits)
         task.remember(parked=_fingerprint(trunk, task.id), discoveries=[])
@@ -66,6 +92,17 @@ def unpark(
     move.record(project, messages.compose(title, trailers, [how]), [*edits, *also])
 
 
+def answering(project: Project, item: Followup | None, how: str) -> list[Edit]:
+    """Return the edits that resolve the followup which parks a task, and clear a stop about it."""
+    if not item:
+        return []
+    edits = [followups.resolving(project.places.followups, item, how)]
+    note = project.files.pointer().note
+    if note and note.needs.startswith(f"Read {item.id} "):
+        edits.append(Edit(project.places.next, "pointer", {"note": []}))
+    return edits
+
+
 def answered(
     repository: Repository, trunk: Trunk, items: Sequence[Followup], pointed_at: str | None
 ) -> dict[Followup, str]:
@@ -75,7 +112,7 @@ def answered(
     """
     answers = {}
     for name, item in followups.parked(items).items():
-        key = key_of(name, trunk, items)
+        key = key_of(name, trunk.rows, items)
         is_side_task = key.startswith(SIDE_TASK)
         then = records.load(repository, key).parked
         if not is_side_task and name not in trunk.rows.open:
@@ -94,15 +131,15 @@ def answered(
 def record_fingerprints(repository: Repository, trunk: Trunk, items: Sequence[Followup]) -> None:
     """Give a fingerprint to each parked task that has none, after a kill or in a new clone."""
     for name in followups.parked(items):
-        key = key_of(name, trunk, items)
+        key = key_of(name, trunk.rows, items)
         if not records.load(repository, key).parked:
             records.update(repository, key, parked=_fingerprint(trunk, name))
 
 
-def key_of(name: str, trunk: Trunk, items: Sequence[Followup]) -> str:
+def key_of(name: str, rows: Backlog, items: Sequence[Followup]) -> str:
     """Return the key of a parked task, which is a row, the repair of trunk or a followup."""
     side_tasks = {BASELINE, *(item.id for item in items if item.is_open)}
-    if name in side_tasks and name not in trunk.rows:
+    if name in side_tasks and name not in rows:
         return SIDE_TASK + name
     return slug(name)
 

@@ -24,6 +24,7 @@ def render(template: str, task: Task, view: Trunk, role: str, **values: object) 
         # An adapter's program may not write outside the worktree, so it replies in its output.
         by_file=not (agent and agent.use),
         feedback=record.feedback,
+        note=record.note,
         advice=record.advice,
         **values,
     )

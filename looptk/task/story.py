@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from looptk.project import asks, records
+from looptk.project import records
 from looptk.project.project import Project
 from looptk.project.worktrees.refs import TaskRefs
 from looptk.referee.edited import as_text
 from looptk.referee.results import Doubt
-from looptk.state.followups import Followup
+from looptk.task import parking
 from looptk.task.report import TaskReport
-from looptk.text import argument, one_line, slug
+from looptk.text import one_line, slug
 from looptk.trunk import landings, messages
 from looptk.trunk.landings import Landing
 
@@ -33,6 +33,10 @@ def revisions(project: Project, name: str, landing: Landing | None) -> tuple[str
     if landing:
         parents = objects.parents(landing.commit)
         return (parents[0], landing.commit) if parents else None
+    record = records.load(project.repository, slug(name))
+    if record.asked and all(map(objects.has, record.asked_about)):
+        before, after = record.asked_about
+        return before, after
     refs = TaskRefs(project.trunk, slug(name))
     tip = refs.tip()
     base = (refs.start() or objects.merge_base(project.trunk.tip(), tip)) if tip else None
@@ -89,15 +93,11 @@ def needs_you(project: Project) -> list[dict[str, Any]]:
     """Return the open followups, those that park a task first, each with its answer."""
     items = sorted(project.files.open_followups(), key=lambda item: not item.parks)
     return [
-        {"id": item.id, "task": item.parks, "what": item.title, "command": _answer(project, item)}
+        {
+            "id": item.id,
+            "task": item.parks,
+            "what": item.title,
+            "command": parking.command_for(project, item),
+        }
         for item in items
     ]
-
-
-def _answer(project: Project, item: Followup) -> str:
-    if not item.parks:
-        return f"looptk followup resolve {item.id}"
-    record = records.load(project.repository, slug(item.parks))
-    if asks.pending(record) and record.doubts:
-        return f"looptk approve {argument(item.parks)}"
-    return "looptk resume"

@@ -130,6 +130,8 @@ class Task:
         """Return the row as this version of trunk has it, so changed criteria count at once."""
         if self.id not in trunk.rows or self.id not in self.project.files.backlog():
             raise Withdrawn(f"{self.id} was deleted from {self.project.places.requirements}")
+        if self.id in trunk.rows.set_aside and self.owner and not self.is_by_hand:
+            raise Withdrawn(f"{self.id} was set aside")
         return trunk.rows[self.id]
 
     def link(self, trunk: Trunk) -> Link | None:

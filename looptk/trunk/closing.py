@@ -1,7 +1,7 @@
 """The edits that close or reopen rows."""
 
 import datetime
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 
 from looptk.project import ready
 from looptk.project.project import Project
@@ -35,8 +35,10 @@ def edits(
     if reviewed and "validation_method" in trunk.rows.table.columns:
         cells["validation_method"] = "Reviewed"
     changes = {row.id: cells for row in rows if row.is_open}
+    were_set_aside = names & trunk.rows.set_aside.keys()
     return [
         Edit(places.requirements, "cells", {"changes": changes}),
+        *([setting_aside(places, were_set_aside, "")] if were_set_aside else []),
         Edit(places.requirements, "unclaim", {"tasks": sorted(names)}),
         _pointer_edit(project, trunk, names, ahead),
     ]
@@ -48,7 +50,7 @@ def _pointer_edit(project: Project, trunk: Trunk, names: set[str], ahead: Set[st
     aim = ready.aim(project.files, project.warn)
     milestone = ready.open_milestone(aim, backlog)
     block: dict[str, object] = {"finished": pointers_to(project.files, trunk, names)}
-    still_open = backlog.open.keys() - names - ahead
+    still_open = set(backlog.to_do) - names - ahead
     if not still_open:
         block["milestone"] = ""  # rows that come later start afresh, behind no boundary
     elif milestone and aim.task in names:
@@ -82,6 +84,17 @@ def reopening(places: Places, rows: Sequence[Requirement]) -> Edit:
     """Return the edit that makes rows PARTIAL: their test now fails, or they are not live yet."""
     changes = {row.id: {"status": Status.PARTIAL.value, "completed_date": ""} for row in rows}
     return Edit(places.requirements, "cells", {"changes": changes})
+
+
+def setting_aside(places: Places, names: Iterable[str], reason: str) -> Edit:
+    """Return the edit that sets rows aside, or with no reason takes them up again."""
+    return Edit(places.requirements, "set-aside", {"reasons": dict.fromkeys(names, reason)})
+
+
+def unpointing(files: StateFiles, trunk: Trunk, name: str) -> list[Edit]:
+    """Return the edit, if one is needed, that drops NEXT.md's pointer to a row."""
+    pointers = pointers_to(files, trunk, {name})
+    return [Edit(files.places.next, "pointer", {"finished": pointers})] if pointers else []
 
 
 def pointers_to(files: StateFiles, trunk: Trunk, names: set[str]) -> list[str]:

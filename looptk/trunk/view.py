@@ -67,6 +67,10 @@ class Trunk:
         """Return the row's tests; None if it names nothing that a configured runner can run."""
         return links.of(row, self.config.tests)
 
+    def stages_for(self, row: Requirement) -> list[str]:
+        """Return the stages that are on for a row, in no order."""
+        return [*self.config.stages, *(["tests"] if row.wants_a_tester else [])]
+
     @cached_property
     def policy(self) -> Policy:
         policy = Policy(self.config, self.places, self.rows, self.read)
@@ -75,7 +79,7 @@ class Trunk:
 
     @cached_property
     def _open_links(self) -> dict[str, Link]:
-        names = [*self.rows.open, *self.closed_and_reverted]
+        names = [*self.rows.open, *self.reverted]
         found = {name: self.link(self.rows[name]) for name in names}
         return {name: link for name, link in found.items() if link}
 
@@ -94,10 +98,9 @@ class Trunk:
         return history.read(self._repository, self.commit)
 
     @property
-    def closed_and_reverted(self) -> dict[str, str]:
-        """The COMPLETE rows whose landing a person has reverted, each with that revert."""
-        closed = self.rows.rows.keys() - self.rows.open.keys()
-        return {name: by for name, by in self._history.reverted.items() if name in closed}
+    def reverted(self) -> dict[str, str]:
+        """The rows of which the last news is that a person reverted them, each with that revert."""
+        return {name: by for name, by in self._history.reverted.items() if name in self.rows}
 
     def has_the_landing_of(self, name: str) -> bool:
         return one_line(name) in self._history.landed

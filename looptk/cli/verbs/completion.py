@@ -1,14 +1,12 @@
 import argparse
-import contextlib
 from argparse import ArgumentParser, Namespace
 
 from looptk.cli.console import Console
 from looptk.cli.parsers import VERBS, parser_for
 from looptk.commands.opening import open_project
 from looptk.errors import LooptkError
+from looptk.project import followups
 from looptk.resources import shipped
-
-_ABOUT_CLOSED_ROWS_TOO = ("show", "log")
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -38,6 +36,8 @@ def _offers(before: list[str], typed: str, console: Console) -> list[str]:
     actions = [each for each in parser_for(before[0])._actions if each.help != argparse.SUPPRESS]
     for action in actions:
         awaits_its_value = before[-1] in action.option_strings and action.nargs != 0
+        if awaits_its_value and action.metavar == "ID":
+            return _ids(before[0], console)
         if awaits_its_value:
             return list(action.choices or ())
     if typed.startswith("-"):
@@ -45,8 +45,26 @@ def _offers(before: list[str], typed: str, console: Console) -> list[str]:
 
     positional = [action for action in actions if not action.option_strings]
     offers = [str(choice) for action in positional for choice in action.choices or ()]
-    if any(action.metavar == "ID" for action in actions):
-        with contextlib.suppress(LooptkError):
-            backlog = open_project(console.cwd(), lambda _: None).files.backlog()
-            offers += backlog.rows if before[0] in _ABOUT_CLOSED_ROWS_TOO else backlog.open
+    if any(action.metavar == "ID" for action in positional):
+        offers += _ids(before[0], console)
     return offers
+
+
+def _ids(verb: str, console: Console) -> list[str]:
+    """Return the rows that this verb may be meant for."""
+    try:
+        files = open_project(console.cwd(), lambda _: None).files
+        backlog = files.backlog()
+        parked = list(followups.parked(files.followups()))
+    except LooptkError:
+        return []
+    match verb:
+        case "add" | "log" | "show":
+            return list(backlog.rows)
+        case "undo":
+            return [name for name in backlog.rows if name not in backlog.open]
+        case "approve":
+            return parked
+        case "retry":
+            return list(dict.fromkeys([*parked, *backlog.open]))
+    return backlog.to_do

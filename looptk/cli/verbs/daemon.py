@@ -6,10 +6,9 @@ from looptk.cli import notify, progress, reports
 from looptk.cli.console import INTERRUPTED, Console, write
 from looptk.cli.interruption import Interruption
 from looptk.cli.options import add_looping
-from looptk.daemon import services
 from looptk.daemon.daemon import Daemon
 from looptk.loop.selection import Options
-from looptk.project import run_lock
+from looptk.project import run_lock, services
 from looptk.project.project import Project
 from looptk.project.stops import Reason
 from looptk.task.report import Report

@@ -5,6 +5,7 @@ from looptk.cli.console import Console
 from looptk.cli.options import add_common_flags
 from looptk.commands import followups
 from looptk.state.followups import SEVERITIES, Followup
+from looptk.text import one_line
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -75,10 +76,10 @@ def _list(options: Namespace, console: Console) -> None:
 def _line(item: dict[str, Any]) -> str:
     line = f"{item['id']:<4} {item['severity']:<2}  {item['title']}"
     if item["met"]:
-        return f"{line}  [met: {item['resolves_when']}]"
+        line += f"  [met: {item['resolves_when']}]"
     if not item["open"]:
         return f"{line}  [resolved]"
-    return line
+    return f"{line}\n         {one_line(item['command'])}"
 
 
 def _resolve(options: Namespace, console: Console) -> None:

@@ -1,25 +1,41 @@
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
 from looptk.cli.console import Console
-from looptk.commands import import_
-from looptk.state.phases import ROOT
-from looptk.text import counted, listed
+from looptk.commands.importing import merging
+from looptk.text import counted, listed, one_line
 
 
 def arguments(parser: ArgumentParser) -> None:
-    what = f"a milestone folder, a folder of them, or a Markdown checklist (default: {ROOT})"
+    what = "a backlog's file or folder (default: those that are in their usual places)"
     parser.add_argument("paths", nargs="*", metavar="PATH", help=what)
+    parser.add_argument("--dry-run", action="store_true", help="say what would be added")
 
 
 def run(options: Namespace, console: Console) -> int:
-    facts = import_.run(console.project(), [console.cwd() / path for path in options.paths])
-    added = counted(len(facts["added"]), "row")
-    lines = [f"Added {added} to {facts['file']}; {len(facts['existing'])} already there."]
+    paths = [console.cwd() / path for path in options.paths]
+    facts = merging.run(console.project(), paths, options.dry_run)
+    console.result(facts, "\n".join(map(one_line, _lines(facts))))
+    return 0
+
+
+def _lines(facts: dict[str, Any]) -> list[str]:
+    lines = [
+        f"{each['path']}: {counted(each['items'], 'item')} ({each['format']})"
+        for each in facts["sources"]
+    ]
+    lines += [f"Left out: {each}" for each in facts["skipped"]]
+    lines += [f"Set aside: {each['id']} ({each['why']})" for each in facts["set_aside"]]
+    lines += [f"Mismatch: {each}" for each in facts["mismatches"]]
     if facts["linked"]:
         lines.append(f"Linked to its document: {listed(facts['linked'])}")
-    lines += [f"Left out: {each}" for each in facts["skipped"]]
-    lines += [f"Mismatch: {each}" for each in facts["mismatches"]]
-    if facts["added"] or facts["linked"]:
+    added = "to add" if facts["dry_run"] else "added"
+    lines.append(
+        f"Read {counted(facts['read'], 'item')}: {len(facts['added'])} {added} to {facts['file']}, "
+        f"{len(facts['existing'])} already there, {len(facts['skipped'])} left out."
+    )
+    if facts["dry_run"]:
+        lines.append("Nothing was written.")
+    elif facts["added"] or facts["linked"]:
         lines.append(f"Nothing is committed. Read {facts['file']}, then commit it.")
-    console.result(facts, "\n".join(lines))
-    return 0
+    return lines

@@ -1,12 +1,11 @@
 import dataclasses
 import shlex
-import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from looptk.agents.adapters.registry import ADAPTERS
-from looptk.cli import interruption, progress
-from looptk.cli.console import Console, write
+from looptk.cli import progress
+from looptk.cli.console import Console
 from looptk.commands.init import own_trunk
 from looptk.commands.init.initialise import Done, Wishes, initialise
 from looptk.commands.opening import open_project
@@ -55,7 +54,7 @@ def run(options: Namespace, console: Console) -> int:
         hooks=not options.no_hooks,
     )
     with progress.session(project, console, live=False) as session:
-        done = initialise(session, wishes, _ask)
+        done = initialise(session, wishes, console.ask)
 
     trunk = project.trunk.name
     lines = [*_what_was_done(done), "", "Next:"]
@@ -66,17 +65,6 @@ def run(options: Namespace, console: Console) -> int:
     facts = {**dataclasses.asdict(done), "home": str(done.home), "trunk": trunk}
     console.result(facts, "\n".join(lines))
     return 0
-
-
-def _ask(question: str, default: bool) -> bool:
-    """Ask at the terminal. Without one, the default is the answer."""
-    if not sys.stdin.isatty() or not sys.stderr.isatty():
-        return default
-    choices = "Y/n" if default else "y/N"
-    with interruption.raising():
-        write(sys.stderr, f"{question} [{choices}] ", end="")
-        first_letter = sys.stdin.readline().strip().lower()[:1]
-    return {"y": True, "n": False}.get(first_letter, default)
 
 
 def _what_was_done(done: Done) -> list[str]:
@@ -99,4 +87,6 @@ def _next_steps(done: Done, started_in: Path | None) -> list[str]:
     if done.written:
         files = shlex.join(dict.fromkeys([*done.written, *done.uncommitted]))
         steps.append(f"git add {files} && git commit -m {shlex.quote(done.subject)}")
+    if done.needs_a_row:
+        steps.append("looptk add 'what to do'")
     return [*steps, "looptk run"]

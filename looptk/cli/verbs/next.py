@@ -2,7 +2,7 @@ from argparse import ArgumentParser, Namespace
 
 from looptk.cli.console import Console
 from looptk.commands import claims
-from looptk.text import one_line
+from looptk.text import listed, one_line
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -16,5 +16,7 @@ def run(options: Namespace, console: Console) -> int:
         return 1
     tasks = answer.get("ready", [answer])
     lines = [f"{one_line(task['id'])}  {one_line(task['text'], 200)}" for task in tasks]
+    if answer["set_aside"] and not console.as_json:
+        console.tell(one_line(f"Set aside, and not handed out: {listed(answer['set_aside'])}"))
     console.result(answer, "\n".join(lines))
     return 0

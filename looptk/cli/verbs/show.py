@@ -6,7 +6,7 @@ from looptk.cli.console import Console
 from looptk.cli.options import add_task
 from looptk.commands import morning
 from looptk.project import claims
-from looptk.text import one_line
+from looptk.text import argument, one_line
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -26,6 +26,11 @@ def _text(task: dict[str, Any]) -> str:
     lines += tasks.indented(filter(None, [tasks.facts_of(task), _test_of(task)]))
     sections = {
         "Waits for": _waiting(task["waits_for"]),
+        f"`looptk approve {argument(task['id'])}` would let through": tasks.asks_of(
+            task["to_approve"]
+        ),
+        "Approved by": task["approved_by"],
+        "Your note": task["note"].splitlines(),
         "Doubts": tasks.doubts_of(task),
         "The coder says": task["summary"].splitlines(),
         "Lesser findings": task["findings"],

@@ -57,13 +57,15 @@ def _rows(facts: Facts) -> list[str]:
     lines = _section("Claimed", claims)
     if ready:
         lines.append(f"Ready: {listed(ready, _MOST_ROWS)}")
-    return lines + _section("Waiting", [f"{name} {why}" for name, why in waiting.items()])
+    lines += _section("Waiting", [f"{name} {why}" for name, why in waiting.items()])
+    set_aside = [f"{each['id']} ({each['why']})" for each in facts["set_aside"]]
+    return lines + _section("Set aside, until `looptk retry ID`", set_aside)
 
 
 def _for_a_person(facts: Facts) -> list[str]:
     lines = []
     if facts["open_followups"]:
-        lines.append(f"Open followups: {facts['open_followups']}")
+        lines.append(f"Open followups: {facts['open_followups']}. See: looptk followup list")
     stop = facts["stop"]
     if stop:
         lines.append(f"Stopped with `{stop['stop']}`: {stop['why']}")

@@ -1,4 +1,4 @@
-"""Adds a repository and settings to pre-commit's YAML, and changes as little else as it can."""
+"""Adds hooks to pre-commit's YAML or takes them out, and changes as little else as it can."""
 
 import contextlib
 import io
@@ -6,6 +6,7 @@ import json
 import os
 import re
 import textwrap
+from collections.abc import Collection
 from typing import Any
 
 from looptk.errors import FileError
@@ -40,6 +41,45 @@ def extended(data: bytes, entry: str, defaults: dict[str, list[str]]) -> bytes:
         if _comparable(load_yaml(spliced, CONFIG)) == _comparable({**document, **changes}):
             return spliced
     return _rewritten(document, changes)
+
+
+def reduced(data: bytes, ids: Collection[str], settings: Collection[str]) -> bytes:
+    """Return the configuration without these hooks and these settings."""
+    document = load_yaml(data, CONFIG)
+    starts = [document.lc.key(key) for key in settings]
+    for key in settings:
+        del document[key]
+    repos = document["repos"]
+    for number, repo in reversed(list(enumerate(repos))):
+        hooks = repo["hooks"]
+        unwanted = [position for position, hook in enumerate(hooks) if hook["id"] in ids]
+        if unwanted and len(unwanted) == len(hooks):
+            starts.append(repos.lc.item(number))
+            del repos[number]
+            continue
+        starts += [hooks.lc.item(position) for position in unwanted]
+        for position in reversed(unwanted):
+            del hooks[position]
+
+    spliced = _without_blocks(data, [line for line, _ in starts])
+    if not repos:
+        spliced = re.sub(_REPOS_KEY.encode(), b"repos: []", spliced)
+    with contextlib.suppress(FileError):
+        if _comparable(load_yaml(spliced, CONFIG)) == _comparable(document):
+            return spliced
+    return _rewritten(document, {})
+
+
+def _without_blocks(data: bytes, first_lines: list[int]) -> bytes:
+    """Take out each of these lines, with those under it that are indented further."""
+    lines = data.splitlines(keepends=True)
+    for start in sorted(first_lines, reverse=True):
+        deeper = b" " * (len(lines[start]) - len(lines[start].lstrip()) + 1)
+        end = start + 1
+        while end < len(lines) and lines[end].startswith(deeper):
+            end += 1
+        del lines[start:end]
+    return b"".join(lines)
 
 
 def _comparable(document: object) -> str:

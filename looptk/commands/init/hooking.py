@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import sysconfig
+from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 
@@ -23,7 +24,7 @@ HOOKS = {
     "looptk-push": ("pre-push", " --hook push"),
 }
 """Each hook's stage, and the options that it gives `looptk guard`."""
-_TYPES = ("pre-commit", "commit-msg", "pre-push")
+TYPES = ("pre-commit", "commit-msg", "pre-push")
 # An editor commits without the shell's PATH, and a path of this machine's must not be committed.
 _PROGRAM = "looptk.program"
 _LAUNCH = f"""sh -c 'exec "$(git config {_PROGRAM} || echo looptk)" "$@"' -- guard"""
@@ -35,7 +36,7 @@ def installed(home: Path) -> bool:
         named = hook_ids(files.read(home / CONFIG) or b"")
     except FileError:
         return False
-    return set(HOOKS) <= set(named) and set(_TYPES) <= set(_running(home))
+    return set(HOOKS) <= set(named) and set(TYPES) <= set(_running(home))
 
 
 def _running(home: Path) -> list[str]:
@@ -67,12 +68,20 @@ def configure(home: Path) -> bool:
     after = with_hooks(before, origin(), _running(home))
     if after == before:
         return False
+    write_configuration(home, after)
+    return True
+
+
+def write_configuration(home: Path, content: bytes | None) -> None:
+    """Write the file, or with no content delete it."""
     unstaged = git(home, "diff", "--numstat", "--", CONFIG)
-    files.write(home / CONFIG, after)
+    if content is None:
+        (home / CONFIG).unlink()
+        return
+    files.write(home / CONFIG, content)
     # pre-commit refuses every commit while a tracked configuration has unstaged changes.
     if not unstaged and git(home, "ls-files", "--", CONFIG):
         git(home, "add", "--", CONFIG)
-    return True
 
 
 def obstacle(home: Path) -> str | None:
@@ -80,7 +89,7 @@ def obstacle(home: Path) -> str | None:
     if (home / "prek.toml").exists():
         return f"prek reads prek.toml alone. Copy looptk's hooks there from {CONFIG}."
     folder = git(home, "config", "--get", "core.hooksPath", allow=(1,), as_user=True)
-    if folder and not set(_TYPES) <= set(_running(home)):
+    if folder and not set(TYPES) <= set(_running(home)):
         return (
             f"core.hooksPath gives {folder} to another tool. "
             "Have its pre-commit hook run: looptk guard"
@@ -97,18 +106,24 @@ def install(home: Path) -> None:
     if in_the_way:
         raise LooptkError(in_the_way)
     running = _running(home)
-    absent = [f"--hook-type={name}" for name in _TYPES if name not in running]
-    if not absent:
+    absent = [name for name in TYPES if name not in running]
+    pre_commit(home, "install", absent, "--allow-missing-config")
+
+
+def pre_commit(home: Path, action: str, types: Sequence[str], *options: str) -> None:
+    """Have pre-commit install, or uninstall, its scripts for these types of hook."""
+    if not types:
         return
+    for_types = [f"--hook-type={name}" for name in types]
     done = log.run(
-        [sys.executable, "-P", "-m", "pre_commit", "install", "--allow-missing-config", *absent],
+        [sys.executable, "-P", "-m", "pre_commit", action, *options, *for_types],
         cwd=home,
         env=scrubbed_environment(),
         capture_output=True,
         text=True,
     )
     if done.returncode:
-        raise LooptkError(f"pre-commit install failed: {(done.stdout + done.stderr).strip()}")
+        raise LooptkError(f"pre-commit {action} failed: {(done.stdout + done.stderr).strip()}")
 
 
 def with_hooks(data: bytes | None, source: tuple[str, str] | None, running: list[str]) -> bytes:
@@ -119,13 +134,16 @@ def with_hooks(data: bytes | None, source: tuple[str, str] | None, running: list
     data = data or b""
     if set(HOOKS) & set(hook_ids(data)):
         return data
-    defaults = {
-        "default_install_hook_types": list(dict.fromkeys([*_TYPES, *running])),
+    lines = _remote_entry(*source) if source else _local_entry()
+    return hook_config.extended(data, "\n".join(lines) + "\n", defaults_for(running))
+
+
+def defaults_for(running: list[str]) -> dict[str, list[str]]:
+    return {
+        "default_install_hook_types": list(dict.fromkeys([*TYPES, *running])),
         # Without this, every other hook would begin to run on messages and pushes too.
         "default_stages": list(dict.fromkeys(["pre-commit", *running, "manual"])),
     }
-    lines = _remote_entry(*source) if source else _local_entry()
-    return hook_config.extended(data, "\n".join(lines) + "\n", defaults)
 
 
 def _remote_entry(url: str, commit: str) -> list[str]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from looptk import config as configuration
+from looptk.commands.importing import formats, merging
 from looptk.commands.init import commit_forms, detection, hooking, interactive, seeding
 from looptk.commands.init.guess import config_of
 from looptk.commands.init.interactive import Splice
@@ -61,6 +62,7 @@ class Done:
     todo: list[str] = field(default_factory=list)
     uncommitted: list[str] = field(default_factory=list)
     """The person's own tests and code, on which the results rest."""
+    needs_a_row: bool = False
     subject: str = ""
     """For the person's commit."""
 
@@ -97,6 +99,7 @@ class _SetUp:
         state_files = _state_files(self._project.places, rows)
         self._write({FILE: lambda _: settings, **state_files, **agents_files})
         self._done.rows = [row["req_id"] for row in rows]
+        self._offer_a_backlog()
         if self._wishes.hooks:
             self._install_hooks()
 
@@ -104,9 +107,26 @@ class _SetUp:
             self._done.todo.append(f"Name your agent under `agents:` in {FILE}.")
         self._done.subject = messages.as_a_note("Set up looptk", self._config.commit.notes)
         if self._has_results and not self._project.files.backlog().rows:
-            advice = "Write a failing test, then run `looptk init --from-tests` to give it a row."
-            self._done.todo.append(advice)
+            self._done.needs_a_row = True
         return self._done
+
+    def _offer_a_backlog(self) -> None:
+        home = self._done.home
+        try:
+            found = listed(path.relative_to(home).as_posix() for path in formats.found_in(home))
+            if not found or not merging.run(self._project, [], dry_run=True)["added"]:
+                return
+            if not self._ask(f"Make rows of the backlog in {found}?", False):
+                self._done.todo.append(f"To make rows of the backlog in {found}: looptk import")
+                return
+            facts = merging.run(self._project, [])
+        except LooptkError as error:
+            self._done.notes.append(f"A backlog was found, and could not be read. {error}")
+            return
+        self._done.rows += facts["added"]
+        self._done.written = list(dict.fromkeys([*self._done.written, facts["file"]]))
+        left_out = f"{len(facts['skipped'])} left out; see: looptk import --dry-run"
+        self._done.notes.append(f"Read {counted(facts['read'], 'item')} in {found}, {left_out}")
 
     def _find_an_agent(self) -> None:
         if not self._wishes.command and not self._wishes.agent:

@@ -60,6 +60,7 @@ def keep(submission: Submission, stage: str, cells: dict[str, str]) -> Verdict:
         conversation="",
         decision="",
         advice="",
+        asked=[],
     )
     task.say(f"the {stage} stage is finished, on {task.refs.branch}")
     return Verdict(commit)

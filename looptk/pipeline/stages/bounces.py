@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from looptk.pipeline.stages.submission import Submission
+from looptk.pipeline.stages.submission import Submission, ask_a_person
 from looptk.project import asks
 from looptk.project.asks import Ask
 from looptk.referee.edited import as_text
@@ -26,9 +26,8 @@ def remember(submission: Submission, stage: str, trunk: Trunk, findings: list[st
         findings=record.findings | {stage: of_stage},
         bounced=[*record.bounced, mark],
         bounced_files=[*record.bounced_files, files] if files else record.bounced_files,
-        asked=_asking(mark),
-        doubts=[],
     )
+    _offer_to_overrule(submission, mark)
 
 
 def objections(submission: Submission, stage: str, trunk: Trunk) -> list[Objection]:
@@ -43,7 +42,7 @@ def objections(submission: Submission, stage: str, trunk: Trunk) -> list[Objecti
     )
     if mark not in record.bounced and not has_those_files:
         return []
-    task.remember(asked=_asking(mark), doubts=[])
+    _offer_to_overrule(submission, mark)
     summary = (
         "The reviewer has sent this very change back before (rule: review). Fix what it found:"
     )
@@ -62,8 +61,8 @@ def overruling(submission: Submission, stage: str, trunk: Trunk) -> list[Ask]:
     return asks.approved_among(record, [_mark(submission, stage, trunk)])
 
 
-def _asking(mark: str) -> list[dict[str, str]]:
-    return asks.stored([Ask(mark, asks.REVIEW, "the change that the reviewer sent back")])
+def _offer_to_overrule(submission: Submission, mark: str) -> None:
+    ask_a_person(submission, [Ask(mark, asks.REVIEW, "the change that the reviewer sent back")])
 
 
 def _mark(submission: Submission, stage: str, trunk: Trunk) -> str:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from looptk.git.changes import Entry
-from looptk.pipeline.stages import challenge, check, inspection, review
+from looptk.pipeline.stages import approvals, challenge, check, inspection, review
 from looptk.pipeline.stages.protocol import Verdict
-from looptk.pipeline.stages.submission import Submission, screen
+from looptk.pipeline.stages.submission import Submission, ask_a_person, screen
 from looptk.project.stops import Reason, Stop, Stuck
 from looptk.referee import linked_tests, verify
 from looptk.referee.executor import SuiteRequest
@@ -79,7 +79,9 @@ class Candidate:
 
     @cached_property
     def harmed(self) -> list[CaseResult]:
-        return self.bar.harm(self.on_trunk, self.on_candidate)
+        approved = {ask.path for part in self.parts for ask in approvals.of_files(part.submission)}
+        harmed = self.bar.harm(self.on_trunk, self.on_candidate)
+        return [each for each in harmed if not (verify.is_gone(each) and each.file in approved)]
 
     def doubts_about(self, part: Part) -> tuple[Doubt, ...]:
         """Return the doubts in this part's files, and those that are in no part's."""
@@ -130,6 +132,7 @@ def stack(batch: Sequence[Submission], trunk: Trunk) -> tuple[list[Part], dict[s
         must_be_approved = trunk.config.reviews and not submission.is_empty
         inspected = inspection.of(submission, trunk)
         if submission.ruling.objections:
+            ask_a_person(submission, submission.asks)
             verdicts[task.key] = Verdict(objections=submission.ruling.objections)
             continue
         if not inspected or (

@@ -1,7 +1,7 @@
 """Parts the work from what else was written, before any role's own guard sees it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from looptk import masking
@@ -23,7 +23,13 @@ _MOST_LISTED = 50
 _MEGABYTE = 1 << 20
 
 
-def sift(task: Task, view: Trunk, work: str, changes: list[Change]) -> Ruling:
+def sift(
+    task: Task,
+    view: Trunk,
+    work: str,
+    changes: list[Change],
+    is_approved: Callable[[Objection], bool],
+) -> Ruling:
     """Set litter aside, ask about bulk, and refuse secrets."""
     objects = task.objects
     ruling = Ruling()
@@ -41,13 +47,19 @@ def sift(task: Task, view: Trunk, work: str, changes: list[Change]) -> Ruling:
     # A file that was only moved is neither new nor newly large.
     deleted = {change.old for change in rest if not change.new}
     rest = [change for change in rest if change.new and change.new not in deleted]
-    _ask_about_a_flood(rest, limits, ruling)
+    new_files = [change.path for change in rest if not change.old]
+    flood = _about_a_flood(new_files, limits)
+    if flood and not is_approved(flood):
+        ruling.objections.append(flood)
+        ruling.put_back.update(new_files)
     secrets = task.project.secrets.credentials()
     for change in rest:
         if change.path in ruling.put_back:
             continue
-        if _is_newly_large(change, limits, objects):
-            _ask_about_its_size(change, limits, objects, ruling)
+        bulk = _about_its_size(change, limits, objects)
+        if bulk and not is_approved(bulk):
+            ruling.objections.append(bulk)
+            ruling.put_back.add(change.path)
         elif secrets:
             ruling.objections.extend(_secrets_in(change, secrets, objects))
     return ruling
@@ -83,23 +95,16 @@ def _leads_home(task: Task, view: Trunk, change: Change) -> bool:
     return False
 
 
-def _ask_about_a_flood(changes: list[Change], limits: Limits, ruling: Ruling) -> None:
-    new_files = [change.path for change in changes if not change.old]
+def _about_a_flood(new_files: list[str], limits: Limits) -> Objection | None:
     if len(new_files) <= limits.new_files:
-        return
+        return None
     folders = sorted({path.partition("/")[0] for path in new_files})
     summary = (
         f"The work adds {len(new_files):,} files, in {listed(folders)}, and more than "
         f"{limits.new_files:,} do not land unasked (rule: new-files). "
-        f"A person can raise `limits.new_files` in {FILE}."
+        f"The limit is `limits.new_files` in {FILE}."
     )
-    ruling.objections.append(Objection("new-files", summary, needs_person=True))
-    ruling.put_back.update(new_files)
-
-
-def _is_newly_large(change: Change, limits: Limits, objects: Objects) -> bool:
-    most = limits.new_file_mb * _MEGABYTE
-    return _size(change.new, objects) > most and _size(change.old, objects) <= most
+    return Objection("new-files", summary, needs_person=True)
 
 
 def _size(entry: Entry | None, objects: Objects) -> int:
@@ -108,14 +113,17 @@ def _size(entry: Entry | None, objects: Objects) -> int:
     return 0
 
 
-def _ask_about_its_size(change: Change, limits: Limits, objects: Objects, ruling: Ruling) -> None:
+def _about_its_size(change: Change, limits: Limits, objects: Objects) -> Objection | None:
+    most = limits.new_file_mb * _MEGABYTE
+    size = _size(change.new, objects)
+    if size <= most or _size(change.old, objects) > most:
+        return None
     summary = (
-        f"{change.path} is {_size(change.new, objects) / _MEGABYTE:.1f} MB, and a file over "
+        f"{change.path} is {size / _MEGABYTE:.1f} MB, and a file over "
         f"{limits.new_file_mb:g} MB does not land unasked (rule: large-file). "
-        f"A person can raise `limits.new_file_mb` in {FILE}."
+        f"The limit is `limits.new_file_mb` in {FILE}."
     )
-    ruling.objections.append(Objection("large-file", summary, path=change.path, needs_person=True))
-    ruling.put_back.add(change.path)
+    return Objection("large-file", summary, path=change.path, needs_person=True)
 
 
 def _secrets_in(change: Change, secrets: Mask, objects: Objects) -> Iterator[Objection]:

@@ -1,16 +1,20 @@
 """Work that the guard has seen."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import asdict, dataclass
 
 from looptk.git.changes import Change
 from looptk.masking import Mask
 from looptk.pipeline.stages import sifting
+from looptk.pipeline.stages.exemptions import Exemptions
+from looptk.project import asks
+from looptk.project.asks import Ask
 from looptk.project.names import AGENT
 from looptk.referee import guard
 from looptk.referee.guard import Ruling
 from looptk.referee.protection.observed import ObservedBar
 from looptk.referee.protection.users import Users
+from looptk.referee.results import Doubt
 from looptk.task.task import Task
 from looptk.text import digest
 from looptk.trunk.view import Trunk
@@ -31,6 +35,10 @@ class Submission:
     tree: str
     """The work with every protected path put back, and without its litter."""
     ruling: Ruling
+    asks: tuple[Ask, ...] = ()
+    """Those of the ruling's objections that a person may overrule."""
+    exempted: Collection[str] = ()
+    """The marks of the approvals by which others were overruled."""
 
     @property
     def is_empty(self) -> bool:
@@ -56,6 +64,22 @@ class Submission:
         return self.task.objects.draft(tree, [parent], f"Candidate for {self.task.key}\n", AGENT)
 
 
+def ask_a_person(
+    submission: Submission, wanted: Sequence[Ask], doubts: Sequence[Doubt] = ()
+) -> None:
+    """Record what `looptk show` is to show of this work, and `looptk approve` to let through."""
+    task = submission.task
+    if not wanted:
+        return
+    if submission.work != submission.base:
+        task.refs.keep(submission.work)
+    task.remember(
+        asked=asks.stored(wanted),
+        asked_about=[submission.base, submission.work],
+        doubts=[asdict(each) for each in doubts],
+    )
+
+
 def coders_guard(task: Task, view: Trunk, changes: list[Change]) -> Ruling:
     observed = ObservedBar(users_in(task, view)) if changes else None
     return guard.judge(changes, view.policy, task.objects.blob, task.row(view).paths, observed)
@@ -78,11 +102,15 @@ def screen(task: Task, work: str, trunk: Trunk, judge: Guard = coders_guard) -> 
     own = objects.edit(work, supplied)
     changes = objects.changes(start, own)
     view = task.view(trunk)
-    sifted = sifting.sift(task, view, work, changes)
+    exemptions = Exemptions(changes, asks.approved_marks(task.record))
+    sifted = sifting.sift(task, view, work, changes, exemptions.covers)
     the_work = [change for change in changes if change.path not in sifted.put_back]
-    ruling = _joined(judge(task, view, the_work), sifted, task.project.secrets.all())
+    judged = exemptions.applied_to(judge(task, view, the_work))
+    ruling = _joined(judged, sifted, task.project.secrets.all())
     originals = {change.path: change.old for change in changes if change.path in ruling.put_back}
-    return Submission(task, work, base, start, objects.edit(own, originals), ruling)
+    tree = objects.edit(own, originals)
+    wanted = exemptions.wanted_for(ruling)
+    return Submission(task, work, base, start, tree, ruling, wanted, exemptions.used)
 
 
 def _joined(one: Ruling, other: Ruling, mask: Mask) -> Ruling:

@@ -3,7 +3,7 @@
 import re
 
 from looptk.git.changes import Change
-from looptk.pipeline.stages import artefacts
+from looptk.pipeline.stages import approvals, artefacts
 from looptk.pipeline.stages.protocol import Stage, Verdict
 from looptk.pipeline.stages.submission import Submission
 from looptk.referee import links, new_tests, verify
@@ -11,6 +11,7 @@ from looptk.referee.edited import content
 from looptk.referee.executor import SuiteRequest
 from looptk.referee.guard import Ruling
 from looptk.referee.protection.policy import TESTS
+from looptk.referee.reading import source
 from looptk.referee.results import CaseOutcome, CaseResult, Objection, SuiteRun
 from looptk.state.table import as_text
 from looptk.task import prompts
@@ -23,6 +24,7 @@ _NEEDS_THE_CODE = re.compile(
             | vet | clippy | staticcheck | golangci-lint | build )\b""",
     re.VERBOSE,
 )
+_ALLOWED = "add tests, and change those that the requirement contradicts"
 
 
 class Tests(Stage):
@@ -37,8 +39,7 @@ class Tests(Stage):
         return prompts.render("tester", task, view, role, runners=runners)
 
     def guard(self, task: Task, view: Trunk, changes: list[Change]) -> Ruling:
-        what = "add tests, leaving those that exist as they are"
-        return artefacts.allow_only(changes, lambda change: _only_adds_tests(view, change), what)
+        return artefacts.allow_only(changes, lambda change: _is_to_tests(view, change), _ALLOWED)
 
     def check(self, submission: Submission) -> list[Objection]:
         if submission.ruling.objections:
@@ -50,22 +51,32 @@ class Tests(Stage):
         tree, _ = submission.merged(trunk.commit)
         before = suites.baseline(trunk)
         request = SuiteRequest(submission.commit(tree, trunk.commit), trunk.config, lane=task.lane)
-        seen = suites.run(request, is_red=lambda seen: _breaks_old_tests(trunk, before, seen))
+        edits = _edits_of_old_tests(submission)
+        seen = suites.run(
+            request, is_red=lambda seen: not edits and _breaks_old_tests(trunk, before, seen)
+        )
         if seen.faults:
             return verify.run_faults(seen, trunk.config)
 
         paths = {change.path for change in submission.changes}
         new = new_tests.found(before, seen, paths)
-        sources = {path: task.objects.read(tree, path) or b"" for path in paths}
+        harmed = [result for result in trunk.bar().harm(before, seen) if result not in new]
+        contradicted = [each for each in harmed if _is_due_to(edits, each)]
+        needless = [each for each in edits if not any(_is_due_to([each], r) for r in contradicted)]
+        if needless:
+            return artefacts.allow_only(needless, lambda _: False, _ALLOWED).objections
         tests = [result for result in new if result.outcome is not CaseOutcome.UNBUILT]
+        tests += [result for result in contradicted if not verify.is_gone(result)]
+        sources = {each.file: task.objects.read(tree, each.file) or b"" for each in tests}
         objections = new_tests.judge(tests, sources, trunk.config)
         if objections:
             return objections
         task.remember(found=_linking_cells(tests, paths))
-        harmed = [result for result in trunk.bar().harm(before, seen) if result not in new]
+        harmed = [result for result in harmed if result not in contradicted]
         return verify.regressions(harmed, trunk.config) + _gate_objections(seen, paths)
 
     def accept(self, submission: Submission) -> Verdict:
+        approvals.require_for_old_tests(submission, _edits_of_old_tests(submission))
         return artefacts.keep(submission, self.name, submission.task.record.found)
 
 
@@ -73,15 +84,27 @@ def _breaks_old_tests(trunk: Trunk, before: SuiteRun, seen: SuiteRun) -> bool:
     return any(result.key in before.by_key for result in trunk.bar().harm(before, seen))
 
 
-def _only_adds_tests(view: Trunk, change: Change) -> bool:
-    is_file = change.new is not None and change.new.is_file
-    if not is_file or view.policy.rule_for(change.path) is not TESTS:
-        return False
-    if not change.old:
-        return True
-    old = content(change.old, view.objects.blob)
-    new = content(change.new, view.objects.blob)
-    return new_tests.only_adds(change.path, old, new)
+def _is_to_tests(view: Trunk, change: Change) -> bool:
+    is_a_file_or_gone = not change.new or change.new.is_file
+    return is_a_file_or_gone and view.policy.rule_for(change.path) is TESTS
+
+
+def _edits_of_old_tests(submission: Submission) -> list[Change]:
+    blobs = submission.task.objects.blob
+    return [
+        each
+        for each in submission.changes
+        if each.old
+        and not new_tests.only_adds(each.path, content(each.old, blobs), content(each.new, blobs))
+    ]
+
+
+def _is_due_to(edits: list[Change], harmed: CaseResult) -> bool:
+    """Any test may read a file of data, such as its expected output."""
+    return any(
+        each.path == harmed.file or harmed.covers(each.path) or not source.is_source(each.path)
+        for each in edits
+    )
 
 
 def _gate_objections(seen: SuiteRun, paths: set[str]) -> list[Objection]:

@@ -23,9 +23,9 @@ def free_path(usual: Path, registered: Collection[Path] = ()) -> Path:
 
 def new_checkout(project: Project, key: str) -> Path:
     """Return a free path for a task's checkout. The caller holds the lock."""
-    folders = _used_folders(project)
-    if project.checkouts_folder not in folders:
-        names = [str(folder) for folder in [*folders, project.checkouts_folder] if folder.exists()]
+    used = _used_folders(project)
+    if project.checkouts_folder not in used:
+        names = [str(folder) for folder in [*used, project.checkouts_folder] if folder.exists()]
         content = json.dumps([*names, str(project.checkouts_folder)])
         files.write(project.runtime / _USED_FOLDERS, content.encode())
     registered = {tree.path for tree in project.repository.worktrees()}
@@ -38,9 +38,13 @@ def checkouts(project: Project, key: str | None = None) -> Iterator[Path]:
     One may be in the folder that was in use before the repository moved, or a setting changed.
     """
     patterns = [glob.escape(key), f"{glob.escape(key)}=*"] if key else ["[!.]*"]
-    for folder in dict.fromkeys([project.checkouts_folder, *_used_folders(project)]):
+    for folder in folders(project):
         for pattern in patterns:
             yield from sorted((folder / "tasks").glob(pattern))
+
+
+def folders(project: Project) -> list[Path]:
+    return list(dict.fromkeys([project.checkouts_folder, *_used_folders(project)]))
 
 
 def _used_folders(project: Project) -> list[Path]:

@@ -1,0 +1,1 @@
+"""`uninstall`. Each step can be repeated after a kill."""
