@@ -8,7 +8,7 @@ import pytest
 from looptk.cli.parsers import VERBS, parser_for
 from looptk.config import Agent, Config, PluginGate
 
-from workshop import HONEST, ROOT
+from workshop import ROOT, writes
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 README = (ROOT / "README.md").read_text()
@@ -85,10 +85,22 @@ def test_the_readmes_commands_for_this_clone_run(shop):
     assert "stopped with `done`" in done.stdout
 
 
+@pytest.mark.parametrize("page", ["README.md", "docs/getting-started.md"])
+def test_both_guides_give_the_same_short_way(page):
+    commands = re.sub(r" +#.*", "", (ROOT / page).read_text())
+    assert re.sub(r" +#.*", "", COMMANDS_FOR_A_PROJECT) in commands
+
+
 def test_the_readmes_commands_for_a_project_run(shop):
-    shop.pose(2)
-    shop.configure({"coder": HONEST.replace("$N", "2")})
+    test = "import pytest\n@pytest.mark.xfail(strict=True)\ndef test_limit():\n"
+    test += "    from titles import limit\n    assert limit('a b c', 2) == 'a b'\n"
+    code = "def limit(title, most):\n    return ' '.join(title.split()[:most])\n"
+    shop.write("tests/test_old.py", "import os\ndef test_old():\n    assert os.sep\n")
+    shop.write(".gitignore", "__pycache__/\n")
+    agents = {"tester": writes("tests/test_limit.py", test), "coder": writes("titles.py", code)}
+    shop.configure(agents)
     shop.commit()
     done = shop.sh("sh", "-ec", COMMANDS_FOR_A_PROJECT)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert shop.done() == ["REQ-TEST-001"]
+    assert "proved by a model's test" in done.stdout
+    assert shop.subjects()[0].startswith("Undo REQ-1")

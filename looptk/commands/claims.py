@@ -27,7 +27,8 @@ def next_task(project: Project, every: bool = False) -> dict[str, Any]:
         answer: dict[str, Any] = {"id": None, "why": ready.why_nothing(aim, backlog, holders)}
     else:
         answer = _described(backlog[first])
-    answer["set_aside"] = list(backlog.set_aside)
+    if backlog.set_aside:
+        answer["set_aside"] = list(backlog.set_aside)
     if every:
         listed = [] if first is None else [first, *names]
         answer["ready"] = [_described(backlog[name]) for name in listed]

@@ -85,9 +85,8 @@ def _without(
     with_it, without_it = (code_of(objects, trunk.places, each) for each in (landing, parent))
     tree, conflicts = objects.merge(with_it, trunk.code, without_it)
     if conflicts:
-        paths = [f":(literal){path}" for path in conflicts]
         log = ("log", "--no-show-signature", "--format=%B", f"{landing}..{trunk.commit}")
-        lines = project.repository.git(*log, "--", *paths).splitlines()
+        lines = project.repository.git(*log, "--", *conflicts).splitlines()
         later = [row for row in trunk.rows.rows if f"Requirement: {one_line(row)}" in lines]
         problem = f"Later commits have changed the same lines of {listed(conflicts)}."
         raise _cannot(name, problem, later, f"Revert it by hand: git revert {landing[:12]}")

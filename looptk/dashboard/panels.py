@@ -77,17 +77,16 @@ def followups(seen: Snapshot) -> Text:
     """Return a line for each of the first open followups."""
     lines = []
     for item in seen.followups[:_MOST_FOLLOWUPS]:
-        lines.append(
-            one_line(f"{item['id']} {item['severity']} [{item['command']}] {item['title']}")
-        )
+        lines.append(one_line(f"{item['id']} {item['severity']} {item['title']}"))
     return Text("\n".join(lines) or "None.")
 
 
 def needs(seen: Snapshot) -> Text:
-    """Return what waits for a person: a stop, and any problem with the files."""
+    """Return what waits for a person: a stop, any problem with the files, and the followups."""
     lines = []
     if seen.stop:
         lines.append(f"Stopped with {seen.stop['stop']}: {seen.stop['why']}")
         lines.append(seen.stop["needs"])
     lines += seen.problems
+    lines += [f"{item['id']}: {item['command']}" for item in seen.followups[:_MOST_FOLLOWUPS]]
     return Text("\n".join(one_line(line) for line in lines if line))

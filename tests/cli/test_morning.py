@@ -61,7 +61,7 @@ class TestAfterANight:
         text = texts[where]
         wanted = [
             "What needs you",
-            "looptk resume",
+            "looptk retry W-4",
             "Doubted",
             "words/w3.py:2",
             "if text ==",
@@ -82,7 +82,7 @@ class TestAfterANight:
 
     def test_show_says_what_a_parked_task_waits_for(self, shop):
         story = shop.json("show", "W-4")
-        assert story["waits_for"]["command"] == "looptk resume"
+        assert story["waits_for"]["command"] == "looptk retry W-4"
         assert "try 1" in story["patch"]
 
     def test_show_names_an_unknown_task(self, shop):

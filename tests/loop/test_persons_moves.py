@@ -177,12 +177,20 @@ class TestALandingThatThePersonReverts:
         shop.git("checkout", landing, "--", CSV)
         shop.git("commit", "--no-edit")
 
-    def test_the_dry_run_sees_the_row_as_open(self, shop, reverted):
-        assert [each["id"] for each in shop.json("run", "--dry-run")["plan"]] == ["W-2"]
+    def test_the_dry_run_would_not_work_on_it(self, shop, reverted):
+        assert shop.json("run", "--dry-run")["plan"] == []
 
-    def test_the_row_is_reopened(self, shop, reverted):
+    def test_the_row_is_reopened_and_not_done_again(self, shop, reverted):
         shop.looptk("run")
-        assert "Reopen W-2: its commit was reverted" in shop.subjects()
+        assert shop.done() == []
+        assert shop.json("status")["set_aside"] == [{"id": "W-2", "why": "reverted"}]
+        assert shop.calls() == ["W-2"]
+
+    def test_a_retry_tells_the_coder(self, shop, reverted):
+        shop.looptk("retry", "W-2")
+        shop.looptk("run")
+        assert "reverted" in shop.prompts()[1]
+        assert shop.done() == ["W-2"]
 
     def test_a_revert_of_the_revert_leaves_it_closed(self, shop, reverted):
         shop.git("revert", "--no-edit", "HEAD")

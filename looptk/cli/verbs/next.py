@@ -16,7 +16,7 @@ def run(options: Namespace, console: Console) -> int:
         return 1
     tasks = answer.get("ready", [answer])
     lines = [f"{one_line(task['id'])}  {one_line(task['text'], 200)}" for task in tasks]
-    if answer["set_aside"] and not console.as_json:
+    if "set_aside" in answer and not console.as_json:
         console.tell(one_line(f"Set aside, and not handed out: {listed(answer['set_aside'])}"))
     console.result(answer, "\n".join(lines))
     return 0

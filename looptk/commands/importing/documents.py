@@ -18,6 +18,10 @@ def markdown(path: Path) -> Markdown:
     return Markdown(path.read_bytes(), str(path))
 
 
+def json_in(path: Path) -> Any:
+    return parsed(str(markdown(path)), path)
+
+
 def parsed(text: str, path: Path, first_line: int = 1) -> Any:
     try:
         return json.loads(text)

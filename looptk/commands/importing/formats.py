@@ -1,6 +1,5 @@
 """The formats that `import` reads: where their files are, and which a given file is in."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -61,7 +60,8 @@ def _may_be_a_backlog(path: Path) -> bool:
     if path.is_dir():
         return backlog_md.is_its_folder(path)
     if path.suffix == ".json":
-        return bool(re.search('"userStories"|"tasks"', str(documents.markdown(path))))
+        document = documents.json_in(path)
+        return ralph.is_meant(document) or task_master.is_meant(document)
     return path.is_file()
 
 
@@ -99,7 +99,7 @@ def of(path: Path) -> Format:
 
 
 def _of_json(path: Path) -> Format:
-    document = documents.parsed(str(documents.markdown(path)), path)
+    document = documents.json_in(path)
     if ralph.is_meant(document):
         return Format("Ralph", ralph.read)
     if task_master.is_meant(document):

@@ -16,7 +16,7 @@ def is_meant(document: object) -> bool:
 
 
 def read(source: Source) -> list[Item]:
-    document = documents.parsed(str(documents.markdown(source.path)), source.path)
+    document = documents.json_in(source.path)
     stories = documents.objects(document["userStories"], "userStories", source.path)
     # The file is written anew for each feature, with the same ids.
     origin = f"{source.name} {text(document, 'branchName')}".strip()

@@ -26,7 +26,7 @@ def _tags(document: object) -> dict[str, Any]:
 
 
 def read(source: Source) -> list[Item]:
-    tags = _tags(documents.parsed(str(documents.markdown(source.path)), source.path))
+    tags = _tags(documents.json_in(source.path))
     found = []
     for number, (tag, tasks) in enumerate(tags.items(), 1):
         prefix = "TM-" if tag == _MAIN_TAG else f"TM-{tag}-"
