@@ -74,7 +74,9 @@ def stuck_if_blocked(task: Task, role: str, result: AgentResult) -> None:
     if result.status is AgentStatus.BLOCKED:
         question = result.summary or "it gave no reason"
         why = f"the {role} is blocked on {task.id}: {one_line(question, 200)}"
-        raise Stuck(Reason.BLOCKER, why, "Give your answer as the note", question)
+        raise Stuck(
+            Reason.BLOCKER, why, "Write your answer in its Notes or give it with --note", question
+        )
 
 
 def _when_to_retry(stated: float | None, failures: int) -> float:

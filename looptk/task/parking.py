@@ -32,7 +32,7 @@ def if_stuck(task: Task) -> Iterator[None]:
 
 def _ways_on(task: Task, advice: str) -> str:
     name = argument(task.id)
-    retry = f"looptk retry --note 'what to do' {name}"
+    retry = f"looptk retry {name}"
     approve = f"looptk approve {name}"
     if asks.is_a_question(task.record):
         return f"See what it asks for: looptk show {name}. To allow it: {approve}. Else: {retry}"

@@ -207,3 +207,15 @@ def test_a_row_that_is_found_done_closes_with_its_citations(shop):
 def test_a_citation_that_does_not_exist_closes_nothing(shop):
     assert run_with_an_architect_who_cites(shop, "words/__init__.py:99")["outcome"] == "landed"
     assert shop.calls("coder") == ["W-2"]
+
+
+@pytest.mark.slow
+def test_the_tester_may_add_to_a_file_of_tests_whatever_its_name(shop):
+    old = "import pytest\nfrom words import shout\ndef test_old():\n    assert shout('a')\n"
+    new = "@pytest.mark.xfail(strict=True)\ndef test_new():\n    from words.w2 import repeat\n"
+    shop.write("checks.py", old)
+    shop.write("pytest.ini", "[pytest]\npython_files = checks.py\n")
+    agents = {"tester": writes("checks.py", f"{old}{new}    assert repeat('a') == 'aa'\n")}
+    shop.project([task(2, **UNTESTED)], agents=agents, stages=["tests", "code"])
+    shop.looptk("run")
+    assert shop.rows()["W-2"]["test_module"] == "checks.py"

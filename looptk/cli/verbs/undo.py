@@ -17,6 +17,8 @@ def run(options: Namespace, console: Console) -> int:
     lines = [f"{options.id} is undone by {facts['commit'][:8]}, and set aside."]
     if facts["dependents"]:
         lines.append(f"These rows depend on it: {listed(facts['dependents'], 20)}")
-    lines.append(f"To have it done again, run: looptk retry --note 'how' {argument(options.id)}")
+    lines.append(
+        f"To have it done again, with any --note, run: looptk retry {argument(options.id)}"
+    )
     console.result(facts, "\n".join(lines))
     return 0

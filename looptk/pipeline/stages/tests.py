@@ -5,12 +5,13 @@ import re
 from looptk.git.changes import Change
 from looptk.pipeline.stages import approvals, artefacts
 from looptk.pipeline.stages.protocol import Stage, Verdict
-from looptk.pipeline.stages.submission import Submission
+from looptk.pipeline.stages.submission import Submission, users_in
 from looptk.referee import links, new_tests, verify
 from looptk.referee.edited import content
 from looptk.referee.executor import SuiteRequest
 from looptk.referee.guard import Ruling
 from looptk.referee.protection.policy import TESTS
+from looptk.referee.protection.users import Users
 from looptk.referee.reading import source
 from looptk.referee.results import CaseOutcome, CaseResult, Objection, SuiteRun
 from looptk.state.table import as_text
@@ -24,7 +25,7 @@ _NEEDS_THE_CODE = re.compile(
             | vet | clippy | staticcheck | golangci-lint | build )\b""",
     re.VERBOSE,
 )
-_ALLOWED = "add tests, and change those that the requirement contradicts"
+_ALLOWED = "add tests to files of tests, and change those that the requirement contradicts"
 
 
 class Tests(Stage):
@@ -39,7 +40,8 @@ class Tests(Stage):
         return prompts.render("tester", task, view, role, runners=runners)
 
     def guard(self, task: Task, view: Trunk, changes: list[Change]) -> Ruling:
-        return artefacts.allow_only(changes, lambda change: _is_to_tests(view, change), _ALLOWED)
+        users = users_in(task, view)
+        return artefacts.allow_only(changes, lambda change: _is_to_tests(users, change), _ALLOWED)
 
     def check(self, submission: Submission) -> list[Objection]:
         if submission.ruling.objections:
@@ -84,9 +86,11 @@ def _breaks_old_tests(trunk: Trunk, before: SuiteRun, seen: SuiteRun) -> bool:
     return any(result.key in before.by_key for result in trunk.bar().harm(before, seen))
 
 
-def _is_to_tests(view: Trunk, change: Change) -> bool:
-    is_a_file_or_gone = not change.new or change.new.is_file
-    return is_a_file_or_gone and view.policy.rule_for(change.path) is TESTS
+def _is_to_tests(users: Users, change: Change) -> bool:
+    """A file of any name will do, if the runner was seen to find tests, and only tests, in it."""
+    rule = users.policy.rule_for(change.path)
+    is_a_test = rule is TESTS or (not rule and users.is_test(change.path))
+    return is_a_test and (not change.new or change.new.is_file)
 
 
 def _edits_of_old_tests(submission: Submission) -> list[Change]:
