@@ -15,7 +15,9 @@ _LONGEST_SUMMARY = 400
 
 def of_run(report: Facts) -> str:
     """First what needs a person, then what is doubted, and then the rest."""
-    heading = f"stopped with `{report['stop']}`: {report['why']}."
+    heading = f"stopped with `{report['stop']}`: {report['why']}"
+    if not heading.endswith((".", "?")):
+        heading += "."
     if report["milestone"]:
         heading = f"{report['milestone']}: {heading}"
     groups = tasks.grouped(report)

@@ -53,17 +53,21 @@ class Options:
     id: str | None = None
 
 
-def require_sound(project: Project, text: str, options: Options) -> None:
-    """Raise an error unless a row could be added with these words and options."""
+def sentence(text: str) -> Wanted:
+    if not text.strip():
+        raise LooptkError("Say in a sentence what is to be done: looptk add 'what to do'")
+    if len(text) > _LONGEST_TEXT:
+        advice = "For more, use: looptk add --split"
+        raise LooptkError(f"A row may have {_LONGEST_TEXT:,} characters. {advice}")
+    return Wanted(text)
+
+
+def require_sound(project: Project, options: Options) -> None:
+    """Raise an error unless a row could be added with these options."""
     require_person("add")
     commits.require_identity(project.home.require_ready())
     backlog = project.files.backlog()
     require_committed_csv(project)
-    if not text.strip():
-        raise LooptkError("Say in a sentence what is to be done: looptk add 'what to do'")
-    if len(text) > _LONGEST_TEXT:
-        advice = "For more, save it in a file and run: looptk add --split FILE"
-        raise LooptkError(f"A row may have {_LONGEST_TEXT:,} characters. {advice}")
     if options.priority and requirements.known_priority(options.priority) is None:
         raise LooptkError(f"`{options.priority}` is no priority. Use P0, HIGH, MEDIUM or LOW.")
     for name in options.after:

@@ -2,6 +2,8 @@
 
 import dataclasses
 import json
+import os
+import re
 from pathlib import Path
 
 from looptk.agents.protocol import AgentStatus, Brief
@@ -26,10 +28,9 @@ _MOST_OPEN_ROWS_SHOWN = 50
 def goal_in(words: str, folder: Path) -> str:
     """Return the text of the document that these words name, or else the words."""
     goal = words
-    is_a_path = "\n" not in words and len(words) < 200
-    if is_a_path and (folder / words).is_file():
+    if os.path.isfile(folder / words):  # unlike pathlib's, it takes any text
         goal = str(Markdown(files.read(folder / words) or b"", words))
-    elif is_a_path and " " not in words and Path(words).suffix:
+    elif re.fullmatch(r"[\w./-]+\.[a-z]{2,4}", words, re.ASCII):
         raise LooptkError(f"There is no file {words}. Name one, or give the goal in words.")
     if not goal.strip():
         raise LooptkError("There is nothing to split. Give a goal in words, or a file.")

@@ -168,5 +168,6 @@ def _start_afresh(subject: Subject, note: str) -> None:
         parked=record.parked or "retried",
         note=subject.project.secrets.all().text(note) or record.note,
         feedback=feedback,
+        approvals=[each for each in record.approvals if each["rule"] == asks.OLD_TEST],
         redo=record.redo or bool(note or unapproved),
     )

@@ -16,7 +16,7 @@ from looptk.pipeline.stages.plan import Plan
 from looptk.pipeline.stages.protocol import Verdict, feedback_of
 from looptk.pipeline.stages.submission import Submission, as_it_stands
 from looptk.pipeline.statuses import Examined, Verified
-from looptk.project import claims, followups, run_lock
+from looptk.project import claims, followups, ready, run_lock
 from looptk.project.project import Project
 from looptk.project.stops import Stuck
 from looptk.referee import linked_tests
@@ -76,6 +76,9 @@ def take(step: Step, session: Session, name: str | None, caller: Caller) -> Fact
     if step.kind is Kind.LOOKS:
         return step.run(task)
 
+    for rows in (project.files.backlog(), task.trunk().rows):
+        if task.id in rows.set_aside:
+            raise Refusal(f"{task.id} {ready.is_set_aside(task.id, rows)}")
     parked_behind = followups.parked(project.files.followups()).get(task.id)
     if step.kind is Kind.WORKS and parked_behind:
         advice = f"To try again, run: looptk retry {argument(task.id)}"

@@ -130,9 +130,13 @@ class Task:
         """Return the row as this version of trunk has it, so changed criteria count at once."""
         if self.id not in trunk.rows or self.id not in self.project.files.backlog():
             raise Withdrawn(f"{self.id} was deleted from {self.project.places.requirements}")
-        if self.id in trunk.rows.set_aside and self.owner and not self.is_by_hand:
+        if self.owner and self.is_set_aside(trunk):
             raise Withdrawn(f"{self.id} was set aside")
         return trunk.rows[self.id]
+
+    def is_set_aside(self, trunk: Trunk) -> bool:
+        """A person's edit counts before it is committed."""
+        return self.id in trunk.rows.set_aside or self.id in self.project.files.backlog().set_aside
 
     def link(self, trunk: Trunk) -> Link | None:
         """Return the tests that this version of trunk links the row to."""

@@ -17,17 +17,21 @@ class History(NamedTuple):
     landed: set[str]
     """The rows that have a commit which is in force."""
     has_reverts: bool
+    standing: dict[str, str]
+    """For each row of which that is the last news: its landing."""
 
 
 def read(repository: Repository, tip: str, since: str | None = None) -> History:
     """Read the commits up to `tip`, or only those after `since`."""
     reverted: dict[str, str] = {}
+    standing: dict[str, str] = {}
     landed: set[str] = set()
     reopened: set[str] = set()
     cancelled: set[str] = set()
     for commit, message in _newest_first(repository, tip, since):
         if commit in cancelled:  # and if it is itself a revert, that no longer holds
             continue
+        standing |= dict.fromkeys(set(re.findall(_LANDS, message)) - landed - reopened, commit)
         landed.update(re.findall(_LANDS, message))
         reopened.update(re.findall(_REOPENS, message))
         for name in re.findall(_REVERTS, message):
@@ -38,7 +42,7 @@ def read(repository: Repository, tip: str, since: str | None = None) -> History:
             for row in re.findall(_LANDS, repository.objects.message(target)):
                 if row not in landed and row not in reopened:
                     reverted.setdefault(row, commit)
-    return History(reverted, landed - reverted.keys(), has_reverts=bool(cancelled))
+    return History(reverted, landed - reverted.keys(), bool(cancelled), standing)
 
 
 def _newest_first(repository: Repository, tip: str, since: str | None) -> list[tuple[str, str]]:

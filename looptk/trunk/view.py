@@ -97,10 +97,25 @@ class Trunk:
     def _history(self) -> history.History:
         return history.read(self._repository, self.commit)
 
-    @property
+    @cached_property
     def reverted(self) -> dict[str, str]:
         """The rows of which the last news is that a person reverted them, each with that revert."""
-        return {name: by for name, by in self._history.reverted.items() if name in self.rows}
+        found = {name: by for name, by in self._history.reverted.items() if name in self.rows}
+        for name, landing in self._history.standing.items():
+            if name in self.rows.open and name not in found and self._has_nothing_of(landing):
+                found[name] = self.commit  # by a commit that does not say so
+        return found
+
+    def _has_nothing_of(self, commit: str) -> bool:
+        changes = [
+            each
+            for parent in self.objects.parents(commit)[:1]
+            for each in self.objects.changes(parent, commit)
+            if each.path not in self.places
+        ]
+        return bool(changes) and all(
+            self.objects.entry(self.commit, c.path) == c.old for c in changes
+        )
 
     def has_the_landing_of(self, name: str) -> bool:
         return one_line(name) in self._history.landed

@@ -108,7 +108,7 @@ class TestASplit:
         assert len(shop.calls("architect")) == 1
 
     def test_yes_is_refused_for_another_goal(self, shop, shown):
-        shop.looptk("add", "--split", "Something else", "--yes", status=1)
+        shop.looptk("add", "--split", "別の目標" * 40, "--yes", status=1)
 
     def test_a_row_may_depend_only_on_earlier_ones(self, shop, shown):
         shop.agent("architect", answer(rows=[{"text": "Loop", "after": [1]}]))

@@ -150,3 +150,11 @@ class TestAChangeOfBehaviour:
         shop.looptk("approve", "W-2")
         shop.looptk("verify")
         assert shop.calls("tester") == ["W-2"]
+
+
+@pytest.mark.slow
+def test_a_retry_withdraws_an_approval(shop):
+    parked_for_a_dependency(shop)
+    shop.looptk("approve", "W-2")
+    shop.looptk("retry", "W-2", "--note", "That was a mistake.")
+    assert "dependency" in shop.json("run", status=3)["why"]

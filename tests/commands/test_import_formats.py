@@ -237,3 +237,25 @@ def test_init_offers_a_backlog_that_it_finds(shop):
     shop.project([])
     shop.write("prd.json", BACKLOGS["Ralph"]["prd.json"])
     assert "prd.json: looptk import" in shop.looptk("init", "--no-hooks").stdout
+
+
+def test_a_kiro_task_whose_parts_are_all_optional_has_a_row(shop, imports):
+    imports({"tasks.md": "- [ ] 1. Build the pump\n  - Of brass\n- [ ]* 1.1 Test it\n"}, "tasks.md")
+    assert outline(rows(shop)) == ["TASKS-1", "TASKS-1.1 aside"]
+
+
+@pytest.mark.parametrize("line", ["- [ x] {}", "-[ ] {}", "[ ] {}", "> - [  ] {}", "### [ ] {}"])
+def test_a_box_counts_however_it_is_typed(imports, line):
+    assert imports({"TODO.md": line.format("R-1: Dig")}, "TODO.md")["added"] == ["R-1"]
+
+
+def test_what_nobody_wants_done_is_not_handed_out(shop, imports):
+    text = "<!--\n- [ ] R-1: Hide\n-->\n- [ ] ~~Strike~~\n## Won't do\n- [ ] R-2: Shelve\n"
+    imports({"TODO.md": f"{text}## Duplicate detection\n- [ ] R-3: Hash\n"}, "TODO.md")
+    assert rows(shop).to_do == ["R-3"]
+
+
+def test_other_words_under_a_known_id_are_reported(imports):
+    imports({"TODO.md": "- [ ] R-1: Dig"}, "TODO.md")
+    (mismatch,) = imports({"MORE.md": "- [ ] R-1: Paint"}, "MORE.md")["mismatches"]
+    assert "Paint" in mismatch

@@ -197,3 +197,23 @@ def test_a_kill_leaves_the_verb_done_or_not_done(shop, launcher, words):
     leave_uncommitted_work(shop)
     shop.write(CSV, rows + PERSONS_ROW)
     sweep(shop, launcher, "kill", words, partial(check_it_is_whole, shop, launcher, words), 1, 2)
+
+
+@pytest.mark.slow
+def test_a_row_that_is_cancelled_during_the_attempt_does_not_land(shop):
+    small_project(shop, shop.meanwhile(f"sed -i s/MISSING/CANCELLED/ {CSV}") + HONEST)
+    shop.looptk("run", status=None)
+    assert "CANCELLED" in shop.read(CSV)
+    assert "set aside" in shop.looptk("verify", "W-2", status=1).stderr
+    assert shop.done() == []
+
+
+@pytest.mark.slow
+def test_a_revert_is_known_without_gits_message(shop):
+    small_project(shop)
+    shop.git("revert", "--no-commit", shop.json("run")["tasks"][0]["commit"])
+    shop.git("commit", "--message", "Back it out")
+    shop.looptk("run")
+    assert shop.calls() == ["W-2"]
+    shop.looptk("retry", "W-2")
+    assert shop.json("run")["tasks"][0]["outcome"] == "landed"

@@ -81,6 +81,14 @@ class TestWorkThatHasNotLanded:
         assert "claimed" not in shop.read(CSV)
         assert leftovers(shop) == []
 
+    def test_so_is_a_commit_that_the_person_has_left_for_another_branch(self, shop):
+        worktree = shop.checkouts / "tasks/W-2"
+        shop.git("commit", "--all", "--message", "First idea", cwd=worktree)
+        shop.git("checkout", "-b", "second", "main", cwd=worktree)
+        shop.git("commit", "--allow-empty", "--message", "Second idea", cwd=worktree)
+        shop.looptk("uninstall")
+        assert "First idea" in shop.git("log", "--branches", "--format=%s")
+
     def test_it_goes_when_that_is_asked_for(self, shop):
         shop.looptk("uninstall", "--discard")
         assert shop.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"

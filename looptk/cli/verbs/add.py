@@ -54,9 +54,10 @@ def run(options: Namespace, console: Console) -> int:
         tester=bool(options.tester),
         id=options.id,
     )
-    adding.require_sound(project, options.text, chosen)
-    wanted = [Wanted(options.text)]
-    if options.split:
+    adding.require_sound(project, chosen)
+    if not options.split:
+        wanted = [adding.sentence(options.text)]
+    else:
         goal = splitting.goal_in(options.text, console.cwd())
         wanted = _seen_before(project, goal) if options.yes else _proposed(project, goal, console)
         if not options.yes and not console.ask(f"Add these {len(wanted)}?", default=False):

@@ -117,6 +117,9 @@ def _with_status(item: Item, status: str, path: Path) -> Item:
     own = words(document, "statuses") if isinstance(document, dict) else []
     if status not in own:
         return known
+    has_one_for_done = any(item.with_status(each).status is Status.COMPLETE for each in own)
+    if status == own[-1] and has_one_for_done:
+        return known
     if status == own[-1]:
         return replace(item, status=Status.COMPLETE)
     return replace(item, status=Status.MISSING if status == own[0] else Status.PARTIAL)

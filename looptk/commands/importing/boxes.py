@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from looptk.commands.importing import documents
-from looptk.commands.importing.items import Item
+from looptk.commands.importing.items import OPTIONAL, Item
 from looptk.state.requirements import Status
 from looptk.text import digest
 
 _BOX = r"""(?x)
-    (?P<indent> \s* ) (?: [-*+] | \d+[.)] ) \s+
-    \[ (?P<tick> [^\]]? ) \] (?P<star> \\?\* (?=\s) )? (?! [(\[:] ) \s* (?P<words> \S.* )
+    [\s>]* (?: [-*+] | \d+[.)] | \#+ )? \s* (?: \*\* )?
+    \[ \s* (?P<tick> [xX] | [^\]\w\s]? ) \s* \]
+    (?P<star> \\?\* (?=\s) )? (?! [(\[:] ) \s* (?P<words> \S.* )
 """
 _REST_OF_ITS_LINE = r"\s+(?![-*+]\s|\d+[.)]\s)\S"
 _HEADING = r"(?P<hashes>#{1,6})\s+(?P<words>.*)"
@@ -36,6 +37,7 @@ class Box:
     lines: list[str] = field(default_factory=list)
     """What is indented under it, other boxes aside."""
     is_a_criterion: bool = False
+    is_hidden: bool = False
     plain_id: str = ""
     plain_text: str = ""
 
@@ -49,12 +51,17 @@ class Box:
         if self.tick in _DONE:
             status = Status.COMPLETE
         elif self.is_optional:
-            set_aside = "optional"
+            set_aside = OPTIONAL
+        elif self.text.startswith("~~"):
+            set_aside = "struck out"
         elif self.tick in _UNDER_WAY:
             status = Status.PARTIAL
         elif self.tick.strip():
             set_aside = "deferred" if self.tick == "~" else f"its box has a {self.tick} in it"
-        return Item(name, text, status, set_aside, details=self.details, former_id=self.plain_id)
+        left_out = "is in a comment" if self.is_hidden else ""
+        return Item(
+            name, text, status, set_aside, left_out, details=self.details, former_id=self.plain_id
+        )
 
     def as_no_task(self, why: str) -> Item:
         return Item("", self.text, left_out=why, former_id=self.plain_id)
@@ -67,6 +74,7 @@ def in_file(path: Path) -> list[Box]:
     headings: dict[int, str] = {}
     around: list[Box] = []
     criteria_from = None
+    hidden = _commented_out(str(text))
     for index in range(len(text)):
         line = text[index].replace("\xa0", " ")
         indent = len(re.sub(r"\S.*", "", line.expandtabs(4)))
@@ -83,6 +91,7 @@ def in_file(path: Path) -> list[Box]:
             new.is_a_criterion = criteria_from is not None and indent >= criteria_from
             if not new.is_a_criterion:
                 criteria_from = None
+            new.is_hidden = index in hidden
             found.append(new)
             around.append(new)
             continue
@@ -97,6 +106,15 @@ def in_file(path: Path) -> list[Box]:
             _add_line(around[-1], line)
     _give_plain_ids(found, path)
     return found
+
+
+def _commented_out(text: str) -> set[int]:
+    """Return the index of each line that begins inside an HTML comment."""
+    lines: set[int] = set()
+    for comment in re.finditer(r"(?ms)^[ \t]*<!--.*?(?:-->|\Z)", text):
+        first = text.count("\n", 0, comment.start()) + 1
+        lines.update(range(first, first + comment[0].count("\n")))
+    return lines
 
 
 def _add_line(box: Box, line: str) -> None:

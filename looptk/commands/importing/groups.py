@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from looptk.commands.importing.items import Item, paragraphs
+from looptk.commands.importing.items import OPTIONAL, Item, paragraphs
 from looptk.state.requirements import Status
 from looptk.text import clip
 
@@ -43,10 +43,11 @@ def resolved(items: list[Item]) -> list[Item]:
 
 
 def _is_a_group(item: Item, parts: list[Item]) -> bool:
-    """An open item whose parts are all done has work of its own left."""
-    are_all_done = all(each.status is Status.COMPLETE for each in parts)
+    """An open item has work of its own left if its parts are all done, or all optional."""
+    needed = [each for each in parts if each.set_aside != OPTIONAL]
+    are_all_done = all(each.status is Status.COMPLETE for each in needed)
     has_work_left = are_all_done and item.status is not Status.COMPLETE
-    return bool(parts) and (item.is_only_a_title or not has_work_left)
+    return bool(needed) and (item.is_only_a_title or not has_work_left)
 
 
 def _above(item: Item, by_id: dict[str, Item]) -> list[Item]:
@@ -60,14 +61,14 @@ def _above(item: Item, by_id: dict[str, Item]) -> list[Item]:
 def _as_a_part_of(groups: list[Item], item: Item) -> Item:
     for group in groups:
         # A title may be ticked, or an epic closed, while a part is still open.
-        is_done = group.status is Status.COMPLETE and not group.is_only_a_title
+        is_over = group.status is Status.COMPLETE and not group.is_only_a_title
+        over = f"it is open, and {group.id} is done" if is_over else ""
         shared = (
             "" if group.details in item.details else clip(group.details, _LONGEST_SHARED_DETAILS)
         )
         item = replace(
             item,
-            status=Status.COMPLETE if is_done else item.status,
-            set_aside=item.set_aside or group.set_aside,
+            set_aside=item.set_aside or group.set_aside or over,
             priority=item.priority or group.priority,
             milestone=item.milestone or group.milestone,
             details=paragraphs(

@@ -7,6 +7,8 @@ from looptk.state import requirements
 from looptk.state.backlog import Backlog
 from looptk.state.requirements import Status
 
+OPTIONAL = "optional"
+
 _DONE = ("closed", "finished", "merged", "passed", "resolved", "shipped")
 _UNDER_WAY = ("doing", "hooked", "inreview", "review", "started", "testing")
 _OPEN = ("new", "ready")

@@ -34,7 +34,9 @@ def _item(box: Box, source: Source) -> Item:
     if task:
         outer = task["number"].rpartition(".")[0]
         item = box.as_item(f"{prefix}-{task['number']}", task["text"])
-        item = replace(item, parent=f"{prefix}-{outer}" if outer else "", is_only_a_title=True)
+        item = replace(
+            item, parent=f"{prefix}-{outer}" if outer else "", is_only_a_title=not box.details
+        )
     return replace(
         item,
         milestone=feature,

@@ -15,7 +15,7 @@ from looptk.state import aside, backlog, files
 from looptk.state.backlog import Backlog
 from looptk.state.requirements import Status, priority_cell
 from looptk.state.table import from_text
-from looptk.text import clip, one_line, printable
+from looptk.text import argument, clip, one_line, printable
 
 Row = dict[str, str]
 
@@ -141,6 +141,15 @@ class _Merge:
             self.mismatches.append(
                 f"{name} is {ours.status} in the CSV and {item.status} in its source. "
                 "The CSV counts."
+            )
+        if item.left_out and ours.is_open and name not in self.known.set_aside:
+            advice = f"If its row is not wanted: looptk skip {argument(name)}"
+            self.mismatches.append(f"{name} now {item.left_out}. {advice}")
+        is_named_by_its_words = name == item.former_id != item.id
+        if ours.text != _text_of(item) and not is_named_by_its_words:
+            self.mismatches.append(
+                f"{name} is `{one_line(item.text, 200)}` in its source. The CSV's words count. "
+                "If that is another task, add it with: looptk add"
             )
         if item.document and not ours.file:
             self.linked[name] = {"requirement_file": item.document}

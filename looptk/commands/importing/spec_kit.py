@@ -10,7 +10,7 @@ from looptk.state.requirements import milestone_of
 
 _TASK = r"[*`\[]*(?P<id>T\d{1,4}(?:\.\d+|[a-z])?)\b[*`\]:.]*\s+(?P<text>.+)"
 _TAGS = r"^(?:[*`]*\[(?:P|US\d+)\][*`]*\s*)+"
-_DEPENDS = r"(?i)\bdepends? on:? ((?:T\d[\w.]*|[-–,&+/ ]|and\b|through\b|to\b)+)"
+_DEPENDS = r"(?i)\bdepends? on[:*_]* ((?:T\d[\w.]*|[-–,&+/ ]|and\b|through\b|to\b)+)"
 _ONE_OR_A_RANGE = r"(T\d+(?:\.\d+|[a-z])?)(?: ?(?:[-–]|through|to) ?(T\d+))?"
 
 
@@ -44,7 +44,7 @@ def _item(box: Box, task: re.Match[str], ids: list[str], source: Source) -> Item
         # Phases start at 1 in each feature, and so cannot be milestones.
         milestone=milestone_of(feature).cell if feature else checklist.milestone_above(box),
         details=paragraphs(item.details, where),
-        depends=tuple(prefix + each for each in _dependencies(task["text"], ids)),
+        depends=tuple(prefix + each for each in _dependencies(f"{box.text}\n{box.details}", ids)),
         origin=source.name,
     )
 

@@ -3,13 +3,16 @@
 import contextlib
 
 from looptk.git import linked
-from looptk.git.repository import HEADS
+from looptk.git.repository import HEADS, Repository
 from looptk.project import claims, records
 from looptk.project.names import BRANCHES, RECORDS, SNAPSHOTS, UNDONE
 from looptk.project.project import Project
 from looptk.project.worktrees import own
 from looptk.project.worktrees.task_worktree import TaskWorktree
 from looptk.text import slug
+from looptk.trunk import landings
+
+_KEPT = f"{HEADS}{BRANCHES}kept-"
 
 
 def put_away(project: Project, discard: bool) -> list[str]:
@@ -20,8 +23,11 @@ def put_away(project: Project, discard: bool) -> list[str]:
     keys = {ref.removeprefix(RECORDS) for ref in repository.refs(RECORDS)}
     for key in sorted({*keys, *own.everywhere(project).values()}):
         worktree = TaskWorktree(project, key, by_hand=key not in the_loops)
+        # A person may have gone on to another branch in there, and closing puts this one at that.
+        _keep(repository, key, worktree.refs.tip())
         worktree.hand_back()
         worktree.close()
+        _drop_if_needless(project, key)
     for name in project.marker_copies.read().keys() & holders.keys():
         claims.release(project, name, None)
     with contextlib.suppress(OSError):
@@ -33,22 +39,36 @@ def put_away(project: Project, discard: bool) -> list[str]:
     return [ref.removeprefix(HEADS) for ref in repository.refs(HEADS + BRANCHES)]
 
 
+def _keep(repository: Repository, name: str, commit: str | None) -> None:
+    """Give a commit a branch that is named for a task, and that no other commit needs."""
+    if commit:
+        repository.set_refs({f"{_KEPT}{name}-{commit[:8]}": commit})
+
+
+def _drop_if_needless(project: Project, key: str) -> None:
+    objects = project.repository.objects
+    holders = [project.trunk.tip(), *filter(None, [objects.ref(HEADS + BRANCHES + key)])]
+    for ref, commit in project.repository.refs(f"{_KEPT}{key}-*").items():
+        if any(objects.contains(holder, commit) for holder in holders):
+            project.repository.set_refs({ref: None})
+
+
 def _give_a_branch_to_what_has_none(project: Project, unfinished: set[str]) -> None:
-    """Such as an agent's work on a task that a person took over, or commits that were undone."""
+    """Such as an agent's work on a task that a person took over, or files that were set aside."""
     repository = project.repository
     objects = repository.objects
-    at_risk = repository.refs(UNDONE)
-    for key in unfinished:
+    for commit in repository.refs(UNDONE).values():
+        _keep(repository, "undone", commit)
+    landed = landings.newest(project.trunk)
+    partly_landed = {slug(name) for name, each in landed.items() if "Set-aside" in each.trailers}
+    for key in unfinished | partly_landed:
         snapshot = objects.ref(SNAPSHOTS + key)
         tip = objects.ref(HEADS + BRANCHES + key) or project.trunk.tip()
-        if (
-            snapshot
-            and not objects.contains(tip, snapshot)
-            and objects.tree(tip) != objects.tree(snapshot)
-        ):
-            at_risk[SNAPSHOTS + key] = snapshot
-    for ref, commit in at_risk.items():
-        repository.set_refs({f"{HEADS}{BRANCHES}kept-{ref.rpartition('/')[2]}": commit})
+        is_held = snapshot and (
+            objects.contains(tip, snapshot) or not objects.changes(tip, snapshot)
+        )
+        if not is_held:
+            _keep(repository, key, snapshot)
 
 
 def _discard(project: Project, keys: set[str]) -> None:
@@ -60,4 +80,4 @@ def _discard(project: Project, keys: set[str]) -> None:
     for key in keys:
         branch = HEADS + BRANCHES + key
         if records.load(repository, key).made_branch and not repository.is_checked_out(branch):
-            repository.set_refs({branch: None})
+            repository.set_refs(dict.fromkeys([branch, *repository.refs(f"{_KEPT}{key}-*")]))
