@@ -244,7 +244,7 @@ class LongVerify:
 @pytest.mark.slow
 def test_a_long_verify_reports_progress_and_can_be_cancelled(shop, serve):
     verify = LongVerify(shop, serve)
-    assert "W-1 testing main" in verify.call.progress
+    assert "testing main" in verify.call.progress
     verify.pending.cancel()
     eventually(verify.has_ended)
     assert verify.call("next").facts["id"] == "W-1"

@@ -69,10 +69,12 @@ BULK = {
 @pytest.mark.parametrize("limit", BULK)
 def test_bulk_waits_for_a_person(shop, limit):
     script, _ = BULK[limit]
+    rule = {"new_file_mb": "large-file", "new_files": "new-files"}[limit]
     small_project(shop, HONEST + script)
     report = shop.json("run", status=3)
     assert report["stop"] == "blocker"
-    assert f"limits.{limit}" in report["why"]
+    assert f"(rule: {rule})" in report["why"]
+    assert "looptk approve W-2" in report["needs"]
     assert shop.done() == []
     assert shop.calls() == ["W-2"]
 

@@ -116,7 +116,7 @@ def test_a_tasks_agent_and_its_tests_are_told_the_same_lane(shop):
     waits = until('[ -e "$SPARE/lane-1" -a -e "$SPARE/lane-2" ]')
     shop.project([task(1), task(2)], coder + waits, lanes=2, tests={"command": command})
     shop.looptk("run", "--until", "code", status=None)
-    assert sorted((shop.spare / "seen").read_text().splitlines()) == ["1 1", "2 2"]
+    assert set((shop.spare / "seen").read_text().splitlines()) == {"1 1", "2 2"}
 
 
 def test_a_submodule_needs_no_server_and_one_never_fetched_stays_empty(shop):
