@@ -197,11 +197,12 @@ class Limits:
     new_files: int = 200
     """New files in one task, above which a person is asked."""
     push_time: float = 300
-    """Seconds for one push."""
+    """Seconds for one push or fetch."""
+    open_pull_requests: int = 5
 
     def __post_init__(self) -> None:
         _require_positive(self, "tasks", "review_rounds", "idle_iterations", "test_runs")
-        _require_positive(self, "new_file_mb", "push_time")
+        _require_positive(self, "new_file_mb", "push_time", "open_pull_requests")
 
 
 @dataclass(frozen=True)
@@ -223,6 +224,42 @@ class Rtmx:
     def __post_init__(self) -> None:
         if not self.command.strip():
             raise Invalid("command", "must name the rtmx program")
+
+
+@dataclass(frozen=True)
+class ForgeSettings:
+    remote: str = "origin"
+    repository: str | None = None
+    """`OWNER/NAME` or `HOST/OWNER/NAME`, where the remote's URL does not show it."""
+
+    def __post_init__(self) -> None:
+        if self.repository and not re.fullmatch(r"[\w.:-]+(?:/[\w.-]+){1,2}", self.repository):
+            raise Invalid("repository", "must be OWNER/NAME or HOST/OWNER/NAME")
+
+
+@dataclass(frozen=True)
+class PullRequests:
+    target: str | None = None
+    """The remote's branch that they are for. Else its default branch."""
+    auto_merge: Literal["never", "merge", "squash", "rebase"] = "never"
+    poll: float = 300
+    """Seconds between the daemon's looks."""
+
+    def __post_init__(self) -> None:
+        _require_positive(self, "poll")
+
+
+@dataclass(frozen=True)
+class Issues:
+    label: str | None = None
+    """Only issues with this label become rows."""
+    poll: float | None = None
+    """Seconds between the daemon's imports. Unset, it makes none."""
+
+    def __post_init__(self) -> None:
+        _require_positive(self, "poll")
+        if self.poll and not self.label:
+            raise Invalid("poll", "needs a `label`: only labelled issues are taken")
 
 
 @dataclass(frozen=True)
@@ -279,6 +316,10 @@ class Config:
     """What becomes of a followup whose condition is met."""
     doubts: Literal["report", "park"] = "report"
     """Whether doubted work lands, or waits for `looptk approve`."""
+    land: Literal["trunk", "pull-request"] = "trunk"
+    forge: ForgeSettings = ForgeSettings()
+    pull_requests: PullRequests = PullRequests()
+    issues: Issues = Issues()
     push: bool = False
     """Push trunk after each landing. Never forced."""
     notify: str | None = None
@@ -291,6 +332,26 @@ class Config:
             raise Invalid("tests", "must list at least one suite")
         if self.deploys and not (self.deploy.command and self.deploy.verify):
             raise Invalid("stages", "has deploy, which needs `deploy.command` and `deploy.verify`")
+        if self.proposes:
+            self._require_nothing_that_needs_a_landing()
+
+    def _require_nothing_that_needs_a_landing(self) -> None:
+        at_odds = {
+            "the deploy stage": self.deploys,
+            "`followups: solve`": self.followups == "solve",
+            "`push: true`": self.push,
+        }
+        for name, is_on in at_odds.items():
+            if is_on:
+                raise Invalid("land", f"cannot be pull-request with {name}")
+
+    @property
+    def proposes(self) -> bool:
+        return self.land == "pull-request"
+
+    @property
+    def uses_a_forge(self) -> bool:
+        return self.proposes or bool(self.issues.label)
 
     @property
     def deploys(self) -> bool:

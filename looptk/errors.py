@@ -34,6 +34,18 @@ class InTheWay(Refusal):
     """A person's uncommitted file would be overwritten."""
 
 
+class Unavailable(LooptkError):
+    """The remote or its forge cannot be used now. That is no task's fault."""
+
+    def __init__(self, why: str, advice: str) -> None:
+        super().__init__(why, advice)
+        self.why = why
+        self.advice = advice
+
+    def __str__(self) -> str:
+        return f"{self.why}. {self.advice}, and try again."
+
+
 class Cancelled(Exception):
     """The run was asked to end while it waited."""
 

@@ -13,7 +13,7 @@ from looptk.project.run_lock import Event, Observer
 from looptk.task.session import Session, open_session
 from looptk.text import one_line
 
-_COLOURS_BY_FIRST_WORD = {"refused:": "yellow", "landed": "green"}
+_COLOURS_BY_FIRST_WORD = {"refused:": "yellow", "landed": "green", "proposed": "green"}
 
 
 @contextlib.contextmanager

@@ -24,7 +24,8 @@ def of_run(report: Facts) -> str:
     sections = {
         "What needs you:": [*_needs(report), *_tasks(groups.stopped)],
         "Doubted:": _tasks(groups.doubted),
-        "Closed with no doubt:": _tasks(groups.rest),
+        "Proposed with no doubt:": _tasks([t for t in groups.rest if t["outcome"] == "proposed"]),
+        "Closed with no doubt:": _tasks([t for t in groups.rest if t["outcome"] != "proposed"]),
     }
     if not report["needs"] and not report["needs_you"]:
         sections = {"Not finished:": sections.pop("What needs you:"), **sections}

@@ -41,7 +41,7 @@ def facts_of(task: Facts) -> str:
     cost = (task["usage"] or {}).get("cost")
     if cost is not None:
         facts.append(_dollars(cost))
-    return " · ".join(filter(None, [*facts, task.get("note")]))
+    return " · ".join(filter(None, [*facts, task.get("note"), task.get("url")]))
 
 
 def size_of(task: Facts) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from looptk.agents.adapters.registry import ADAPTERS
-from looptk.commands import rehearsal
+from looptk.commands import forge_checks, rehearsal
 from looptk.commands.init import hooking
 from looptk.config import FILE
 from looptk.errors import LooptkError
@@ -85,6 +85,7 @@ def _set_up(project: Project) -> Iterator[Check]:
         found = f"{FILE} has uncommitted changes"
         yield Check("configuration", found, "Commit them to put them in force.", required=False)
     yield from preflight.tools(project, Trunk(project))
+    yield from forge_checks.everything(project)
     if hooking.installed(project.home.path):
         yield Check("hooks", "installed")
     else:

@@ -7,20 +7,20 @@ from typing import Any
 from looptk.agents.usage import COUNTERS, Usage, amount
 from looptk.commands.approval import described
 from looptk.errors import Refusal
-from looptk.project import asks, claims, costs, followups, journal, records
+from looptk.project import asks, claims, costs, followups, journal, pulls, records
 from looptk.project.costs import Spend
 from looptk.project.project import Project
 from looptk.referee import links
+from looptk.state import aside
 from looptk.task import parking, story
 from looptk.task.report import Outcome, TaskReport
 from looptk.text import argument, clip, slug
-from looptk.trunk import landings
 
 Facts = dict[str, Any]
 
 _ONE_NIGHT = datetime.timedelta(hours=24)
 _LONGEST_DIFF = 200_000
-_BLANK_TASK = asdict(TaskReport("", Outcome.STOPPED))
+_BLANK_TASK = {k: v for k, v in asdict(TaskReport("", Outcome.STOPPED)).items() if k != "url"}
 """An earlier release's journal lacks some keys."""
 
 
@@ -66,11 +66,17 @@ def show(project: Project, name: str) -> Facts:
     backlog.require(name)
     row = backlog[name]
     record = records.load(project.repository, slug(name))
-    landing = landings.of(project.trunk, name)
-    if row.is_open and not record.landed:
+    landing = story.landing_of(project, name)
+    if row.is_open and not record.landed and name not in backlog.awaiting_merge:
         landing = None  # of an earlier time, before the row was reopened
     commit = landing.commit if landing else None
-    told = asdict(story.told(project, TaskReport(name, Outcome.LANDED, commit=commit)))
+    url = "".join(landing.trailers.get("Pull-request", [])) if landing else ""
+    proposal = pulls.load(project.repository, slug(name))
+    if proposal and row.is_open:
+        commit = proposal.head if landing else None
+        url = proposal.where
+    report = TaskReport(name, Outcome.LANDED, commit=commit, url=url if "://" in url else None)
+    told = asdict(story.told(project, report))
     for key in ("outcome", "assists", "note", "left"):
         del told[key]
 
@@ -99,6 +105,14 @@ def _waits_for(project: Project, name: str) -> Facts | None:
         command = parking.command_for(project, item)
         return {"what": f"{item.id}: {item.title}", "detail": item.why, "command": command}
     backlog = project.files.backlog()
+    if backlog.set_aside.get(name) == aside.ISSUE_EDITED:
+        old_words = f"To keep the old words: looptk retry {argument(name)}"
+        detail = "\n".join(records.load(project.repository, slug(name)).issue_edit.values())
+        what = f"its issue was edited, and now reads as follows. {old_words}"
+        return {"what": what, "detail": detail, "command": f"looptk approve {argument(name)}"}
+    if name in backlog.awaiting_merge and name not in backlog.set_aside:
+        what = f"the merge of {backlog.awaiting_merge[name]}"
+        return {"what": what, "detail": "", "command": None}
     if name in backlog.set_aside:
         what = f"it is set aside ({backlog.set_aside[name]})"
         return {"what": what, "detail": "", "command": f"looptk retry {argument(name)}"}

@@ -11,7 +11,7 @@ from looptk.git import commits
 from looptk.project import asks, claims, followups, ready, records, run_lock
 from looptk.project.project import Project
 from looptk.referee.results import Doubt
-from looptk.state import aside
+from looptk.state import aside, awaiting
 from looptk.state.edits import Edit
 from looptk.state.followups import Followup
 from looptk.state.requirements import BY_A_TESTER
@@ -129,6 +129,9 @@ def _taking_up(subject: Subject) -> list[Edit]:
     project = subject.project
     row = subject.trunk.rows[subject.id]
     edits = [closing.setting_aside(project.places, [row.id], "")]
+    where = subject.trunk.rows.awaiting_merge.get(row.id)
+    if where:
+        edits.append(closing.marking(project.places, row.id, awaiting.REVISING, where))
     if not row.is_open:
         edits.append(closing.reopening(project.places, [row]))
     open_milestone = ready.aim(project.files, project.warn).milestone
@@ -168,6 +171,7 @@ def _start_afresh(subject: Subject, note: str) -> None:
         parked=record.parked or "retried",
         note=subject.project.secrets.all().text(note) or record.note,
         feedback=feedback,
+        issue_edit={},
         approvals=[each for each in record.approvals if each["rule"] == asks.OLD_TEST],
         redo=record.redo or bool(note or unapproved),
     )

@@ -77,8 +77,9 @@ def take(step: Step, session: Session, name: str | None, caller: Caller) -> Fact
         return step.run(task)
 
     for rows in (project.files.backlog(), task.trunk().rows):
-        if task.id in rows.set_aside:
-            raise Refusal(f"{task.id} {ready.is_set_aside(task.id, rows)}")
+        why = ready.why_not_for_anyone(task.id, rows)
+        if why:
+            raise Refusal(f"{task.id} {why}")
     parked_behind = followups.parked(project.files.followups()).get(task.id)
     if step.kind is Kind.WORKS and parked_behind:
         advice = f"To try again, run: looptk retry {argument(task.id)}"
@@ -207,8 +208,9 @@ def _land(submission: Submission) -> Verified:
     set_aside = submission.ruling.set_aside
     verdict = _judge_and_land(submission)
     if verdict.commit:
+        status = Status.PARTIAL if verdict.is_proposed else Status.COMPLETE
         return Verified(
-            task.id, (), Status.COMPLETE, True, verdict.commit, set_aside, verdict.doubts
+            task.id, (), status, True, verdict.commit, set_aside, verdict.doubts, verdict.url
         )
 
     task.remember(feedback=feedback_of(verdict.objections))

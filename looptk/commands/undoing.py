@@ -49,6 +49,11 @@ def undo(session: Session, name: str) -> dict[str, Any]:
 
 def _landing_of(project: Project, trunk: Trunk, name: str) -> str:
     steering.require_committed(project, trunk, name)
+    if trunk.config.proposes:
+        raise Refusal(
+            "With `land: pull-request`, work is taken back on the target: "
+            "close its pull request, or revert it there."
+        )
     is_closed = name not in trunk.rows.open
     has_landed = is_closed or statuses.awaits_deployment(project.repository, trunk, name)
     if name in trunk.reverted or trunk.rows.set_aside.get(name) in (aside.UNDONE, aside.REVERTED):

@@ -9,8 +9,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from looptk import config
+from looptk.daemon.polling import Polls
 from looptk.daemon.watcher import Watcher
-from looptk.errors import LooptkError
+from looptk.errors import Cancelled, LooptkError
 from looptk.git.repository import git_dir
 from looptk.loop import backlog_view, selection, stop_note, triage
 from looptk.loop.engine import Loop
@@ -59,6 +60,7 @@ class Daemon:
         self._last_report: Report | None = None
         self._failures = 0
         self._retry_at = math.inf
+        self._polls = Polls()
 
     def end(self) -> None:
         """Make `serve` return. Another thread calls this."""
@@ -71,9 +73,19 @@ class Daemon:
         with contextlib.closing(self._watcher):
             while not self._ending.is_set():
                 self._watcher.watch(_watched(self._project))
+                self._poll()
                 if not self.look():
-                    until_retry = max(self._retry_at - time.monotonic(), 0)
-                    self._watcher.wait(min(RESCAN, until_retry))
+                    wake_at = min(self._retry_at, self._polls.next_at)
+                    self._watcher.wait(min(RESCAN, max(wake_at - time.monotonic(), 0)))
+
+    def _poll(self) -> None:
+        """What the forge has for us changes trunk, which the next look then sees."""
+        try:
+            self._polls.make_those_due(self._project, self._observe, self._cancel_run)
+        except (LooptkError, OSError) as error:
+            self._observe(Event("", f"could not catch up with the remote: {error}", None))
+        except Cancelled:
+            self._cancel_run = threading.Event()
 
     def look(self) -> bool:
         """Run if something has changed. Returns whether to look again at once."""

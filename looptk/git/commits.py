@@ -24,10 +24,12 @@ def require_identity(checkout: Path) -> str:
     return name_and_address
 
 
-def commit(checkout: Path, scratch: "Scratch", tree: str, parent: str, message: str) -> str:
+def commit(checkout: Path, scratch: "Scratch", tree: str, parents: list[str], message: str) -> str:
     """Make a commit by the user, signed if the user signs. No ref moves."""
     signs = git(checkout, "config", "--type=bool", "--get", "commit.gpgsign", allow=(1,)) == "true"
-    command = ["commit-tree", "-p", parent, tree]
+    command = ["commit-tree", tree]
+    for parent in parents:
+        command += ["-p", parent]
     if signs:
         command.append("-S")
     return git(checkout, *command, stdin=to_bytes(message), env=scratch.writing(), as_user=signs)

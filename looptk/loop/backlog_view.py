@@ -90,9 +90,12 @@ class BacklogView:
         return self.trunk.bar().why_red(self.baseline)
 
     def runnable(self) -> Iterator[str]:
-        """Yield the rows that the loop can take, in order, starting with those that it holds."""
+        """Yield the rows that the loop can take, first those that it holds or is to revise."""
         for name, claim in self.claims.items():
             if claim.is_loops and self.can_take(name):
+                yield name
+        for name in self.backlog.in_pull_requests:
+            if name not in self.claims and self.can_take(name):
                 yield name
         for name in ready.in_order(self._aim_in_milestone, self.backlog, self.claims):
             if not self._why_not_provable(name):
@@ -117,6 +120,8 @@ class BacklogView:
             return f"is COMPLETE on {trunk}; commit the change that reopens it"
         if name in self.trunk_rows.set_aside:
             return f"is set aside on {trunk}; commit the change that takes it up"
+        if name in self.trunk_rows.awaiting_merge:
+            return ready.why_not_for_anyone(name, self.trunk_rows)
         blockers = self.trunk_rows.blockers(name)
         if blockers:
             return f"waits for {blockers[0]}, which is not COMPLETE on {trunk}"
@@ -156,6 +161,11 @@ class BacklogView:
             trunk_rows=self.trunk_rows.closing(name),
             backlog=self.backlog.closing(name),
             aim=aim,
+        )
+
+    def after_proposing(self, name: str) -> "BacklogView":
+        return replace(
+            self, trunk_rows=self.trunk_rows.proposing(name), backlog=self.backlog.proposing(name)
         )
 
     def after_setting_aside(self, names: Collection[str], reason: str) -> "BacklogView":

@@ -99,7 +99,10 @@ class _ImaginedRun:
         if self._options.span.first and not is_done:
             session = open_session(self._project, lambda _: None)
             sequence.require_entry(Task(session, name), self._options.span)
-        if is_done or self._options.span.closes_rows(trunk.config):
+        gets_to_the_end = self._options.span.closes_rows(trunk.config)
+        if gets_to_the_end and trunk.config.proposes and not is_done:
+            self.view = self.view.after_proposing(name)
+        elif gets_to_the_end or is_done:
             self.view = self.view.after_closing(name)
         else:
             self._progress = replace(

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 
-from looptk.errors import Cancelled, HomeNotReady, InTheWay, LooptkError
+from looptk.errors import Cancelled, HomeNotReady, LooptkError, Unavailable
 from looptk.loop import stop_note
 from looptk.pipeline import iteration
 from looptk.project import claims, costs, journal
@@ -34,7 +34,7 @@ def finish_milestone(project: Project, name: str, ledger: Ledger) -> None:
         stop_note.close_milestone(project, name)
 
 
-def stop_for(error: Stop | Cancelled | InTheWay | HomeNotReady, exceeded: Stop | None) -> Stop:
+def stop_for(error: LooptkError | Cancelled, exceeded: Stop | None) -> Stop:
     """Return the stop that an error amounts to. `exceeded` is the limit that cancelled the run."""
     if isinstance(error, Stop):
         return error
@@ -42,6 +42,8 @@ def stop_for(error: Stop | Cancelled | InTheWay | HomeNotReady, exceeded: Stop |
         needs = "To go on, run: looptk run"
         return exceeded or Stop(Reason.CANCELLED, "the run was interrupted", needs, noted=False)
     why, _, advice = str(error).partition(". ")
+    if isinstance(error, Unavailable):
+        why, advice = error.why, error.advice
     needs = f"{advice.rstrip('.')}. Then run: looptk run" if advice else "Run: looptk run"
     return Stop(Reason.BLOCKER, why, needs, noted=False, retry=True)
 

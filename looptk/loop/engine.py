@@ -4,7 +4,7 @@ import enum
 from dataclasses import replace
 
 from looptk.config import Config
-from looptk.errors import Cancelled, HomeNotReady, InTheWay
+from looptk.errors import Cancelled, HomeNotReady, InTheWay, Unavailable
 from looptk.loop import (
     backlog_view,
     ending,
@@ -31,6 +31,7 @@ from looptk.loop.selection import (
     Work,
 )
 from looptk.project.stops import Stop
+from looptk.proposals import following
 from looptk.referee.results import SuiteRun
 from looptk.task import home_comparison
 from looptk.task.report import Report
@@ -54,6 +55,7 @@ class Loop:
         self._milestone: str | None = None
         self._config_with_tools: Config | None = None
         self._pushes = Pushes(session)
+        self._ended_at_last_fetch: int | None = None
 
     def run(self) -> Report:
         """Work until there is a reason to stop. The caller holds the run lock."""
@@ -74,7 +76,7 @@ class Loop:
                 while True:  # until a Stop is raised
                     turn = self._take_a_turn_if_a_lane_is_free()
                     self._lanes.collect(wait=turn is _Turn.IDLE)
-        except (Stop, Cancelled, InTheWay, HomeNotReady) as error:
+        except (Stop, Cancelled, InTheWay, HomeNotReady, Unavailable) as error:
             return ending.stop_for(error, self._limits.exceeded)
 
     def _take_a_turn_if_a_lane_is_free(self) -> _Turn:
@@ -90,6 +92,7 @@ class Loop:
     def _take_a_turn(self) -> _Turn:
         if self._session.cancel.is_set():
             raise Cancelled
+        self._follow_pull_requests()
         triage.take_answers(self._project, self._session.trunk)
         self._pushes.catch_up(len(self._lanes.reports))
         view = self._look()
@@ -103,6 +106,14 @@ class Loop:
                 return self._start_from_the_cache_or_test_trunk(view)
             self._compare_with_home(view.trunk, view.baseline)
         return self._carry_out(decision)
+
+    def _follow_pull_requests(self) -> None:
+        """At the start, and whenever a task has ended and no other is under way."""
+        ended = len(self._lanes.reports)
+        is_due = ended != self._ended_at_last_fetch and not self._lanes.busy
+        if is_due and self._session.trunk.current().config.proposes:
+            self._ended_at_last_fetch = ended
+            following.look(self._session)
 
     def _look(self) -> BacklogView:
         """Return the backlog as it is now, with trunk's results if this run has seen them."""

@@ -53,8 +53,9 @@ class Lanes:
         return len(self.busy) >= most
 
     def count_against_limit(self) -> int:
-        """Return how many tasks have landed, or got as far as `--until` asked."""
-        return len([each for each in self.reports if each.outcome is Outcome.LANDED or each.left])
+        """Return how many tasks have landed, been proposed, or got as far as `--until` asked."""
+        are_out = (Outcome.LANDED, Outcome.PROPOSED)
+        return len([each for each in self.reports if each.outcome in are_out or each.left])
 
     @contextlib.contextmanager
     def open(self) -> Iterator[None]:

@@ -162,6 +162,10 @@ def _if_trunk_is_red(view: BacklogView, progress: Progress) -> RepairTrunk | Wai
         return None
     if progress.busy:
         return Wait()
+    if view.trunk.config.proposes:  # a repair here would not reach the target
+        why = f"{view.trunk.name} is red: {summary_of(objections)}"
+        needs = "Fix that here or on the target, or list the tests as `tests.known_failing`."
+        return Stop(Reason.BASELINE, why, f"{needs} Then run: looptk run", noted=False)
     if BASELINE in view.parked:
         return red_trunk_stop(view.trunk, objections, view.parked[BASELINE])
     return RepairTrunk(objections)
@@ -201,7 +205,20 @@ def _next_task(view: BacklogView, options: Options, progress: Progress) -> Start
         limit = counted(_task_limit(view, options), "task")
         why = f"{limit} landed in this run, which is its limit, and more are ready"
         return Stop(Reason.RUNAWAY, why, "Look over what landed (git log), then run: looptk run")
-    return StartTask(name)
+    return _stop_for_pull_requests(view, name, progress) or StartTask(name)
+
+
+def _stop_for_pull_requests(view: BacklogView, name: str, progress: Progress) -> Stop | None:
+    """Return a stop if this row would open one too many. A task under way is taken to open one."""
+    config = view.trunk.config
+    are_open = view.trunk_rows.in_pull_requests
+    most = config.limits.open_pull_requests
+    if not config.proposes or name in are_open or len({*are_open, *progress.busy}) < most:
+        return None
+    why = f"the limit of {counted(most, 'open pull request')} is reached, and more tasks are ready"
+    needs = ["Merge or close one, or raise `limits.open_pull_requests`. Then run: looptk run"]
+    needs += [f"{each}: {where}" for each, where in are_open.items()]
+    return Stop(Reason.BLOCKER, why, "\n".join(needs), noted=False)
 
 
 def _candidates(view: BacklogView, options: Options, progress: Progress) -> Iterator[str]:
@@ -255,6 +272,8 @@ def _all_held_back(view: BacklogView, names: list[str]) -> Stop:
     if not any("looptk " in reason for reason in reasons):
         reasons.append("Once that has changed, run: looptk run")
     why = "rows are open and none can be worked"
+    if any(name in view.backlog.awaiting_merge for name in names):
+        why += " until a pull request is merged"
     return Stop(Reason.BLOCKER, why, "\n".join(reasons), noted=False)
 
 

@@ -48,6 +48,9 @@ def iterate(task: Task, land: Land, span: Span = Span(), park: bool = True) -> T
     if report.left:
         task.say(report.note)
         return report
+    if report.outcome is Outcome.PROPOSED:
+        task.say(f"proposed as {report.url or str(report.commit)[:8]}")
+        return report
     if not _reads_back(task, report):
         note = f"{task.id} landed, and a person then took it off {task.trunk().name}"
         task.say(note)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from typing import NamedTuple
 
-from looptk.errors import Cancelled, HomeNotReady
+from looptk.errors import Cancelled, HomeNotReady, Unavailable
 from looptk.pipeline.stages.candidate import TrunkTurnedRed
 from looptk.pipeline.stages.check import CONFLICT
 from looptk.pipeline.stages.protocol import Verdict
@@ -105,4 +105,4 @@ def _concerns_all(error: BaseException) -> bool:
     """Return whether an error is no one task's, so that halving the batch would tell nothing."""
     if isinstance(error, Stuck):
         return False
-    return isinstance(error, Cancelled | HomeNotReady | Stop | TrunkTurnedRed)
+    return isinstance(error, Cancelled | HomeNotReady | Stop | TrunkTurnedRed | Unavailable)

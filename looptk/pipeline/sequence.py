@@ -37,7 +37,11 @@ def work(task: Task, land: Land, span: Span = Span()) -> TaskReport:
         landing = _write_and_land(task, land, span)
     if not landing:
         return _left_at_the_end_of(span, task)
-    if deploys and "deploy" not in span:
+    if landing.is_proposed:
+        report = TaskReport(
+            task.id, Outcome.PROPOSED, task.assists, landing.commit, url=landing.url
+        )
+    elif deploys and "deploy" not in span:
         report = _left_at_the_end_of(span, task, landing.commit)
     elif deploys:
         evidence = deploy.deploy(task, landing.commit)

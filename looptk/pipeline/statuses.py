@@ -40,6 +40,8 @@ class Verified:
     commit: str | None = None
     set_aside: Sequence[Objection] = ()
     doubts: Sequence[Doubt] = ()
+    url: str | None = None
+    """Of its pull request."""
 
     def as_json(self) -> dict[str, Any]:
         set_aside = [each.path for each in self.set_aside]
@@ -68,7 +70,8 @@ def verify_trunk(session: Session, name: str | None) -> list[Verified]:
     for _ in range(move.TRIES):
         trunk = session.trunk.current()
         rows = [trunk.rows[name]] if name else list(trunk.rows)
-        rows = [row for row in rows if name or row.id not in trunk.rows.set_aside]
+        left_alone = {*trunk.rows.set_aside, *trunk.rows.in_pull_requests}
+        rows = [row for row in rows if name or row.id not in left_alone]
         linked = {row: link for row in rows if (link := trunk.link(row))}
         if not linked:
             return []

@@ -127,8 +127,9 @@ def _require_ready(name: str, backlog: Backlog, holders: dict[str, Claim]) -> No
     advice = "For one that is ready, run: looptk next"
     if not backlog[name].is_open:
         raise Refusal(f"{name} is already COMPLETE. {advice}")
-    if name in backlog.set_aside:
-        raise Refusal(f"{name} {ready.is_set_aside(name, backlog)}")
+    why = ready.why_not_for_anyone(name, backlog)
+    if why:
+        raise Refusal(f"{name} {why}")
     if name in holders:
         raise taken(holders[name])
     blockers = backlog.blockers(name)

@@ -3,6 +3,8 @@
 from looptk.text import slug
 
 BRANCHES = "loop/"
+PULL_BRANCHES = "looptk/"
+"""On the remote."""
 REFS = "refs/looptk/"
 RECORDS = f"{REFS}tasks/"
 SNAPSHOTS = f"{REFS}snapshots/"
@@ -10,6 +12,8 @@ STARTS = f"{REFS}starts/"
 PINS = f"{REFS}pins/"
 STASHES = f"{REFS}stashes/"
 UNDONE = f"{REFS}undone/"
+PULLS = f"{REFS}pulls/"
+FETCHED = f"{REFS}fetched/"
 PENDING_MOVE = f"{REFS}landing"
 PROPOSAL = f"{REFS}proposal"
 TALLY = f"{REFS}tally"

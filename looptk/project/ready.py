@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from looptk.errors import Refusal
 from looptk.project.state_files import StateFiles
-from looptk.state import pointer
+from looptk.state import aside, pointer
 from looptk.state.backlog import Backlog
 from looptk.state.claims import Claim
 from looptk.state.requirements import Milestone
@@ -50,7 +50,8 @@ def in_order(aim: Aim, backlog: Backlog, holders: Mapping[str, Claim]) -> Iterat
     """Yield the ready rows, NEXT.md's first."""
     if aim.problem:
         return
-    if aim.task and aim.task not in holders and not backlog.blockers(aim.task):
+    is_free = aim.task not in holders and aim.task not in backlog.awaiting_merge
+    if aim.task and is_free and not backlog.blockers(aim.task):
         yield aim.task
     for name in backlog.ready(holders, aim.milestone):
         if name != aim.task:
@@ -59,8 +60,9 @@ def in_order(aim: Aim, backlog: Backlog, holders: Mapping[str, Claim]) -> Iterat
 
 def held_back(name: str, aim: Aim, backlog: Backlog, holders: Mapping[str, Claim]) -> str | None:
     """Return why an open row is not ready, as words to follow its id; None if it is ready."""
-    if name in backlog.set_aside:
-        return is_set_aside(name, backlog)
+    why = why_not_for_anyone(name, backlog)
+    if why:
+        return why
     if name in holders:
         return f"is {holders[name]}"
     for cycle in backlog.cycles:
@@ -80,9 +82,16 @@ def held_back(name: str, aim: Aim, backlog: Backlog, holders: Mapping[str, Claim
     return aim.problem
 
 
-def is_set_aside(name: str, backlog: Backlog) -> str:
-    reason = one_line(backlog.set_aside[name], 80)
-    return f"is set aside ({reason}); to take it up, run: looptk retry {argument(name)}"
+def why_not_for_anyone(name: str, backlog: Backlog) -> str | None:
+    """Return why nobody is to work on a row, as words to follow its id, or None."""
+    if name in backlog.set_aside:
+        reason = one_line(backlog.set_aside[name], 80)
+        if reason == aside.ISSUE_EDITED:
+            return f"is set aside ({reason}); to read that, run: looptk show {argument(name)}"
+        return f"is set aside ({reason}); to take it up, run: looptk retry {argument(name)}"
+    if name in backlog.awaiting_merge:
+        return f"awaits the merge of {one_line(backlog.awaiting_merge[name])}"
+    return None
 
 
 def _described(blocker: str, backlog: Backlog) -> str:

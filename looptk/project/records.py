@@ -35,6 +35,10 @@ class Record:
     """The architect's or a person's, for the next attempt."""
     note: str = ""
     """What a person said with `looptk retry`, for every agent from then on."""
+    requests: str = ""
+    """What the task's pull request is asked to change, until that is answered."""
+    issue_edit: dict[str, str] = field(default_factory=dict)
+    """The cells that the row gets if a person approves the edit of its issue."""
     redo: bool = False
     """A person wants another attempt, even if the work so far would pass."""
     rounds: dict[str, int] = field(default_factory=dict)

@@ -21,6 +21,7 @@ from looptk.text import clip, digest
 
 _SHORTEST_SETUP_TIMEOUT = 1800
 _LARGE_FOLDER = 200
+FORGE_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 _MANIFESTS = (
     "pyproject.toml",
     "setup.py",
@@ -69,14 +70,22 @@ def prepare(
     if config.setup:
         timeout = max(_SHORTEST_SETUP_TIMEOUT, *(suite.timeout for suite in config.tests))
         with around_setup or nullcontext():
-            _run_setup(config.setup, checkout.path, timeout, supervisor)
+            _run_setup(config.setup, checkout.path, _inherited(config), timeout, supervisor)
     if config.setup or config.copy:
         checkout.keep_untracked(copied_paths(config, home, whole_folders=True))
 
 
-def _run_setup(line: str, checkout: Path, timeout: float, supervisor: Supervisor) -> None:
+def _inherited(config: Config) -> dict[str, str]:
+    """Return what the project's commands get of looptk's own environment."""
+    withheld = FORGE_TOKENS if config.uses_a_forge else ()
+    return {name: value for name, value in scrubbed_environment().items() if name not in withheld}
+
+
+def _run_setup(
+    line: str, checkout: Path, inherited: dict[str, str], timeout: float, supervisor: Supervisor
+) -> None:
     # Not the project's environment from home: an install there would point it at this checkout.
-    env = scrubbed_environment() | apart_from_global_settings(checkout)
+    env = inherited | apart_from_global_settings(checkout)
     finished = supervisor.run(Command(shell(line), checkout, env, timeout))
     if finished.succeeded:
         return
@@ -139,7 +148,7 @@ def copy(paths: Iterable[str], home: Path, checkout: Path) -> None:
 
 def environment(config: Config, checkout: Path, home: Path) -> dict[str, str]:
     """Return the environment for a command in a checkout. The first suite's tools come first."""
-    env = scrubbed_environment()
+    env = _inherited(config)
     for suite in reversed(config.tests):
         env.update(RUNNERS.load(suite.runner).environment(suite, checkout, home, env))
     return env

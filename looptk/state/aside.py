@@ -12,6 +12,8 @@ OPENING = "[set aside"
 SKIPPED = "skipped"
 UNDONE = "undone"
 REVERTED = "reverted"
+ISSUE_CLOSED = "its issue was closed"
+ISSUE_EDITED = "its issue was edited"
 
 _MARK = r"\[set aside:? ?([^\]]*)\] ?"
 

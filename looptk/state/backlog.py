@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from looptk.errors import FileError, LooptkError
-from looptk.state import aside, cycles, requirements
+from looptk.state import aside, awaiting, cycles, requirements
 from looptk.state.requirements import (
     Milestone,
     Requirement,
@@ -26,6 +26,8 @@ from looptk.text import argument, did_you_mean, listed, one_line
 
 NO_ROWS = b"req_id,requirement_text\n"
 """Stands in for a CSV that is not there."""
+ORIGIN = "imported_from"
+"""The column that ties a row to the item from which it was made."""
 
 _FOOTER = r"(?i)(?:grand |sub-?)?totals?:?|sum:?|`{3,}|~{3,}"
 _FOOTER_LINES = 10
@@ -110,6 +112,24 @@ class Backlog:
         return found
 
     @cached_property
+    def _pull_request_marks(self) -> dict[str, tuple[str, str]]:
+        if not any(self.table.mentions(f"[{state}: ") for state in awaiting.STATES):
+            return {}
+        marks = {name: awaiting.mark_in(self._cell(name, aside.COLUMN)) for name in self.open}
+        return {name: mark for name, mark in marks.items() if mark}
+
+    @cached_property
+    def in_pull_requests(self) -> dict[str, str]:
+        """The open rows that have a pull request, each with its URL or else its branch."""
+        return {name: where for name, (_, where) in self._pull_request_marks.items()}
+
+    @cached_property
+    def awaiting_merge(self) -> dict[str, str]:
+        """Those of them that have not gone back to the coder."""
+        marks = self._pull_request_marks.items()
+        return {name: where for name, (state, where) in marks if state == awaiting.PROPOSED}
+
+    @cached_property
     def _odd_statuses(self) -> list[tuple[str, str]]:
         """Each row whose status is none of rtmx's, with that status."""
         statuses = self.table.column("status")
@@ -134,6 +154,13 @@ class Backlog:
         are_open = {*self.open, *names}
         view = self._with_open({name: row for name, row in self.rows.items() if name in are_open})
         view.set_aside = self.set_aside | dict.fromkeys(names, reason)
+        return view
+
+    def proposing(self, name: str) -> "Backlog":
+        """Return a view in which one more row awaits its merge."""
+        view = copy.copy(self)
+        view.in_pull_requests = self.in_pull_requests | {name: "a new pull request"}
+        view.awaiting_merge = self.awaiting_merge | {name: "a new pull request"}
         return view
 
     def _with_open(self, rows: dict[str, int]) -> "Backlog":
@@ -207,7 +234,8 @@ class Backlog:
         for current in milestones:
             names = self._open_by_milestone.get(current, [])
             for name in sorted(names, key=self._urgency):
-                if name not in held and not self.blockers(name):
+                is_free = name not in held and name not in self.awaiting_merge
+                if is_free and not self.blockers(name):
                     yield name
 
     def _urgency(self, name: str) -> tuple[int, float]:
@@ -368,6 +396,13 @@ def set_aside(data: bytes, name: str, reasons: dict[str, str]) -> bytes:
         if not reasons[task] and requirements.sets_aside(backlog.table.cell(row, "status")):
             changes[task]["status"] = Status.MISSING.value
     return set_cells(data, name, changes)
+
+
+def mark_pull_request(data: bytes, name: str, task: str, state: str, where: str) -> bytes:
+    backlog = Backlog(data, name)
+    cell = backlog.table.cell(backlog.rows[task], aside.COLUMN) if task in backlog else ""
+    marked = awaiting.marked(cell, state, where)
+    return data if marked == cell else set_cells(data, name, {task: {aside.COLUMN: marked}})
 
 
 def add_rows(data: bytes | None, name: str, rows: list[dict[str, str]]) -> bytes:

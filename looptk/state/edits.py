@@ -22,6 +22,12 @@ def _set_aside(data: bytes | None, name: str, reasons: dict[str, str]) -> bytes 
     return backlog.set_aside(data, name, reasons)
 
 
+def _mark_pull_request(data: bytes | None, name: str, **mark: str) -> bytes | None:
+    if not data:
+        return data
+    return backlog.mark_pull_request(data, name, **mark)
+
+
 def _unclaim(data: bytes | None, name: str, tasks: list[str]) -> bytes | None:
     if not data:
         return data
@@ -35,6 +41,7 @@ def _unclaim(data: bytes | None, name: str, tasks: list[str]) -> bytes | None:
 _SPLICES: dict[str, Callable[..., bytes | None]] = {
     "cells": _set_cells,
     "set-aside": _set_aside,
+    "pull-request": _mark_pull_request,
     "unclaim": _unclaim,
     "pointer": pointer.write,
     "add-followup": followups.add,

@@ -25,6 +25,7 @@ def render(template: str, task: Task, view: Trunk, role: str, **values: object) 
         by_file=not (agent and agent.use),
         feedback=record.feedback,
         note=record.note,
+        requests=record.requests,
         advice=record.advice,
         **values,
     )

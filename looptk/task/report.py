@@ -17,6 +17,7 @@ class Outcome(enum.StrEnum):
     STALE = "stale"
     """It was done already, and was closed with no new code."""
     STOPPED = "stopped"
+    PROPOSED = "proposed"
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class TaskReport:
     """The number of `files`, and of lines `added` and `removed`."""
     lines: dict[str, str] = field(default_factory=dict)
     """The code that the doubts point at, by `path:line`."""
+    url: str | None = None
+    """Of its pull request."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,11 @@ class Report:
     """The open followups, each with the command that answers it."""
 
     def as_json(self) -> dict[str, Any]:
-        return asdict(self)
+        facts = asdict(self)
+        for task in facts["tasks"]:
+            if task["outcome"] is not Outcome.PROPOSED:
+                del task["url"]
+        return facts
 
 
 def of(

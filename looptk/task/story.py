@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from looptk.project import records
+from looptk.project import pulls, records
 from looptk.project.project import Project
 from looptk.project.worktrees.refs import TaskRefs
 from looptk.referee.edited import as_text
@@ -21,10 +21,18 @@ def told(project: Project, report: TaskReport) -> TaskReport:
     backlog = project.files.backlog()
     if report.id in backlog:
         report = replace(report, text=backlog[report.id].text)
-    landing = landings.of(project.trunk, report.id) if report.commit else None
+    landing = landing_of(project, report.id) if report.commit else None
     if landing:
         return _with_landing(project, report, landing)
     return _with_record(project, report)
+
+
+def landing_of(project: Project, name: str) -> Landing | None:
+    """Return a task's latest landing, or the one that its pull request is to become."""
+    proposal = pulls.load(project.repository, slug(name))
+    if proposal and proposal.on_trunk and name in project.files.backlog().open:
+        return landings.at(project.trunk, proposal.on_trunk, name)
+    return landings.of(project.trunk, name)
 
 
 def revisions(project: Project, name: str, landing: Landing | None) -> tuple[str, str] | None:

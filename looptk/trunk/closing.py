@@ -7,7 +7,7 @@ from looptk.project import ready
 from looptk.project.project import Project
 from looptk.project.retirement import Retirement
 from looptk.project.state_files import StateFiles
-from looptk.state import pointer
+from looptk.state import awaiting, pointer
 from looptk.state.edits import Edit
 from looptk.state.places import Places
 from looptk.state.requirements import Requirement, Status
@@ -36,9 +36,11 @@ def edits(
         cells["validation_method"] = "Reviewed"
     changes = {row.id: cells for row in rows if row.is_open}
     were_set_aside = names & trunk.rows.set_aside.keys()
+    were_proposed = names & trunk.rows.in_pull_requests.keys()
     return [
         Edit(places.requirements, "cells", {"changes": changes}),
         *([setting_aside(places, were_set_aside, "")] if were_set_aside else []),
+        *(marking(places, name, awaiting.NEITHER) for name in sorted(were_proposed)),
         Edit(places.requirements, "unclaim", {"tasks": sorted(names)}),
         _pointer_edit(project, trunk, names, ahead),
     ]
@@ -89,6 +91,11 @@ def reopening(places: Places, rows: Sequence[Requirement]) -> Edit:
 def setting_aside(places: Places, names: Iterable[str], reason: str) -> Edit:
     """Return the edit that sets rows aside, or with no reason takes them up again."""
     return Edit(places.requirements, "set-aside", {"reasons": dict.fromkeys(names, reason)})
+
+
+def marking(places: Places, name: str, state: str, where: str = "") -> Edit:
+    """Return the edit that says in which state a row's pull request is, and where."""
+    return Edit(places.requirements, "pull-request", {"task": name, "state": state, "where": where})
 
 
 def unpointing(files: StateFiles, trunk: Trunk, name: str) -> list[Edit]:

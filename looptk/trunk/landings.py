@@ -92,7 +92,15 @@ def newest(trunk: TrunkBranch, name: str | None = None) -> dict[str, Landing]:
     """Return each task's newest closing commit, by its id on one line. `name` asks for just one."""
     wanted = [f"--grep={key}: {one_line(name or '')}" for key in _NAMES_THE_TASK]
     options = ("-z", "--no-show-signature", "--fixed-strings", "--format=%H%n%B")
-    log = trunk.repository.git("log", *options, *wanted, trunk.ref, "--")
+    return _read(trunk.repository.git("log", *options, *wanted, trunk.ref, "--"))
+
+
+def at(trunk: TrunkBranch, commit: str, name: str) -> Landing | None:
+    """Return what one commit says of a task. It need not be on trunk."""
+    return _read(f"{commit}\n{trunk.repository.objects.message(commit)}").get(one_line(name))
+
+
+def _read(log: str) -> dict[str, Landing]:
     found: dict[str, Landing] = {}
     models_tests: set[tuple[str, str]] = set()
     for entry in reversed(log.split("\0")):
@@ -104,12 +112,23 @@ def newest(trunk: TrunkBranch, name: str | None = None) -> dict[str, Landing]:
             # A deployment names its requirement too, and comes after the work.
             if "Deployed" in trailers:
                 continue
+            if task in found and _is_the_copy_in_a_pull_request(trailers, found[task]):
+                continue
             test = (task, "".join(trailers.get("Verified-by", [])))
             if "Tests-written-by" in trailers:
                 models_tests.add(test)
             proof = _proof_in(trailers, is_a_models=test in models_tests)
             found[task] = Landing(commit, trailers, summary, remarks, proof)
     return found
+
+
+def _is_the_copy_in_a_pull_request(trailers: dict[str, list[str]], earlier: Landing) -> bool:
+    """The target has the work in a commit of its own, which trunk takes in beside the landing."""
+    return (
+        "Pull-request" in earlier.trailers
+        and "Proposal" in trailers
+        and "Pull-request" not in trailers
+    )
 
 
 def of(trunk: TrunkBranch, name: str) -> Landing | None:

@@ -50,6 +50,8 @@ class PlannedCommit:
     """Commit even if nothing changes."""
     is_work: bool = False
     """Else it is a note of looptk's own, whose subject takes the form of `commit.notes`."""
+    merges: str | None = None
+    """Its second parent."""
 
 
 def tree_after(project: Project, revision: str, planned: PlannedCommit) -> str:
@@ -161,7 +163,8 @@ def _commit_each(
             message = planned.message
             if not planned.is_work:
                 message = messages.as_a_note(message, project.working_config.commit.notes)
-            parent = commits.commit(project.home.path, scratch, tree, parent, message)
+            parents = [parent, planned.merges] if planned.merges else [parent]
+            parent = commits.commit(project.home.path, scratch, tree, parents, message)
             made.append(parent)
         else:
             made.append(None)

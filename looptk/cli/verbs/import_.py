@@ -2,19 +2,26 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from looptk.cli.console import Console
-from looptk.commands.importing import merging
+from looptk.commands.importing import issues, merging
+from looptk.errors import LooptkError
 from looptk.text import counted, listed, one_line
 
 
 def arguments(parser: ArgumentParser) -> None:
-    what = "a backlog's file or folder (default: those that are in their usual places)"
+    what = "a backlog's file or folder (default: those in their usual places), or `github`"
     parser.add_argument("paths", nargs="*", metavar="PATH", help=what)
+    parser.add_argument("--label", metavar="NAME", help="with `github`: take the issues with this")
     parser.add_argument("--dry-run", action="store_true", help="say what would be added")
 
 
 def run(options: Namespace, console: Console) -> int:
     paths = [console.cwd() / path for path in options.paths]
-    facts = merging.run(console.project(), paths, options.dry_run)
+    if options.paths == [issues.SOURCE] and (options.label or not paths[0].exists()):
+        facts = issues.run(console.project(), options.label, options.dry_run)
+    elif options.label:
+        raise LooptkError("Only issues have labels. Run: looptk import github --label NAME")
+    else:
+        facts = merging.run(console.project(), paths, options.dry_run)
     console.result(facts, "\n".join(map(one_line, _lines(facts))))
     return 0
 
@@ -36,6 +43,6 @@ def _lines(facts: dict[str, Any]) -> list[str]:
     )
     if facts["dry_run"]:
         lines.append("Nothing was written.")
-    elif facts["added"] or facts["linked"]:
+    elif facts["added"] or facts["linked"] or facts["set_aside"]:
         lines.append(f"Nothing is committed. Read {facts['file']}, then commit it.")
     return lines

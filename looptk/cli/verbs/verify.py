@@ -8,6 +8,7 @@ from looptk.cli.options import add_task
 from looptk.commands import steps
 from looptk.commands.steps import Caller
 from looptk.project.project import Project
+from looptk.state.requirements import Status
 from looptk.text import counted
 
 _HELD_THOUGH_ITS_TEST_PASSES = ("placeholder", "review")
@@ -39,6 +40,8 @@ def _headline(verdict: dict[str, Any], project: Project) -> str:
     if not verdict["commit"]:
         return "is COMPLETE, and its test passes."
     headline = f"is COMPLETE, as of {verdict['commit'][:8]}."
+    if verdict["status"] == Status.PARTIAL:
+        headline = f"is proposed, and awaits its merge: {verdict['url'] or verdict['commit'][:8]}"
     started_in = project.repository.here
     if started_in and not started_in.exists():
         headline += f" Its worktree is gone, so: cd {shlex.quote(str(project.home.path))}"

@@ -29,6 +29,8 @@ class Item:
     details: str = ""
     document: str = ""
     depends: tuple[str, ...] = ()
+    waits_for_each: bool = False
+    """It is set aside if one of those has no row, where others just lose that dependency."""
     parent: str = ""
     """An item that is made up of this one and others."""
     is_only_a_title: bool = False

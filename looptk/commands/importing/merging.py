@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +13,15 @@ from looptk.commands.importing.items import Item, Source
 from looptk.errors import LooptkError
 from looptk.project.project import Project
 from looptk.state import aside, backlog, files
-from looptk.state.backlog import Backlog
+from looptk.state import edits as splices
+from looptk.state.backlog import ORIGIN, Backlog
+from looptk.state.edits import Edit
 from looptk.state.requirements import Status, priority_cell
 from looptk.state.table import from_text
 from looptk.text import argument, clip, one_line, printable
 
 Row = dict[str, str]
 
-_ORIGIN = "imported_from"
 _LONGEST_TEXT = 2000
 _LONGEST_NOTES = 12_000
 
@@ -27,12 +29,9 @@ _LONGEST_NOTES = 12_000
 def run(project: Project, paths: Sequence[Path], dry_run: bool = False) -> dict[str, Any]:
     """Add the new rows. One that is there only gains a document that it lacked."""
     require_person("import")
-    file = project.places.requirements
     home = project.home.require_checked_out().resolve()
     with project.lock.writing():
-        merge = _Merge(
-            Backlog(project.home.read(file) or backlog.NO_ROWS, file), _once_there(project)
-        )
+        merge = Merge.into(project)
         sources = []
         for path in _backlogs(paths, home):
             source = Source(path, home, merge.known, merge.mismatches)
@@ -44,29 +43,23 @@ def run(project: Project, paths: Sequence[Path], dry_run: bool = False) -> dict[
                 )
             merge.take(items)
             sources.append({"path": source.name, "format": chosen.name, "items": len(items)})
-        rows = merge.rows()
+        write(project, merge.edits(), dry_run)
+    return merge.facts(sources, dry_run)
 
-        def merged(data: bytes | None) -> bytes | None:
-            if not rows and not merge.linked:
-                return data
-            return backlog.set_cells(backlog.add_rows(data, file, rows), file, merge.linked)
 
-        if dry_run:
-            merged(project.home.read(file))  # for the errors that it may raise
-        else:
-            files.update(home / file, merged)
-    return {
-        "file": file,
-        "dry_run": dry_run,
-        "sources": sources,
-        "read": sum(each["items"] for each in sources),
-        "added": list(merge.new),
-        "set_aside": [{"id": name, "why": why} for name, why in merge.set_aside.items()],
-        "existing": merge.existing,
-        "linked": list(merge.linked),
-        "skipped": merge.skipped,
-        "mismatches": merge.mismatches,
-    }
+def rows_in_home(project: Project) -> Backlog:
+    file = project.places.requirements
+    return Backlog(project.home.read(file) or backlog.NO_ROWS, file)
+
+
+def write(project: Project, edits: Sequence[Edit], dry_run: bool) -> None:
+    """Edit the working CSV, and commit nothing."""
+    file = project.places.requirements
+    if dry_run:
+        splices.apply(edits, file, project.home.read(file))  # for the errors that it may raise
+    else:
+        home = project.home.require_checked_out().resolve()
+        files.update(home / file, partial(splices.apply, edits, file))
 
 
 def _backlogs(paths: Sequence[Path], home: Path) -> list[Path]:
@@ -80,7 +73,7 @@ def _backlogs(paths: Sequence[Path], home: Path) -> list[Path]:
 def _once_there(project: Project) -> str:
     """Return every line that has been committed to the CSV, if it has had imported rows."""
     file = project.places.requirements
-    if _ORIGIN.encode() not in (project.home.read(file) or b""):
+    if ORIGIN.encode() not in (project.home.read(file) or b""):
         return ""
     options = ("--format=", "--patch", "--unified=0", "--no-ext-diff", "--no-color")
     history = project.repository.git("log", *options, project.trunk.ref, "--", file)
@@ -88,7 +81,7 @@ def _once_there(project: Project) -> str:
 
 
 @dataclass
-class _Merge:
+class Merge:
     known: Backlog
     history: str
     new: dict[str, Item] = field(default_factory=dict)
@@ -100,8 +93,12 @@ class _Merge:
     """The origin of each new row."""
     _rows_by_origin: dict[str, str] = field(default_factory=dict)
 
+    @classmethod
+    def into(cls, project: Project) -> "Merge":
+        return cls(rows_in_home(project), _once_there(project))
+
     def __post_init__(self) -> None:
-        cells = self.known.table.column(_ORIGIN)
+        cells = self.known.table.column(ORIGIN)
         for name, row in self.known.rows.items():
             self._rows_by_origin[from_text(cells[row].strip())] = name
 
@@ -179,9 +176,42 @@ class _Merge:
         still_open = {
             name: item for name, item in self.new.items() if item.status is not Status.COMPLETE
         }
-        return {name: item.set_aside for name, item in still_open.items() if item.set_aside}
+        reasons = {name: self._why_aside(item) for name, item in still_open.items()}
+        return {name: why for name, why in reasons.items() if why}
 
-    def rows(self) -> list[Row]:
+    def _why_aside(self, item: Item) -> str:
+        unknown = [other for other in item.depends if not self._row_for(item, other)]
+        if unknown and item.waits_for_each:
+            return f"blocked by {unknown[0]}, which has no row"
+        return item.set_aside
+
+    def _row_for(self, item: Item, dependency: str) -> str | None:
+        row = self._rows_by_origin.get(_origin(item.origin, dependency), dependency)
+        return row if row in self.new or row in self.known else None
+
+    def edits(self) -> list[Edit]:
+        file = self.known.table.name
+        edits = [Edit(file, "add-rows", {"rows": self._rows()})] if self.new else []
+        if self.linked:
+            edits.append(Edit(file, "cells", {"changes": self.linked}))
+        return edits
+
+    def facts(self, sources: list[dict[str, Any]], dry_run: bool) -> dict[str, Any]:
+        """Return the `--json` object."""
+        return {
+            "file": self.known.table.name,
+            "dry_run": dry_run,
+            "sources": sources,
+            "read": sum(each["items"] for each in sources),
+            "added": list(self.new),
+            "set_aside": [{"id": name, "why": why} for name, why in self.set_aside.items()],
+            "existing": self.existing,
+            "linked": list(self.linked),
+            "skipped": self.skipped,
+            "mismatches": self.mismatches,
+        }
+
+    def _rows(self) -> list[Row]:
         set_aside = self.set_aside
         found = []
         for name, item in self.new.items():
@@ -195,11 +225,11 @@ class _Merge:
                     "status": item.status.value,
                     "priority": priority_cell(item.priority),
                     "phase": one_line(item.milestone, 80),
-                    "notes": "" if is_done else clip(printable(item.details), _LONGEST_NOTES),
+                    "notes": "" if is_done else _notes_of(item),
                     "dependencies": "|".join(self._dependencies(name, item)),
                     "requirement_file": item.document,
                     aside.COLUMN: aside.marked("", set_aside.get(name, "")),
-                    _ORIGIN: self._origins[name],
+                    ORIGIN: self._origins[name],
                 }
             )
         return found
@@ -208,8 +238,8 @@ class _Merge:
         """Leave out any that has no row, which would block this one for ever."""
         kept = []
         for other in item.depends:
-            row = self._rows_by_origin.get(_origin(item.origin, other), other)
-            if row in self.new or row in self.known:
+            row = self._row_for(item, other)
+            if row:
                 kept.append(row)
             else:
                 self.mismatches.append(
@@ -232,6 +262,15 @@ def _origin_of(item: Item, seen: set[str]) -> str:
 
 def _origin(backlog_name: str, name: str) -> str:
     return one_line(f"{backlog_name} [{name}]").replace('"', "'")
+
+
+def words_of(item: Item) -> Row:
+    """Return the cells that hold an open item's own words."""
+    return {"requirement_text": _text_of(item), "notes": _notes_of(item)}
+
+
+def _notes_of(item: Item) -> str:
+    return clip(printable(item.details), _LONGEST_NOTES)
 
 
 def _text_of(item: Item) -> str:

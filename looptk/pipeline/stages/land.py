@@ -6,6 +6,7 @@ from dataclasses import replace
 from looptk.pipeline.stages import approvals
 from looptk.pipeline.stages.candidate import Part, TrunkTurnedRed, prove, stack
 from looptk.pipeline.stages.hooks import CommitHooks
+from looptk.pipeline.stages.propose import PullRequestPublisher
 from looptk.pipeline.stages.protocol import Verdict
 from looptk.pipeline.stages.publish import Publisher, TrunkPublisher
 from looptk.pipeline.stages.submission import Submission
@@ -39,12 +40,21 @@ def together(batch: Sequence[Submission]) -> dict[str, Verdict]:
     for _ in range(move.TRIES):
         try:
             with session.turn.taken():
-                return _land_on_trunk_as_it_is(session, batch, TrunkPublisher(session))
+                if not session.trunk.current().config.proposes:
+                    return _land_on_trunk_as_it_is(session, batch, TrunkPublisher(session))
+                return _land_on_trunk_as_it_is(session, batch[:1], _proposer_for(batch[0]))
         except TrunkMoved:
             batch[0].task.say(f"{trunk_name} moved meanwhile: building on it again")
     names = listed(submission.task.id for submission in batch)
     why = f"{trunk_name} moved {move.TRIES} times while {names} was being tested"
     raise Stop(Reason.BLOCKER, why, "When trunk is quiet, run: looptk run", noted=False, retry=True)
+
+
+def _proposer_for(submission: Submission) -> Publisher:
+    """A row that needs no code has nothing to propose."""
+    if submission.is_empty:
+        return TrunkPublisher(submission.task.session)
+    return PullRequestPublisher(submission.task)
 
 
 def _land_on_trunk_as_it_is(
@@ -56,21 +66,24 @@ def _land_on_trunk_as_it_is(
     if len(parts) > 1:  # a task that must wait is better taken out before the batch is tested
         for part in parts:
             _require_allowed(part, trunk, part.inspected.doubts)
-    hooks = CommitHooks(session, trunk)
-    if hooks.before_commit:
-        parts = _past_the_hooks(hooks, trunk, parts, publisher, verdicts)
     if not parts:
         return verdicts
-    candidate = prove(session, trunk, parts, publisher.tree_to_prove(trunk, parts))
+    ground, parts = publisher.placed(trunk, parts)
+    hooks = CommitHooks(session, ground)
+    if hooks.before_commit:
+        parts = _past_the_hooks(hooks, ground, parts, publisher, verdicts)
+    if not parts:
+        return verdicts
+    candidate = prove(session, ground, parts, publisher.tree_to_prove(ground, parts))
     if not candidate.objections:
         for part in parts:
             _require_allowed(part, trunk, candidate.doubts_about(part))
-        for part, commit in zip(parts, publisher.publish(candidate, hooks), strict=True):
+        for part, verdict in zip(parts, publisher.publish(candidate, hooks), strict=True):
             doubts = candidate.doubts_about(part)
             set_aside = tuple(each.path for each in part.submission.ruling.set_aside)
-            verdicts[part.task.key] = Verdict(commit, doubts=doubts, set_aside=set_aside)
+            verdicts[part.task.key] = replace(verdict, doubts=doubts, set_aside=set_aside)
     elif len(parts) == 1:
-        verdicts[parts[0].task.key] = Verdict(objections=candidate.objections)
+        verdicts[parts[0].task.key] = Verdict(objections=publisher.objections_to(candidate))
     return verdicts
 
 

@@ -30,6 +30,10 @@ class Verdict:
     """About work that has landed."""
     set_aside: tuple[str, ...] = ()
     """What that landing left out."""
+    is_proposed: bool = False
+    """The commit is on a branch of the remote, and not on trunk."""
+    url: str | None = None
+    """Of that branch's pull request."""
 
 
 def feedback_of(objections: Sequence[Objection]) -> str:

@@ -1,29 +1,43 @@
 """Puts a proved candidate where it belongs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from looptk.pipeline.stages import approvals
 from looptk.pipeline.stages.candidate import Candidate, Part
 from looptk.pipeline.stages.hooks import CommitHooks
+from looptk.pipeline.stages.protocol import Verdict
 from looptk.project import followups
 from looptk.project.retirement import Retirement
+from looptk.referee.results import CaseResult, Objection
 from looptk.state.edits import Edit
 from looptk.state.followups import Followup
+from looptk.task import completion
 from looptk.task.session import Session
+from looptk.task.task import Task
 from looptk.text import counted
-from looptk.trunk import closing, messages, move, phase_documents
+from looptk.trunk import messages, move
 from looptk.trunk.messages import Trailer
 from looptk.trunk.move import PlannedCommit, TrunkMoved
 from looptk.trunk.view import Trunk, code_of
 
 
 class Publisher(Protocol):
+    """A landing calls these methods in the order in which they stand here."""
+
+    def placed(self, trunk: Trunk, parts: Sequence[Part]) -> tuple[Trunk, list[Part]]:
+        """Return what the work is to go on top of, and the parts as they apply to that."""
+        return trunk, list(parts)
+
     def tree_to_prove(self, trunk: Trunk, parts: Sequence[Part]) -> str:
         """Return the tree to prove. Raise now, before any test is paid for, if it cannot go out."""
 
-    def publish(self, candidate: Candidate, hooks: CommitHooks) -> list[str]:
-        """Publish a proved candidate, and return each part's commit.
+    def objections_to(self, candidate: Candidate) -> list[Objection]:
+        """Return what the coder is told of a failed candidate of one part. May raise Stuck."""
+        return candidate.objections
+
+    def publish(self, candidate: Candidate, hooks: CommitHooks) -> list[Verdict]:
+        """Publish a proved candidate, and return where each part is.
 
         Raises TrunkMoved if the proof no longer holds.
         """
@@ -39,7 +53,7 @@ class TrunkPublisher(Publisher):
 
     def tree_to_prove(self, trunk: Trunk, parts: Sequence[Part]) -> str:
         series = [
-            PlannedCommit("", self._closing_edits(trunk, part, ahead=parts[:position]), part.code)
+            PlannedCommit("", _closing_edits(trunk, part, ahead=parts[:position]), part.code)
             for position, part in enumerate(parts)
         ]
         tree = trunk.commit
@@ -48,11 +62,14 @@ class TrunkPublisher(Publisher):
         move.require_clear(self._project, trunk.commit, tree, series)
         return tree
 
-    def publish(self, candidate: Candidate, hooks: CommitHooks) -> list[str]:
-        drafts = [hooks.on_message(_commit_message(candidate, part)) for part in candidate.parts]
+    def publish(self, candidate: Candidate, hooks: CommitHooks) -> list[Verdict]:
+        drafts = [
+            hooks.on_message(commit_message(candidate, part, part.task.record.summary))
+            for part in candidate.parts
+        ]
         with self._project.lock.writing():
             now = self._trunk.current()
-            _require_same_bar(candidate, now)
+            require_same_bar(candidate.trunk, candidate.parts, now)
             code = code_of(now.objects, now.places, candidate.tree)
             for part in candidate.parts:  # what was set aside is in no other commit
                 if part.submission.work != part.submission.base:
@@ -60,58 +77,50 @@ class TrunkPublisher(Publisher):
             self._suites.baselines.store(code, candidate.on_candidate)
             commits = move.advance(self._project, now.commit, self._series(candidate, now, drafts))
             self._suites.flaky.clear()
-        return [commit or now.commit for commit in commits]
+        return [Verdict(commit or now.commit) for commit in commits]
 
     def _series(self, candidate: Candidate, trunk: Trunk, drafts: list[str]) -> list[PlannedCommit]:
-        project = self._project
         series = []
         filed: list[Followup] = []
         for position, part in enumerate(candidate.parts):
             task = part.task
-            found = followups.of_discoveries(task.id, task.record.discoveries)
-            if position == 0:
-                found += map(followups.of_flaky, self._suites.flaky.values())
-            filing, items = followups.adding(project.files, project.trunk, found, pending=filed)
+            flaky = self._suites.flaky.values() if position == 0 else ()
+            adding, items = filing(task, flaky, pending=filed)
             filed += items
-            edits = self._closing_edits(trunk, part, ahead=candidate.parts[:position]) + filing
+            edits = _closing_edits(trunk, part, ahead=candidate.parts[:position]) + adding
             deploys = task.is_row and trunk.config.deploys
             retirement = Retirement(task.id, task.key, part.submission.work, deploys)
             message = drafts[position] + "".join(f"Followup: {item.id}\n" for item in items)
             series.append(PlannedCommit(message, edits, part.code, [retirement], is_work=True))
         return series
 
-    def _closing_edits(self, trunk: Trunk, part: Part, ahead: Sequence[Part]) -> list[Edit]:
-        """Return the edits to the state files and documents that go with one part's code."""
-        project = self._project
-        task = part.task
-        if not task.is_row:
-            return []
-        if trunk.config.deploys:  # only a live check closes the row
-            return [*task.linking(), closing.reopening(project.places, [part.row])]
-        if part.link:
-            how = f"Landed by looptk, verified by {part.link}."
-        else:
-            how = "Landed by looptk after review. No test proves it."
-        closed_ahead = {each.row.id for each in ahead}
-        return [
-            *task.linking(),
-            *closing.edits(project, trunk, [part.row], closed_ahead, reviewed=not part.link),
-            *phase_documents.on_landing(task.view(trunk), part.row, how, project.warn),
-        ]
+
+def _closing_edits(trunk: Trunk, part: Part, ahead: Sequence[Part]) -> list[Edit]:
+    if not part.task.is_row:
+        return []
+    return completion.edits(part.task, trunk, {each.row.id for each in ahead})
 
 
-def _require_same_bar(candidate: Candidate, now: Trunk) -> None:
-    """Raise if trunk's code, a row or a claim has changed since the candidate was built."""
-    then = candidate.trunk
+def filing(
+    task: Task, flaky: Iterable[CaseResult], pending: Sequence[Followup] = ()
+) -> tuple[list[Edit], list[Followup]]:
+    """Return the edits that file what a task's agents and tests have found, and those items."""
+    found = followups.of_discoveries(task.id, task.record.discoveries)
+    found += map(followups.of_flaky, flaky)
+    return followups.adding(task.project.files, task.project.trunk, found, pending=pending)
+
+
+def require_same_bar(then: Trunk, parts: Sequence[Part], now: Trunk) -> None:
+    """Raise if trunk's code, a row or a claim has changed since these parts were stacked."""
     if now.code != then.code:
         raise TrunkMoved
-    for part in candidate.parts:
+    for part in parts:
         if part.task.row(now) != part.task.row(then):
             raise TrunkMoved
         part.task.require_held()
 
 
-def _commit_message(candidate: Candidate, part: Part) -> str:
+def commit_message(candidate: Candidate, part: Part, summary: str) -> str:
     record = part.task.record
     before = len(candidate.on_trunk.passed)
     after = len(candidate.on_candidate.passed)
@@ -135,4 +144,4 @@ def _commit_message(candidate: Candidate, part: Part) -> str:
     trailers += messages.judgement(record, doubts, approved)
 
     subject = messages.subject(part.row, candidate.trunk.config.commit.subject)
-    return messages.compose(subject, trailers, messages.remarks(record), quoted=record.summary)
+    return messages.compose(subject, trailers, messages.remarks(record), quoted=summary)

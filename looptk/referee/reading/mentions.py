@@ -120,6 +120,10 @@ def stem(path: str) -> str:
     return name
 
 
+def has_word(text: str, word: str) -> bool:
+    return bool(re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", text))
+
+
 def is_named_in(text: str, name: str) -> bool:
     """Return whether prose names something, as it is spelled or as separate words."""
     pattern = " ?".join(_words_of(name))

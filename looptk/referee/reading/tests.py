@@ -46,6 +46,11 @@ def title(test: Code) -> str:
     return shapes.name_of(test)
 
 
+def full_title(test: Code) -> tuple[str, ...]:
+    """Return its title, with those of the classes and blocks around it."""
+    return title(test), *_titles_around(test)
+
+
 def named(source: Source, names: Sequence[str]) -> list[Code]:
     """Return the tests that these names of a link mean. With no names, that is all of them."""
     tests = all_in(source)

@@ -1,0 +1,1 @@
+"""The service that has a repository's issues and pull requests."""

@@ -1,0 +1,1 @@
+"""`land: pull-request`: what a pull request holds, and what becomes of it."""

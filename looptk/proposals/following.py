@@ -1,0 +1,148 @@
+"""Fetches, and acts on what has become of each pull request."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import NamedTuple
+
+from looptk.errors import Unavailable
+from looptk.forge.protocol import Forge, PullRequest, State
+from looptk.project import claims, pulls
+from looptk.project.names import PULL_BRANCHES
+from looptk.project.pulls import Proposal
+from looptk.proposals import intake, merges, others_commits, revising
+from looptk.proposals.intake import Merged
+from looptk.proposals.remote import Fetched, Remote
+from looptk.state import awaiting
+from looptk.task.session import Session
+from looptk.task.task import Task
+from looptk.text import slug
+from looptk.trunk import closing, messages, move
+
+
+class Followed(NamedTuple):
+    task: Task
+    proposal: Proposal
+    pull: PullRequest | None
+
+
+def look(session: Session) -> None:
+    """Catch up, and send back what needs more work. No lane may be under way."""
+    remote = Remote(session.project, session.cancel)
+    if remote.forge and not remote.forge.may_push():
+        why = f"gh's login has no write access to {remote.forge.name}"
+        raise Unavailable(why, "Log in as somebody who has")
+    target, still_open = catch_up(session, remote)
+    by_hand = {name for name, claim in claims.held(session.project).items() if not claim.is_loops}
+    for task, proposal, pull in still_open:
+        rows = task.trunk().rows
+        if task.id in rows.in_pull_requests and task.id not in {*by_hand, *rows.set_aside}:
+            revising.send_back_if_due(task, remote, target, proposal, pull)
+
+
+def catch_up(
+    session: Session, remote: Remote, busy: Collection[str] = ()
+) -> tuple[Fetched, list[Followed]]:
+    """Take the target in, and settle the rows of the pull requests that are merged or closed.
+
+    Returns the target, and those that are still open.
+    """
+    repository = session.project.repository
+    # The forge is asked first, so that the fetch has every merge of which it has told.
+    followed = [
+        Followed(task, proposal, pull_request_of(remote.forge, proposal))
+        for task, proposal in _proposals(session)
+    ]
+    target = remote.fetch()
+    followed = [_brought_up_to_date(each, remote) for each in followed]
+    merged_as = {each.task.id: _merged_as(each, remote, target) for each in followed}
+    merged = [
+        Merged(task, proposal, commit)
+        for task, proposal, _ in followed
+        if (commit := merged_as[task.id])
+    ]
+    intake.take_in(session, target, merged, busy)
+    for task, proposal, _ in merged:
+        pulls.forget(repository, task.key)
+        task.say(f"merged, and COMPLETE: {proposal.where}")
+
+    still_open = []
+    for each in followed:
+        reason = None if merged_as[each.task.id] else _why_given_up(each, remote, target)
+        if reason:
+            _set_aside(each.task, reason)
+        elif not merged_as[each.task.id]:
+            still_open.append(each)
+    return target, still_open
+
+
+def _proposals(session: Session) -> list[tuple[Task, Proposal]]:
+    """A kill may have left one whose row is not marked, and a new clone has only the marks."""
+    repository = session.project.repository
+    rows = session.trunk.current().rows
+    in_home = session.project.files.backlog()
+    remembered = pulls.keys(repository)
+    names = {slug(name): name for name in rows.open}
+    for key in remembered - names.keys():
+        pulls.forget(repository, key)
+    found = []
+    for key, name in names.items():
+        if name in in_home and (key in remembered or name in rows.in_pull_requests):
+            proposal = pulls.load(repository, key) or Proposal(PULL_BRANCHES + key, is_pushed=True)
+            found.append((Task(session, name), proposal))
+    return found
+
+
+def pull_request_of(forge: Forge | None, proposal: Proposal) -> PullRequest | None:
+    """A branch's name may have served an earlier pull request."""
+    for pull in forge.pull_requests_of(proposal.branch) if forge else ():
+        is_ours = pull.number == proposal.number or pull.head in proposal.replaceable
+        if is_ours or pull.state is State.OPEN or not proposal.head:
+            return pull
+    return None
+
+
+def _brought_up_to_date(followed: Followed, remote: Remote) -> Followed:
+    """Record a push or a pull request that was made, and not written down."""
+    task, stored, pull = followed
+    tip = remote.tip_of(stored.branch)
+    proposal = others_commits.settled(task.objects, stored, tip)
+    if tip and not proposal.head:
+        proposal = replace(proposal, head=tip)
+    if pull:
+        proposal = replace(proposal, number=pull.number, url=pull.url)
+    if proposal.head and proposal != stored:
+        pulls.save(task.project.repository, task.key, proposal)
+    return Followed(task, proposal, pull)
+
+
+def _merged_as(followed: Followed, remote: Remote, target: Fetched) -> str | None:
+    task, proposal, pull = followed
+    if pull and pull.state is State.MERGED:
+        commit = pull.merged_as or target.commit
+        if task.objects.contains(target.commit, commit):
+            return commit
+    tip = remote.tip_of(proposal.branch)
+    return merges.seen_in(task.project.repository, target.commit, proposal, tip)
+
+
+def _why_given_up(followed: Followed, remote: Remote, target: Fetched) -> str | None:
+    task, proposal, pull = followed
+    if pull and pull.state is State.CLOSED:
+        return f"pull request #{pull.number} was closed unmerged"
+    if pull and pull.state is State.MERGED:
+        task.session.note(f"{pull.url} is merged, and {target} does not have it yet.")
+    if not pull and proposal.is_pushed and not remote.tip_of(proposal.branch):
+        return f"{proposal.branch} was deleted unmerged"
+    return None
+
+
+def _set_aside(task: Task, reason: str) -> None:
+    places = task.project.places
+    task.remember(redo=True, requests="", feedback=f"People did not take this work: {reason}.")
+    edits = [
+        closing.marking(places, task.id, awaiting.NEITHER),
+        closing.setting_aside(places, [task.id], reason),
+    ]
+    move.record(task.project, messages.compose(f"Set {task.id} aside", body=[reason]), edits)
+    pulls.forget(task.project.repository, task.key)
+    task.session.note(f"{task.id} is set aside: {reason}.")
