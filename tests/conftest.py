@@ -1,5 +1,6 @@
 import pytest
 from hypothesis import settings
+from team import Team
 
 from crashing import Launcher
 from inspecting import Inspector
@@ -20,6 +21,19 @@ def shop(tmp_path, tmp_path_factory, request):
     workshop.env["GOCACHE"] = str(go_cache)
     yield workshop
     workshop.close()
+
+
+@pytest.fixture
+def team(shop):
+    made = Team(shop)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def hub(team):
+    """The stand-in for GitHub, with the real gh pointed at it."""
+    return team.use_the_stand_in()
 
 
 @pytest.fixture(scope="class")

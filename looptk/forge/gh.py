@@ -59,7 +59,7 @@ def parsed(host: str, output: str) -> Any:
 def _failure(host: str, status: int, stderr: str) -> Unavailable:
     said = one_line(stderr, 300)
     login = f"gh auth login --hostname {host}"
-    if status == _NEEDS_A_LOGIN:
+    if status == _NEEDS_A_LOGIN or re.search(r"Requires authentication|be authenticated", said):
         return Unavailable(f"gh is not logged in to {host}", f"Log in with `{login}`")
     if "HTTP 401" in stderr or "Bad credentials" in stderr:
         return Unavailable(f"{host} refuses gh's token", f"Renew it, or log in with `{login}`")

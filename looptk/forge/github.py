@@ -51,10 +51,9 @@ class GitHub(Forge):
         return [gh.parsed(self._host, line) for line in output.split("\n") if line]
 
     def may_push(self) -> bool:
-        repository = gh.parsed(self._host, self._api(""))
-        rights = repository.get("permissions") or {}
-        is_an_app = not any(rights.values())  # whose rights are not shown here
-        return is_an_app or bool(rights.get("push"))
+        output = gh.run(self._host, "repo", "view", self.name, "--json=viewerPermission")
+        permission = gh.parsed(self._host, output)["viewerPermission"]
+        return permission not in ("READ", "TRIAGE")  # an app's is not shown
 
     def pull_requests_of(self, branch: str) -> list[PullRequest]:
         found = self._json(

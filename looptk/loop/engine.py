@@ -108,10 +108,10 @@ class Loop:
         return self._carry_out(decision)
 
     def _follow_pull_requests(self) -> None:
-        """At the start, and whenever a task has ended and no other is under way."""
-        ended = len(self._lanes.reports)
-        is_due = ended != self._ended_at_last_fetch and not self._lanes.busy
-        if is_due and self._session.trunk.current().config.proposes:
+        """At the start, and between tasks if one's pull request may have merged by itself."""
+        config = self._session.trunk.current().config
+        ended = len(self._lanes.reports) if config.pull_requests.auto_merge != "never" else 0
+        if config.proposes and ended != self._ended_at_last_fetch and not self._lanes.busy:
             self._ended_at_last_fetch = ended
             following.look(self._session)
 

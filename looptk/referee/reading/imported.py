@@ -14,20 +14,8 @@ from looptk.referee.syntax import trees
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_BINDS_A_NAME = (
-    "import_spec",
-    "import_specifier",
-    "namespace_import",
-    "shorthand_property_identifier_pattern",
-)
-_HOLDS_NAMES = (
-    "import_clause",
-    "named_imports",
-    "object_pattern",
-    "scoped_use_list",
-    "use_list",
-    "import_spec_list",
-)
+_BINDS_A_NAME = ("import_specifier", "namespace_import", "shorthand_property_identifier_pattern")
+_HOLDS_NAMES = ("import_clause", "named_imports", "object_pattern", "scoped_use_list", "use_list")
 
 
 def statements(file: Source) -> list[Code]:
@@ -42,7 +30,9 @@ def statements(file: Source) -> list[Code]:
 
 def names(statement: Code) -> list[tuple[str, Node]]:
     """Return each name that a statement binds, with the part of it that does."""
-    return [(_name_in(node), node) for node in _binding(statement.node)]
+    is_gos = statement.node.type == "import_spec"  # which is a statement for each name
+    nodes = [statement.node] if is_gos else _binding(statement.node)
+    return [(_name_in(node), node) for node in nodes]
 
 
 def _binding(node: Node) -> Iterator[Node]:
