@@ -241,7 +241,7 @@ class _Handler(BaseHTTPRequestHandler):
         length = int(self.headers.get("Content-Length") or 0)
         request = json.loads(self.rfile.read(length) or "{}")
         status, content = self.server.stand_in.answer(urlsplit(self.path).path, request)
-        if "Authorization" not in self.headers:
+        if not self.headers.get("Authorization"):
             status, content = 401, {"message": "Requires authentication"}
         is_text = isinstance(content, str)
         body = (content if is_text else json.dumps(content)).encode()
