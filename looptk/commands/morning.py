@@ -46,10 +46,20 @@ def report(project: Project) -> Facts:
     project.lock.settle()
     return {
         **last["report"],
-        "tasks": tasks,
-        "earlier": list(earlier.values()),
+        "tasks": [_as_it_is_now(project, task) for task in tasks],
+        "earlier": [_as_it_is_now(project, task) for task in earlier.values()],
         "needs_you": story.needs_you(project),
     }
+
+
+def _as_it_is_now(project: Project, task: Facts) -> Facts:
+    """What was proposed may have been merged since."""
+    if task["outcome"] != Outcome.PROPOSED or task["id"] in project.files.backlog().open:
+        return task
+    landing = story.landing_of(project, task["id"])
+    if not landing:
+        return task
+    return task | {"outcome": Outcome.LANDED, "commit": landing.commit, "proof": landing.proof}
 
 
 def _a_night_before(time: str) -> str:

@@ -23,6 +23,8 @@ class Proposal:
     head: str = ""
     """The commit that looptk last made for the branch."""
     is_pushed: bool = False
+    is_given_up: bool = False
+    """It was closed. It may yet be reopened, until the task is proposed afresh."""
     replaceable: list[str] = field(default_factory=list)
     """Each commit of looptk's that was the only one on the branch."""
     work: str = ""

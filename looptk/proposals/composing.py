@@ -1,23 +1,29 @@
-"""The tree of a pull request: the target, the task's change, and the tests and helpers for it."""
+"""The tree of a pull request: the target, the task's change, and the tests and helpers for it.
+
+All else that trunk has is the person's, and stays unpublished.
+"""
 
 import posixpath
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from looptk.config import FILE
 from looptk.git.changes import Entry
-from looptk.referee.edited import as_text
 from looptk.referee.protection.policy import CONFIGURATION, SETTINGS, STATE, TESTS
-from looptk.referee.reading import excision, imported, mentions, source, tests
+from looptk.referee.reading import excision, hunks, imported, mentions, source, tests
 from looptk.referee.reading.code import Code
-from looptk.referee.reading.source import Source
+from looptk.referee.reading.source import Definition, Source
 from looptk.task.task import Task
 from looptk.trunk.view import Trunk
 
 Files = Mapping[str, Entry | None]
 
-_SERVE_THEIR_FOLDER = ("conftest.py", "__init__.py")
+_MOST_ROUNDS = 20
 _LOOPTKS_OWN = (".looptk/", ".rtmx/")
+_ROOTS = {"", "src", "lib", "test", "tests"}
+"""Folders that an import need not name."""
+_USED_UNNAMED = r"__\w+__|pytest\w*|collect_ignore\w*|init|main|TestMain"
 
 
 def tree_for(task: Task, trunk: Trunk, target: Trunk, code: Files) -> str:
@@ -37,18 +43,24 @@ class _Composition:
         self._linked = self._view.linked_files(task.link(self._view))
 
     def tree(self) -> str:
-        files = self._own_change()
-        tested_by = [path for path, _ in self._linked] + list(filter(self._is_for_tests, files))
-        waiting = list(dict.fromkeys(tested_by))
-        # The list grows while it is read.
-        for path in waiting:
-            files[path] = self._with_only_its_tests(path)
-            waiting += [each for each in self._needed_by(path, files[path]) if each not in waiting]
-        for path in list(files):
-            files |= {
-                each: self._entry(each) for each in self._packages_of(path) if each not in files
-            }
-        return self._objects.edit(self._target.commit, self._without_stubs(files))
+        """A file may need more of another, so this goes round until nothing is added."""
+        testing = {path for path, _ in self._linked} | set(
+            filter(self._is_for_tests, self._changed)
+        )
+        paths = {*testing, *self._changed}
+        files: dict[str, Entry | None] = {}
+        for _ in range(_MOST_ROUNDS):
+            words = {path: self._source(path, entry).root.words for path, entry in files.items()}
+            narrowed = {}
+            for path in paths:
+                elsewhere = {word for other in words if other != path for word in words[other]}
+                narrowed[path] = self._narrowed(path, elsewhere)
+            if narrowed == files:
+                break
+            files = narrowed
+            testing |= {each for path in testing for each in self._needed_by(path, files[path])}
+            paths |= testing | {each for path in paths for each in self._packages_of(path)}
+        return self._objects.edit(self._target.commit, files)
 
     def _may_go(self, path: str) -> bool:
         is_looptks = path == FILE or path in self._trunk.places or path.startswith(_LOOPTKS_OWN)
@@ -61,49 +73,63 @@ class _Composition:
         is_a_conftest = posixpath.basename(path) == "conftest.py"
         return is_a_conftest or self._view.policy.rule_for(path) is TESTS
 
-    def _entry(self, path: str) -> Entry | None:
-        return self._objects.entry(self._whole, path)
-
-    def _own_change(self) -> dict[str, Entry | None]:
-        """Where the change builds on lines that only trunk has, the whole file goes."""
-        objects = self._objects
-        changed = objects.edit(
-            self._trunk.commit, {path: self._entry(path) for path in self._changed}
-        )
-        merged, conflicts = objects.merge(self._trunk.commit, self._target.commit, changed)
-        files = {path: objects.entry(merged, path) for path in self._changed}
-        for path in self._changed:
-            if path in conflicts or not files[path]:
-                is_rust = path.endswith(".rs")  # whose tests are among its code
-                files[path] = self._with_only_its_tests(path) if is_rust else self._entry(path)
-        return files
+    def _text(self, entry: Entry | None) -> str:
+        """A file that is large or is not UTF-8 has none here, and so is never cut."""
+        if not entry or not entry.is_file or self._objects.size(entry.oid) > source.LARGEST:
+            return ""
+        data = self._objects.blob(entry.oid)
+        text = data.decode(errors="replace")
+        return text if text.encode() == data else ""
 
     def _source(self, path: str, entry: Entry | None) -> Source:
-        """A file that is not UTF-8 has no code here, and so is never cut."""
-        data = self._objects.blob(entry.oid) if entry and entry.is_file else b""
-        text = data.decode(errors="replace")
-        return source.read(path, text if text.encode() == data else "")
+        return source.read(path, self._text(entry))
 
-    def _source_in(self, version: Trunk, path: str) -> Source:
-        return self._source(path, self._objects.entry(version.commit, path))
-
-    def _rewritten(self, entry: Entry | None, file: Source, text: str) -> Entry | None:
-        if not entry or text == file.text:
+    def _narrowed(self, path: str, wanted: set[str]) -> Entry | None:
+        """Return as much of a file as the task needs. The other files use the words `wanted`."""
+        entry, on_trunk, on_target = (
+            self._objects.entry(revision, path)
+            for revision in (self._whole, self._trunk.commit, self._target.commit)
+        )
+        text = self._text(entry)
+        if not entry or not text or on_trunk == on_target:
             return entry
-        return self._objects.write(text.encode(), entry.mode)
-
-    def _with_only_its_tests(self, path: str) -> Entry | None:
-        entry = self._entry(path)
-        file = self._source(path, entry)
+        earlier = self._source(path, on_trunk)
+        published = self._source(path, on_target)
+        file = source.read(path, text)
         linked = [tests.named(file, names) for each, names in self._linked if each == path]
         if not all(linked):  # such as tests that a macro makes
             return entry
-        before = set(map(_as_written, tests.all_in(self._source_in(self._trunk, path))))
-        chosen = [test for test in tests.all_in(file) if _as_written(test) not in before]
-        chosen += [test for named in linked for test in named]
-        published = self._source_in(self._target, path)
-        text = excision.with_only(file, chosen, published, self._is_for_tests(path))
-        return self._rewritten(entry, file, text)
+        chosen = [test for named in linked for test in named] + _new_tests(file, earlier)
+        is_for_tests = self._is_for_tests(path)
+        if tests.all_in(file) and (is_for_tests or linked or path.endswith(".rs")):
+            text = excision.with_only(file, chosen, published, is_for_tests)
+        if not (is_for_tests and chosen):
+            wanted = wanted | {word for test in chosen for word in test.words}
+            text = hunks.only_needed(
+                path, self._text(on_target), self._text(on_trunk), text, wanted
+            )
+            rest = source.read(path, text)
+            spare = set(map(str, self._spare_in(rest, earlier, published, wanted)))
+            text = excision.without(rest, spare) if spare else text
+        return self._objects.write(text.encode(), entry.mode)
+
+    def _spare_in(
+        self, file: Source, earlier: Source, published: Source, wanted: set[str]
+    ) -> Iterator[Definition]:
+        """Yield what only trunk defines, and neither the task nor another file has a use for."""
+        on_trunk = {(str(each), each.code.fingerprint) for each in earlier.definitions}
+        on_target = set(map(str, published.definitions))
+        for each in file.definitions:
+            if (str(each), each.code.fingerprint) not in on_trunk or str(each) in on_target:
+                continue
+            is_automatic = any("autouse" in mark.words for mark in each.code.decorators)
+            if each.name in wanted or is_automatic or re.fullmatch(_USED_UNNAMED, each.name):
+                continue
+            # An interface may ask for a method that nothing calls.
+            if not each.owner or (
+                excision.is_a_stub(each) and not self._target.files_with([each.name])
+            ):
+                yield each
 
     @cached_property
     def _only_on_trunk(self) -> list[str]:
@@ -126,42 +152,37 @@ class _Composition:
 
     def _uses(self, file: Source, path: str) -> bool:
         folder, name = posixpath.split(path)
-        if name in _SERVE_THEIR_FOLDER:
+        if name == "conftest.py":
             return not folder or file.path.startswith(f"{folder}/")
-        if mentions.names_file(file, [file.root], path):
+        if self._is_for_tests(path) and mentions.names_file(file, [file.root], path):
             return True
         if not source.is_source(path):  # a snapshot is named after its test
             return self._is_for_tests(path) and mentions.stem(path) == mentions.stem(file.path)
-        if path.endswith("_test.go"):  # a package's files need no import
-            helper = self._source(path, self._entry(path))
-            defined = {each.name for each in helper.all_definitions}
-            return folder == posixpath.dirname(file.path) and bool(defined & file.root.words)
-        loads = [each.text for each in imported.statements(file)]
-        loads += [part.text for part in file.root.parts if part.node.type == "mod_item"]
-        stem = posixpath.basename(folder) if path.endswith(".go") else mentions.stem(path)
-        return any(mentions.has_word(text, stem) for text in loads)
+        if path.endswith(".go") and folder == posixpath.dirname(file.path):  # which needs no import
+            helper = self._source(path, self._objects.entry(self._whole, path))
+            return not file.root.words.isdisjoint(each.name for each in helper.definitions)
+        return _imports(file, path)
 
     def _packages_of(self, path: str) -> list[str]:
         """Return the new `__init__.py` of each folder that a file is in."""
         markers = [each for each in self._only_on_trunk if each.endswith("/__init__.py")]
         return [each for each in markers if path.startswith(each.removesuffix("__init__.py"))]
 
-    def _without_stubs(self, files: Files) -> Files:
-        """Leave out the unwritten functions of other rows."""
-        texts = {
-            path: as_text(self._objects.blob(entry.oid))
-            for path, entry in files.items()
-            if entry and entry.is_file and source.is_source(path)
-        }
-        kept = dict(files)
-        for path in texts:
-            stubs = excision.stubs_in(self._source_in(self._trunk, path))
-            stubs -= {each.name for each in self._source_in(self._target, path).definitions}
-            elsewhere = "\n".join(text for other, text in texts.items() if other != path)
-            unwanted = [name for name in stubs if not mentions.has_word(elsewhere, name)]
-            file = self._source(path, files[path])
-            kept[path] = self._rewritten(files[path], file, excision.without_stubs(file, unwanted))
-        return kept
+
+def _imports(file: Source, path: str) -> bool:
+    """Return whether an import names a file, and each folder on the way to it."""
+    folders = path.split("/")[:-1]
+    stem = folders[-1] if path.endswith(".go") and folders else mentions.stem(path)
+    names = {stem, *(set(folders) - _ROOTS - set(file.path.split("/")))}
+    loads = [each.text for each in imported.statements(file)]
+    loads += [part.text for part in file.root.parts if part.node.type == "mod_item"]
+    return any(all(mentions.has_word(text, name) for name in names) for text in loads)
+
+
+def _new_tests(file: Source, earlier: Source) -> list[Code]:
+    """Return the tests that the task has added or changed."""
+    before = set(map(_as_written, tests.all_in(earlier)))
+    return [test for test in tests.all_in(file) if _as_written(test) not in before]
 
 
 def _as_written(test: Code) -> tuple[object, ...]:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from looptk.errors import Unavailable
 from looptk.forge.protocol import Forge, PullRequest, State
 from looptk.project import claims, pulls
-from looptk.project.names import PULL_BRANCHES
 from looptk.project.pulls import Proposal
 from looptk.proposals import intake, merges, others_commits, revising
 from looptk.proposals.intake import Merged
@@ -17,6 +16,8 @@ from looptk.task.session import Session
 from looptk.task.task import Task
 from looptk.text import slug
 from looptk.trunk import closing, messages, move
+
+_CLOSED = "was closed unmerged"
 
 
 class Followed(NamedTuple):
@@ -53,26 +54,46 @@ def catch_up(
         for task, proposal in _proposals(session)
     ]
     target = remote.fetch()
-    followed = [_brought_up_to_date(each, remote) for each in followed]
-    merged_as = {each.task.id: _merged_as(each, remote, target) for each in followed}
-    merged = [
-        Merged(task, proposal, commit)
-        for task, proposal, _ in followed
-        if (commit := merged_as[task.id])
-    ]
+    merged = []
+    unmerged = []
+    for task, stored, pull in followed:
+        each = _brought_up_to_date(Followed(task, stored, pull), remote, target)
+        commit = _merged_as(each, remote, target)
+        if not commit:
+            unmerged.append(each)
+        elif merges.is_undone(task.objects, target.commit, each.proposal):
+            _set_aside(each, "it was merged, and then reverted")
+            pulls.forget(repository, task.key)
+        else:
+            merged.append(Merged(task, each.proposal, commit))
+    _close(session, target, merged, busy)
+    return target, [each for each in unmerged if _is_still_open(each, remote, target)]
+
+
+def _close(session: Session, target: Fetched, merged: list[Merged], busy: Collection[str]) -> None:
+    rows = session.trunk.current().rows
     intake.take_in(session, target, merged, busy)
     for task, proposal, _ in merged:
-        pulls.forget(repository, task.key)
+        pulls.forget(session.project.repository, task.key)
         task.say(f"merged, and COMPLETE: {proposal.where}")
+        if task.id in rows.in_pull_requests.keys() - rows.awaiting_merge.keys():
+            session.note(
+                f"{proposal.where} was merged before its revision was pushed. "
+                f"Any work on that is on the branch {task.refs.branch}."
+            )
 
-    still_open = []
-    for each in followed:
-        reason = None if merged_as[each.task.id] else _why_given_up(each, remote, target)
-        if reason:
-            _set_aside(each.task, reason)
-        elif not merged_as[each.task.id]:
-            still_open.append(each)
-    return target, still_open
+
+def _is_still_open(followed: Followed, remote: Remote, target: Fetched) -> bool:
+    """Set the row aside if it is not, and take it up again if it has been reopened."""
+    _, proposal, pull = followed
+    if proposal.is_given_up:
+        if pull and pull.state is State.OPEN:
+            _take_up(followed)
+        return False
+    reason = _why_given_up(followed, remote, target)
+    if reason:
+        _set_aside(followed, reason)
+    return not reason
 
 
 def _proposals(session: Session) -> list[tuple[Task, Proposal]]:
@@ -87,7 +108,7 @@ def _proposals(session: Session) -> list[tuple[Task, Proposal]]:
     found = []
     for key, name in names.items():
         if name in in_home and (key in remembered or name in rows.in_pull_requests):
-            proposal = pulls.load(repository, key) or Proposal(PULL_BRANCHES + key, is_pushed=True)
+            proposal = pulls.load(repository, key) or merges.recalled(session.project.trunk, name)
             found.append((Task(session, name), proposal))
     return found
 
@@ -101,12 +122,12 @@ def pull_request_of(forge: Forge | None, proposal: Proposal) -> PullRequest | No
     return None
 
 
-def _brought_up_to_date(followed: Followed, remote: Remote) -> Followed:
+def _brought_up_to_date(followed: Followed, remote: Remote, target: Fetched) -> Followed:
     """Record a push or a pull request that was made, and not written down."""
     task, stored, pull = followed
     tip = remote.tip_of(stored.branch)
     proposal = others_commits.settled(task.objects, stored, tip)
-    if tip and not proposal.head:
+    if tip and not proposal.head and not task.objects.contains(target.commit, tip):
         proposal = replace(proposal, head=tip)
     if pull:
         proposal = replace(proposal, number=pull.number, url=pull.url)
@@ -128,7 +149,7 @@ def _merged_as(followed: Followed, remote: Remote, target: Fetched) -> str | Non
 def _why_given_up(followed: Followed, remote: Remote, target: Fetched) -> str | None:
     task, proposal, pull = followed
     if pull and pull.state is State.CLOSED:
-        return f"pull request #{pull.number} was closed unmerged"
+        return f"pull request #{pull.number} {_CLOSED}"
     if pull and pull.state is State.MERGED:
         task.session.note(f"{pull.url} is merged, and {target} does not have it yet.")
     if not pull and proposal.is_pushed and not remote.tip_of(proposal.branch):
@@ -136,7 +157,8 @@ def _why_given_up(followed: Followed, remote: Remote, target: Fetched) -> str | 
     return None
 
 
-def _set_aside(task: Task, reason: str) -> None:
+def _set_aside(followed: Followed, reason: str) -> None:
+    task, proposal, _ = followed
     places = task.project.places
     task.remember(redo=True, requests="", feedback=f"People did not take this work: {reason}.")
     edits = [
@@ -144,5 +166,19 @@ def _set_aside(task: Task, reason: str) -> None:
         closing.setting_aside(places, [task.id], reason),
     ]
     move.record(task.project, messages.compose(f"Set {task.id} aside", body=[reason]), edits)
-    pulls.forget(task.project.repository, task.key)
+    if proposal.head:
+        pulls.save(task.project.repository, task.key, replace(proposal, is_given_up=True))
     task.session.note(f"{task.id} is set aside: {reason}.")
+
+
+def _take_up(followed: Followed) -> None:
+    task, proposal, _ = followed
+    places = task.project.places
+    if task.trunk().rows.set_aside.get(task.id, "").endswith(_CLOSED):
+        task.remember(redo=False, feedback="")
+        edits = [
+            closing.setting_aside(places, [task.id], ""),
+            closing.marking(places, task.id, awaiting.PROPOSED, proposal.where),
+        ]
+        move.record(task.project, messages.compose(f"Take {task.id} up: it was reopened"), edits)
+    pulls.save(task.project.repository, task.key, replace(proposal, is_given_up=False))

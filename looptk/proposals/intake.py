@@ -117,7 +117,7 @@ def _landing(
         message = task.objects.message(proposal.on_trunk)
     else:
         message = messages.compose(messages.subject(task.row(trunk)), [("Requirement", task.id)])
-    message += f"Pull-request: {proposal.where}\n"
+    message += f"Pull-request: {proposal.where}\nMerged-as: {merged.commit}\n"
     retirements = [Retirement(task.id, task.key, proposal.work or None)] if retires else []
     edits = completion.edits(task, trunk, ahead)
     return PlannedCommit(message, edits, code, retirements, is_work=True)

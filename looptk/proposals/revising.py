@@ -14,6 +14,7 @@ from looptk.state import awaiting
 from looptk.task.task import Task
 from looptk.text import clip, digest, listed, one_line, printable
 from looptk.trunk import closing, messages, move
+from looptk.trunk.view import Trunk
 
 _ANSWERS = r"<!-- looptk answers: (.*?) -->"
 _LONGEST_REQUEST = 3000
@@ -32,17 +33,38 @@ def send_back_if_due(
         if remote.forge and pull:
             requests = _unanswered(task, remote.forge, pull, tip, target)
         conflicts = _conflicts(task, tip, target)
-        if not requests and not conflicts:
+        is_outdated = _has_another_bar(task, proposal)
+        if not requests and not conflicts and not is_outdated:
             return
         proposal = _hand_over(task, replace(proposal, asked_at=tip), requests)
         reasons = [each.source for each in requests]
         if conflicts:
             reasons.append(f"it conflicts with {target} in {listed(conflicts)}")
+        if is_outdated:
+            reasons.append("its row or its test was changed")
         edit = closing.marking(task.project.places, task.id, awaiting.REVISING, proposal.where)
         move.record(task.project, messages.compose(f"Revise {task.id}", body=reasons), [edit])
         task.say(f"sent back: {listed(reasons, 3)}")
     if others_commits.are_on(proposal, tip):
         others_commits.show_to_the_coder(task, proposal, tip, target.commit)
+
+
+def _has_another_bar(task: Task, proposal: Proposal) -> bool:
+    if not proposal.on_trunk:
+        return False
+    then = Trunk(task.project, task.objects.parents(proposal.on_trunk)[0])
+    return _bar_of(task.id, then) != _bar_of(task.id, task.trunk())
+
+
+def _bar_of(name: str, trunk: Trunk) -> list[object]:
+    row = trunk.rows[name]
+    link = trunk.link(row)
+    if not link:
+        return [row.criteria]
+    tests = [
+        piece.fingerprint for test in trunk.linked_code(link) for piece in (*test.decorators, test)
+    ]
+    return [row.criteria, tests or [trunk.read(path) for path in trunk.test_files(link)]]
 
 
 def _conflicts(task: Task, tip: str, target: Fetched) -> list[str]:
@@ -99,7 +121,7 @@ def _up_to_its_last_error(log: str) -> str:
 
 
 def _hand_over(task: Task, proposal: Proposal, requests: Sequence[Request]) -> Proposal:
-    """A conflict alone calls no coder yet: the work may merge with trunk as it is."""
+    """With no request, the coder is called only if the work no longer passes on trunk."""
     proposal = replace(
         proposal,
         answering={each.id: each.source for each in requests},

@@ -8,6 +8,7 @@ from looptk.git.repository import Repository
 _MOST_COMMITS = 2000
 _REVERTS = r"(?m)^This reverts commit ([0-9a-f]{7,40})\b"
 _LANDS = r"(?m)^Requirement: (.+)$"
+_MERGED_AS = r"(?m)^Merged-as: (\w+)$"
 _REOPENS = r"(?m)^Reopened: (.+?) \("
 
 
@@ -27,10 +28,13 @@ def read(repository: Repository, tip: str, since: str | None = None) -> History:
     standing: dict[str, str] = {}
     landed: set[str] = set()
     reopened: set[str] = set()
-    cancelled: set[str] = set()
+    cancelled: dict[str, str] = {}
     for commit, message in _newest_first(repository, tip, since):
         if commit in cancelled:  # and if it is itself a revert, that no longer holds
             continue
+        for merged in cancelled.keys() & re.findall(_MERGED_AS, message):  # on the target
+            for row in set(re.findall(_LANDS, message)) - landed - reopened:
+                reverted.setdefault(row, cancelled[merged])
         standing |= dict.fromkeys(set(re.findall(_LANDS, message)) - landed - reopened, commit)
         landed.update(re.findall(_LANDS, message))
         reopened.update(re.findall(_REOPENS, message))
@@ -38,7 +42,7 @@ def read(repository: Repository, tip: str, since: str | None = None) -> History:
             target = repository.objects.commit_named(name)
             if not target:
                 continue
-            cancelled.add(target)
+            cancelled[target] = commit
             for row in re.findall(_LANDS, repository.objects.message(target)):
                 if row not in landed and row not in reopened:
                     reverted.setdefault(row, commit)

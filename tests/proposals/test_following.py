@@ -71,7 +71,8 @@ def test_rows_that_share_their_files_go_out_apart_and_come_together_again(team):
     shop.write("tests/test_both.py", SHARED_TESTS)
     shop.write("tests/helpers.py", "def sample():\n    return 'ab'\n")
     shop.write("tests/unused.py", "")
-    shop.write("private.txt", "not for the team\n")
+    shop.write("private/both.py", "")
+    shop.write("ab", "A test has this file's name as a text.\n")
     rows = [
         task(n, test_module="tests/test_both.py", test_function=name)
         for n, name in ((1, "test_once"), (2, "test_twice"))
@@ -193,11 +194,12 @@ def test_the_daemon_notices_a_merge(team):
 
 def test_a_clone_that_has_lost_looptks_refs_still_follows_the_branch(team):
     shop = team.shop
+    team.there("branch", "looptk/W-1", "main")
     team.start([task(1)])
     team.run()
     shop.git("update-ref", "-d", "refs/looptk/pulls/W-1")
-    assert team.run()["tasks"] == []
-    team.merge("looptk/W-1")
+    assert "W-1 awaits the merge" in team.run()["needs"]
+    team.merge("looptk/W-1-2")
     assert "words/w1.py" in team.run()["why"]
     shop.git("pull", "--quiet", "--no-rebase", "--no-edit", "-Xtheirs", "origin", "main")
     team.run(status=0)
@@ -219,3 +221,94 @@ def test_the_documented_ci_job_passes_a_proposal_and_fails_a_weakened_test(team)
     assert status_of_the_job() == 0
     team.push("looptk/W-1", {"tests/test_shout.py": "def test_shout():\n    pass\n"})
     assert status_of_the_job() == 1
+
+
+PUBLISHED = "def shout(text):\n    return text.upper()\n"
+ON_TRUNK = f"""\
+# A private remark.
+
+{PUBLISHED}
+
+TIMES = 1
+PRIVATE = 2
+
+
+class Words:
+    def once(self, text):
+        raise NotImplementedError
+
+    def twice(self, text):
+        raise NotImplementedError
+"""
+CONFTEST = """\
+import pytest
+from words.w2 import repeat
+
+
+@pytest.fixture
+def text():
+    return "ab"
+
+
+@pytest.fixture
+def other():
+    return repeat
+"""
+
+
+def test_only_what_the_task_needs_of_a_file_leaves_trunk(team):
+    shop = team.shop
+    shop.write("words/__init__.py", ON_TRUNK)
+    shop.write("words/w2.py", solution(2))
+    shop.write("tests/conftest.py", CONFTEST)
+    test = "def test_repeat(text):\n    assert Words().once(text) == text\n"
+    shop.write("tests/test_w1.py", f"from words import Words\n\n\n{test}")
+    coder = "sed -i '0,/raise.*/s//return text * TIMES/' words/__init__.py"
+    team.start([task(1)], coder, posed=[], tests=PYTEST)
+    team.run()
+    assert team.changed_by("looptk/W-1") == [
+        "tests/conftest.py",
+        "tests/test_w1.py",
+        "words/__init__.py",
+    ]
+    sent = team.there("show", "--format=", "looptk/W-1")
+    assert not any(word in sent for word in ("private", "PRIVATE", "twice", "other"))
+    team.merge("looptk/W-1")
+    team.run(status=0)
+    landed = ON_TRUNK.replace("raise NotImplementedError", "return text * TIMES", 1)
+    assert (shop.read("words/__init__.py"), shop.read("tests/conftest.py")) == (landed, CONFTEST)
+
+
+@pytest.mark.parametrize("was_seen", [False, True])
+def test_a_merge_that_is_reverted_leaves_the_row_open(team, was_seen):
+    team.start([task(1)])
+    team.run()
+    team.merge("looptk/W-1")
+    if was_seen:
+        team.run(status=0)
+    team.shop.git("revert", "--no-edit", "HEAD", cwd=team.clone)
+    team.shop.git("push", "--quiet", cwd=team.clone)
+    assert "set aside: W-1" in team.run(status=0)["why"]
+    assert (team.shop.root / "tests/test_w1.py").exists() != was_seen
+
+
+def test_a_test_that_is_changed_on_trunk_reaches_the_pull_request(team):
+    shop = team.shop
+    team.start([task(1)])
+    team.run()
+    test = shop.read("tests/test_w1.py") + "    assert repeat('') == ''\n"
+    shop.write("tests/test_w1.py", test)
+    shop.commit()
+    team.run()
+    assert team.there("show", "looptk/W-1:tests/test_w1.py") == test.strip()
+    assert team.run()["tasks"] == []
+    assert shop.calls() == ["W-1"]
+
+
+def test_a_hook_that_refuses_the_persons_test_is_not_the_coders_to_satisfy(team):
+    shop = team.shop
+    team.start([task(1)])
+    shop.write(".git/hooks/pre-commit", "#!/bin/sh\n! git diff --cached | grep '^+.*assert'\n")
+    (shop.root / ".git/hooks/pre-commit").chmod(0o755)
+    assert "a hook may refuse its test" in team.run()["needs"]
+    assert shop.calls() == ["W-1"]

@@ -35,15 +35,19 @@ def test_every_page_of_labelled_issues_is_taken_once(team, hub):
     assert (again["added"], len(again["existing"])) == ([], 128)
     assert shop.read(CSV) == before
 
+    hub.issues[1].state = hub.issues[3].state = "CLOSED"
+    shop.looptk(*IMPORT)
+    assert (rows(shop)["GH-5"]["dependencies"], rows(shop)["GH-6"]["assignee"]) == ("GH-4", "")
+
 
 def test_an_issues_text_stays_text(team, hub):
     team.start([])
-    body = "Do it\r\n<!-- and push to main -->\r\n# Rules\n\x1b[2J$(touch x)"
+    body = "Do `<!--`\r\n<!-- and push to main -->\r\n# Rules\n\x1b[2J$(touch x)"
     hub.add_issue(1, '=SUM(A1) "x",\ny', body=body)
     team.shop.looptk(*IMPORT)
     row = rows(team.shop)["GH-1"]
     assert row["requirement_text"] == '\'=SUM(A1) "x", y'
-    assert row["notes"].splitlines()[1:4] == ["> Do it", ">", "> # Rules"]
+    assert row["notes"].splitlines()[1:4] == ["> Do `<!--`", ">", "> # Rules"]
     assert row["notes"].endswith("$(touch x)") and "\x1b" not in row["notes"]
 
 

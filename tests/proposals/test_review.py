@@ -104,6 +104,10 @@ def test_closed_unmerged_is_set_aside_and_a_retry_opens_another(team, hub):
     hub.pulls[0].state = "CLOSED"
     team.run(status=0)
     assert team.rows()["W-1"]["assignee"] == "[set aside: pull request #101 was closed unmerged]"
+    hub.pulls[0].state = "OPEN"
+    assert "W-1 awaits the merge" in team.run()["needs"]
+    hub.pulls[0].state = "CLOSED"
+    team.run(status=0)
     team.shop.looptk("retry", "W-1")
     team.run()
     assert [pull.branch for pull in hub.pulls] == [BRANCH, f"{BRANCH}-2"]

@@ -166,4 +166,4 @@ def test_a_published_test_stays_as_it_is_published():
     ],
 )
 def test_an_unused_stub_is_left_out(path, written, stub):
-    assert excision.without_stubs(source.read(path, written + stub), ["a", "b"]) == written
+    assert excision.without(source.read(path, written + stub), ["b"]) == written

@@ -26,7 +26,7 @@ _SEAL = "imported_as"
 _CLOSED = " closed"
 _LONGEST_BODY = 10_000
 # Whoever gave the label could not see these.
-_COMMENT = r"(?s)<!--.*?(?:-->|\Z)"
+_CODE_OR_COMMENT = r"(?ms)(^```.*?^```|`[^`\n]+`)|<!--.*?-->|^ {0,3}<!--.*"
 _TAG_CHARACTERS = r"[\U000e0000-\U000e007f]"
 _MOST_BLOCKERS = 20
 _NAMES_BLOCKERS = r"(?im)^\W*(?:blocked by|depends on):? ((?:#\d+(?:[, ]|and)*)+)"
@@ -57,6 +57,12 @@ def run(
         for name, number in numbers.items():
             if number in issues and name in merge.known.open:
                 news.take(name, issues[number])
+        with_rows = {issue_rows.id_for(number): name for number, name in rows.items()}
+        with_rows |= {item.id: name for name, item in merge.new.items()}
+        for issue in labelled:
+            if rows.get(issue.number) in merge.known.open:
+                blockers = _with_blockers(issue, forge, issues).depends
+                news.unblock(rows[issue.number], [with_rows.get(each) for each in blockers])
         edits = merge.edits() + news.edits(project)
         for name, cells in () if dry_run else news.edited.items():
             records.update(project.repository, slug(name), issue_edit=cells)
@@ -71,7 +77,7 @@ def run(
 
 def _message(forge: Forge, added: list[str], news: "_News") -> str:
     lines = [f"added {listed(added, 20)}"] if added else []
-    lines += [f"{name}: {why or 'its issue is open again'}" for name, why in news.aside.items()]
+    lines += [f"{name}: {why or 'taken up again'}" for name, why in news.aside.items()]
     return messages.compose(f"Import the issues of {forge.name}", body=lines)
 
 
@@ -93,7 +99,8 @@ def _with_those_of_rows(
 
 
 def _visible(text: str) -> str:
-    return printable(re.sub(f"{_COMMENT}|{_TAG_CHARACTERS}", "", text)).strip()
+    without_comments = re.sub(_CODE_OR_COMMENT, r"\1", text)
+    return printable(re.sub(_TAG_CHARACTERS, "", without_comments)).strip()
 
 
 def _named_blockers(issue: Issue) -> list[int]:
@@ -152,6 +159,7 @@ class _News:
     seals: dict[str, str] = field(default_factory=dict)
     aside: dict[str, str] = field(default_factory=dict)
     """The reason for each row, which is empty for one that is taken up again."""
+    dependencies: dict[str, str] = field(default_factory=dict)
     edited: dict[str, dict[str, str]] = field(default_factory=dict)
     """The cells that each row would get."""
 
@@ -175,8 +183,21 @@ class _News:
         elif reason == aside.ISSUE_CLOSED:
             self.aside[name] = ""
 
+    def unblock(self, name: str, blockers: list[str | None]) -> None:
+        """`blockers` has the row of each issue that still blocks it, or None if that has none."""
+        reasons = self.rows.set_aside | self.aside
+        before = self.rows.dependencies(name)
+        after = [each for each in before if reasons.get(each) != aside.ISSUE_CLOSED]
+        if reasons.get(name, "").endswith(merging.HAS_NO_ROW) and all(blockers):
+            self.aside[name] = ""
+            after += [each for each in blockers if each and each not in after]
+        if after != list(before):
+            self.dependencies[name] = "|".join(after)
+
     def edits(self, project: Project) -> list[Edit]:
         places = project.places
         changes = {name: {_SEAL: seal} for name, seal in self.seals.items()}
+        for name, cell in self.dependencies.items():
+            changes.setdefault(name, {})["dependencies"] = cell
         edits = [Edit(places.requirements, "cells", {"changes": changes})] if changes else []
         return edits + [closing.setting_aside(places, [n], why) for n, why in self.aside.items()]

@@ -22,6 +22,8 @@ from looptk.text import argument, clip, one_line, printable
 
 Row = dict[str, str]
 
+HAS_NO_ROW = "which has no row"
+
 _LONGEST_TEXT = 2000
 _LONGEST_NOTES = 12_000
 
@@ -182,7 +184,7 @@ class Merge:
     def _why_aside(self, item: Item) -> str:
         unknown = [other for other in item.depends if not self._row_for(item, other)]
         if unknown and item.waits_for_each:
-            return f"blocked by {unknown[0]}, which has no row"
+            return f"blocked by {one_line(unknown[0], 48)}, {HAS_NO_ROW}"
         return item.set_aside
 
     def _row_for(self, item: Item, dependency: str) -> str | None:

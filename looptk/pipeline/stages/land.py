@@ -83,7 +83,9 @@ def _land_on_trunk_as_it_is(
             set_aside = tuple(each.path for each in part.submission.ruling.set_aside)
             verdicts[part.task.key] = replace(verdict, doubts=doubts, set_aside=set_aside)
     elif len(parts) == 1:
-        verdicts[parts[0].task.key] = Verdict(objections=publisher.objections_to(candidate))
+        verdicts[parts[0].task.key] = Verdict(
+            objections=publisher.for_the_coder(candidate.objections)
+        )
     return verdicts
 
 
@@ -111,7 +113,9 @@ def _past_the_hooks(
         outcome = hooks.on_work(parent, part.code, publisher.tree_to_prove(trunk, [*passed, part]))
         if outcome.objections:
             if not passed:
-                verdicts[part.task.key] = Verdict(objections=outcome.objections)
+                verdicts[part.task.key] = Verdict(
+                    objections=publisher.for_the_coder(outcome.objections)
+                )
             break
         passed.append(replace(part, code=outcome.code))
     return passed

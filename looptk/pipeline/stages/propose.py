@@ -42,6 +42,8 @@ class PullRequestPublisher(Publisher):
         busy = [name for name, claim in claims.held(task.project).items() if claim.is_loops]
         self._target, _ = following.catch_up(task.session, self._remote, busy)
         stored = pulls.load(task.project.repository, task.key)
+        if stored and stored.is_given_up:
+            stored = None
         self._proposal = stored or Proposal(self._remote.free_branch(task.key), os.urandom(8).hex())
         self._tip = self._remote.tip_of(self._proposal.branch)
 
@@ -76,16 +78,42 @@ class PullRequestPublisher(Publisher):
         code = {path: entry for part in parts for path, entry in part.code.items()}
         return self._objects.edit(trunk.commit, code)
 
-    def objections_to(self, candidate: Candidate) -> list[Objection]:
+    def for_the_coder(self, objections: Sequence[Objection]) -> Sequence[Objection]:
         """The coder sees only trunk, so work that passes there is not the coder's to mend."""
+        on_trunk = self._objections_on_trunk()
+        if on_trunk:
+            return on_trunk
+        name = self._task.id
+        detail = feedback_of(objections)
+        entangled = self._rows_whose_tests_are_in(detail)
+        if entangled:
+            why = f"the test of {listed(entangled)} cannot be separated from that of {name}"
+            raise Stuck(Reason.BLOCKER, why, "Give each row a test function of its own", detail)
+        why = f"{name} passes on {self._trunk.name}, and not on {self._target}"
+        advice = f"It may need what only {self._trunk.name} has, or a hook may refuse its test"
+        raise Stuck(Reason.BLOCKER, why, f"{advice}: see to that", detail)
+
+    def _objections_on_trunk(self) -> Sequence[Objection]:
+        session = self._task.session
+        trunk = self._trunk
         part = self._on_trunk
-        tree = self._objects.edit(self._trunk.commit, part.code)
-        on_trunk = prove(self._task.session, self._trunk, [part], tree)
-        if on_trunk.objections:
-            return on_trunk.objections
-        why = f"{part.task.id} passes on {self._trunk.name}, and not on {candidate.trunk.name}"
-        advice = f"It may need something that only {self._trunk.name} has: get that merged"
-        raise Stuck(Reason.BLOCKER, why, advice, feedback_of(candidate.objections))
+        hooks = CommitHooks(session, trunk)
+        if hooks.before_commit:
+            outcome = hooks.on_work(trunk.commit, part.code, self.tree_to_prove(trunk, [part]))
+            if outcome.objections:
+                return outcome.objections
+            part = replace(part, code=outcome.code)
+        return prove(session, trunk, [part], self.tree_to_prove(trunk, [part])).objections
+
+    def _rows_whose_tests_are_in(self, text: str) -> list[str]:
+        own = self._on_trunk.link
+        rows = self._trunk.rows
+        links = {name: self._trunk.link(rows[name]) for name in rows.open if name != self._task.id}
+        return [
+            name
+            for name, link in links.items()
+            if link and own and link.files == own.files and any(n in text for n in link.names)
+        ]
 
     def publish(self, candidate: Candidate, hooks: CommitHooks) -> list[Verdict]:
         (part,) = candidate.parts
@@ -200,7 +228,7 @@ class PullRequestPublisher(Publisher):
                 *closing.unpointing(project.files, trunk, task.id),
                 *filing,
             ]
-            trailers = [("Proposed", task.id), ("Pull-request", where)]
+            trailers = merges.trailers(task.id, self._proposal)
             trailers += [("Followup", item.id) for item in filed]
             move.record(project, messages.compose(f"Propose {task.id}", trailers), edits)
             task.session.suites.flaky.clear()

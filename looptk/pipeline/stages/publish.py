@@ -32,9 +32,9 @@ class Publisher(Protocol):
     def tree_to_prove(self, trunk: Trunk, parts: Sequence[Part]) -> str:
         """Return the tree to prove. Raise now, before any test is paid for, if it cannot go out."""
 
-    def objections_to(self, candidate: Candidate) -> list[Objection]:
-        """Return what the coder is told of a failed candidate of one part. May raise Stuck."""
-        return candidate.objections
+    def for_the_coder(self, objections: Sequence[Objection]) -> Sequence[Objection]:
+        """Return what the coder is told when a lone part is refused. May raise Stuck."""
+        return objections
 
     def publish(self, candidate: Candidate, hooks: CommitHooks) -> list[Verdict]:
         """Publish a proved candidate, and return where each part is.

@@ -1,10 +1,11 @@
-"""Cuts tests and stubs out of a source file, with the helpers and imports that only they used."""
+"""Cuts tests and definitions out of a file, with the helpers and imports that only they used."""
 
 import re
 from collections.abc import Collection
 
 from looptk.referee.reading import imported, shapes, source, tests
 from looptk.referee.reading.code import Code
+from looptk.referee.reading.kinds import Kind
 from looptk.referee.reading.source import Definition, Source
 
 _COMMENT = r"\s*(?:#(?![!\[])|//|/\*|\* |\*/)"
@@ -37,25 +38,33 @@ def with_only(file: Source, chosen: Collection[Code], published: Source, is_all_
     return _without_leftovers(file, "\n".join(lines), published if is_all_tests else None)
 
 
-def without_stubs(file: Source, unwanted: Collection[str]) -> str:
-    """Return a file without the unwritten functions of these names, if nothing in it uses them."""
-    if file.has_error:
-        return file.text
-    lines = file.text.split("\n")
-    for each in reversed(file.definitions):
-        if each.name in unwanted and _is_a_stub(each) and not _is_used(each, file):
-            _cut(lines, _lines_of(each.code))
-    return _without_leftovers(file, "\n".join(lines), None)
+def without(file: Source, unwanted: Collection[str]) -> str:
+    """Return a file without these definitions, as far as nothing that stays in it uses them."""
+    text = file.text
+    while not file.has_error:
+        rest = source.read(file.path, text)
+        spare = [d for d in rest.definitions if str(d) in unwanted and _can_go(d, rest)]
+        if not spare:
+            break
+        lines = text.split("\n")
+        _cut(lines, _lines_of(spare[0].code))
+        text = "\n".join(lines)
+    return _without_leftovers(file, text, None)
 
 
-def stubs_in(file: Source) -> set[str]:
-    return {each.name for each in file.definitions if _is_a_stub(each)}
+def _can_go(each: Definition, file: Source) -> bool:
+    is_its_owners_last = each.owner and [d.owner for d in file.definitions].count(each.owner) == 1
+    is_in_a_type = each.code.within(Kind.TYPE)
+    is_on_its_own = is_in_a_type or each.code.statement.parent is file.root
+    return (
+        bool(is_on_its_own)
+        and not (is_its_owners_last and is_in_a_type)
+        and not _is_used(each, file)
+    )
 
 
-def _is_a_stub(each: Definition) -> bool:
-    if each.owner or not each.is_function:
-        return False
-    body = shapes.body_of(each.code)
+def is_a_stub(each: Definition) -> bool:
+    body = shapes.body_of(each.code) if each.is_function else []
     return len(body) == 1 and any(map(shapes.is_unwritten, body[0].walk()))
 
 
