@@ -6,7 +6,7 @@ The exit status is 1 if any figure is over its limit.
 import sys
 from importlib import import_module
 
-NAMES = ("commands", "loop", "queue", "daemon", "contention")
+NAMES = ("commands", "loop", "slow", "queue", "daemon", "contention")
 
 
 def table_row(figure):

@@ -18,13 +18,13 @@ def test_sum(n):
 AGENT_SECONDS = 20
 
 
-def against_the_suite():
+def against_the_suite(name, more_tests, most):
     """Return the cost of one task in runs of the project's own tests."""
     suite_times = []
     cold_times = []
     cached_times = []
     with workshop() as shop:
-        shop.write("tests/test_bulk.py", THOUSAND_TESTS)
+        shop.write("tests/test_bulk.py", more_tests)
         shop.project([task(n) for n in range(2, 9)])
         for n in range(2, 9):
             # The suite is timed before each task, since a test that still fails costs time.
@@ -41,8 +41,8 @@ def against_the_suite():
         f"{cold:.2f} s against {suite:.2f} s; "
         f"{median(cached_times) / suite:.2f} runs with trunk's results cached"
     )
-    what = "one task, instant agent, 1,008 tests"
-    return Figure(what, cold / suite, "runs of the suite", detail=detail)
+    what = f"one task, instant agent, {name}"
+    return Figure(what, cold / suite, "runs of the suite", most, detail)
 
 
 def wait_for_deletions(shop):
@@ -88,6 +88,7 @@ def eight_lanes():
 
 
 def measure():
-    yield against_the_suite()
+    yield against_the_suite("1,008 tests", THOUSAND_TESTS, most=3.5)
+    yield against_the_suite("8 tests", "", most=6)
     yield large_tree()
     yield eight_lanes()

@@ -106,6 +106,10 @@ class Agent:
         _require_positive(self, "timeout", "idle_timeout")
         if bool(self.use) == bool(self.command):
             raise Invalid("use", "or `command` must name the program, and not both")
+        if self.use == "acp" and not self.program:
+            raise Invalid("use", "is acp, so `program` must name the agent's program")
+        if self.use == "acp" and (self.endpoint or self.key_env):
+            raise Invalid("use", "is acp, which has no `endpoint` or `key_env`: use `env`")
         if self.endpoint and not self.endpoint.startswith(("http://", "https://")):
             raise Invalid("endpoint", "must be a URL, such as http://localhost:11434/v1")
 
@@ -117,16 +121,22 @@ class Agent:
 
 @dataclass(frozen=True)
 class Agents:
-    default: Agent | None = None
-    coder: Agent | None = None
-    reviewer: Agent | None = None
-    architect: Agent | None = None
-    tester: Agent | None = None
+    """Each role has one agent, or a list in which the next stands in while one is at its limit."""
 
-    def playing(self, role: str) -> Agent | None:
-        """Return the agent that is named for a role, else the default one."""
-        named: Agent | None = getattr(self, role)
+    default: tuple[Agent, ...] = ()
+    coder: tuple[Agent, ...] = ()
+    reviewer: tuple[Agent, ...] = ()
+    architect: tuple[Agent, ...] = ()
+    tester: tuple[Agent, ...] = ()
+
+    def playing(self, role: str) -> tuple[Agent, ...]:
+        """Return the agents that are named for a role, else the default ones."""
+        named: tuple[Agent, ...] = getattr(self, role)
         return named or self.default
+
+    @property
+    def every(self) -> list[Agent]:
+        return [agent for agents in vars(self).values() for agent in agents]
 
 
 @dataclass(frozen=True)
@@ -388,7 +398,7 @@ class Config:
         """Every command that runs from the repository's root."""
         lines = [self.setup, self.notify, self.wire, self.deploy.command, self.deploy.verify]
         lines += self.shell_gates.values()
-        lines += [agent.command for agent in vars(self.agents).values() if agent]
+        lines += [agent.command for agent in self.agents.every]
         return [line for line in lines if line]
 
 

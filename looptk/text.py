@@ -85,6 +85,14 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}s"
 
 
+def duration(seconds: float) -> str:
+    """Return `40 s`, `12 min` or `3 h 5 min`."""
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """Return a sentence, with a leading space, that offers the nearest choice, if any is near."""
     import difflib

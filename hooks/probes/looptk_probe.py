@@ -70,6 +70,7 @@ class Probe:
         self.is_worker = hasattr(config, "workerinput")
         # Resolved once, before the file's tests can patch `os`.
         self.files = {}
+        self.session = None
         self.last = None
         self.is_through = False
         self.subtests = {}
@@ -88,8 +89,11 @@ class Probe:
         if outcome == "XFAILED":
             detail = report.when + ": " + detail
         emit(file=self.files[file], name=name, outcome=outcome, detail=detail)
+        if outcome == "FAILED" and [self.files[file], name] in base.ORDERS["stop_at"]:
+            self.session.shouldstop = "a test fails that passed before"
 
-    def pytest_sessionstart(self):
+    def pytest_sessionstart(self, session):
+        self.session = session
         if not self.is_worker:
             emit(started=True)
 

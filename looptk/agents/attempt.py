@@ -4,11 +4,12 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from looptk.agents import reply as replies
 from looptk.agents.adapters.registry import adapter_for
-from looptk.agents.protocol import Account, Adapter, AgentStatus, Brief
+from looptk.agents.protocol import Account, Adapter, AgentStatus, Brief, Conversation
 from looptk.agents.reply import Reply
 from looptk.agents.sandbox import Sandbox
 from looptk.config import Agent
@@ -16,6 +17,7 @@ from looptk.process.supervisor import Command, Ending, Finished, Supervisor
 from looptk.text import to_bytes
 
 _LARGEST_REPLY = 1 << 20
+_HUNG = (Ending.IDLE, Ending.TIMEOUT)
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class AgentResult:
     account: Account
     reply: Reply = field(default_factory=Reply)
     seconds: float = 0
+    question: str = ""
+    """One on which its last message ends."""
 
     @property
     def status(self) -> AgentStatus:
@@ -63,17 +67,42 @@ def attempt(agent: Agent, brief: Brief, site: Site) -> AgentResult:
             writable = [Path(folder), *_own_paths(adapter, agent, env)]
             argv = site.sandbox.wrap(argv, site.cwd, writable)
             env["TMPDIR"] = folder
-        prompt = to_bytes(brief.prompt)
         command = Command(
-            argv, site.cwd, env, agent.timeout, prompt, agent.idle_timeout, site.changed
+            argv,
+            site.cwd,
+            env,
+            agent.timeout,
+            to_bytes(conversation.launch.prompt or brief.prompt),
+            agent.idle_timeout,
+            site.changed,
+            has_answered=partial(getattr, conversation, "has_answered", False),
         )
         finished = site.supervisor.watch(command, conversation.hear)
+        if finished.ending in _HUNG:
+            as_if_exited = replace(finished, ending=Ending.EXITED, status=0)
+            gave_a_reply = not agent.use and _is_whole(
+                reply_file, conversation, as_if_exited, brief
+            )
+            if command.has_answered() or gave_a_reply:
+                finished = as_if_exited
         account = conversation.account(finished)
-        reply = _reply(reply_file, account)
-    # Only a plain command is believed about its usage. An adapter reads the program's own count.
-    if reply.usage and not account.usage and not agent.use:
-        account = replace(account, usage=(reply.usage,))
-    return AgentResult(_settled(agent, account, reply, finished), reply, finished.seconds)
+        reply = _reply(reply_file, account, brief)
+    question = replies.question_in(account.text) if account.status is AgentStatus.COMPLETE else ""
+    if not agent.use:
+        account = _of_a_command(account, reply)
+    return AgentResult(_settled(agent, account, reply, finished), reply, finished.seconds, question)
+
+
+def _is_whole(file: Path, conversation: Conversation, finished: Finished, brief: Brief) -> bool:
+    reply = _reply(file, conversation.account(finished), brief)
+    return not reply.problem and (bool(reply.status) or reply.findings is not None)
+
+
+def _of_a_command(account: Account, reply: Reply) -> Account:
+    """Only a command is believed about its usage, and what it prints is no summary of its work."""
+    if account.status is AgentStatus.COMPLETE:
+        account = replace(account, text="")
+    return replace(account, usage=(reply.usage,)) if reply.usage else account
 
 
 def _environment(agent: Agent, brief: Brief, site: Site, reply_file: Path) -> dict[str, str]:
@@ -95,21 +124,26 @@ def _own_paths(adapter: Adapter, agent: Agent, env: Mapping[str, str]) -> list[P
     return [home / name.removeprefix("~/") for name in (*adapter.folders, *agent.writable)]
 
 
-def _reply(file: Path, account: Account) -> Reply:
+def _reply(file: Path, account: Account, brief: Brief) -> Reply:
     """Return the reply in the file, or else the one at the end of the agent's last message."""
+    reply = Reply()
     if file.is_file():
         with file.open("rb") as stream:
             data = stream.read(_LARGEST_REPLY)
-        return replies.parse(data.decode("utf-8-sig", "replace"))
-    if account.status is AgentStatus.COMPLETE:
-        return replies.at_end_of(account.text)
-    return Reply()
+        reply = replies.parse(data.decode("utf-8-sig", "replace"))
+    elif account.status is AgentStatus.COMPLETE:
+        reply = replies.at_end_of(account.text)
+    is_the_prompts_example = reply == replies.at_end_of(brief.prompt)
+    return Reply() if is_the_prompts_example else reply
 
 
 def _settled(agent: Agent, account: Account, reply: Reply, finished: Finished) -> Account:
     """Return the adapter's account, overruled by how the process ended and by the reply."""
     if finished.ending is Ending.CANCELLED:
         return replace(account, status=AgentStatus.CANCELLED)
+    is_turned_away = account.status is AgentStatus.RATE_LIMITED or account.misconfigured
+    if finished.ending in _HUNG and agent.use and is_turned_away:
+        return account  # it was waiting to try again
     if finished.ending is Ending.TIMEOUT:
         text = f"ran out of its {agent.timeout:g} s"
         return replace(account, status=AgentStatus.BUDGET_EXCEEDED, text=text)

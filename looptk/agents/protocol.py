@@ -61,10 +61,16 @@ class Launch:
     """These are logged, so no key belongs among them. The prompt is on stdin."""
     env: Mapping[str, str] = field(default_factory=dict)
     """Added to the environment."""
+    prompt: str | None = None
+    """What goes on stdin, if the program needs the brief's prompt spelled in its own way."""
 
 
 class Conversation(Protocol):
-    """One run of a program."""
+    """One run of a program.
+
+    It may have an attribute `has_answered`. While that is true, a program that hangs is ended, and
+    `account` is told that it exited with 0.
+    """
 
     launch: Launch
 

@@ -14,6 +14,7 @@ _KEYS_OF_A_REPLY = {"status", "findings", "followups", "decision", "done", "rows
 _LONGEST_FIELD = 4000
 _LONGEST_REPLY_IN_A_MESSAGE = 200_000
 _MOST_STARTS_TO_TRY = 500
+_LINES_OF_A_QUESTION = 6
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,16 @@ def at_end_of(message: str) -> Reply:
             if json.loads(text[start:]).keys() & _KEYS_OF_A_REPLY:
                 return parse(text[start:])
     return Reply()
+
+
+def question_in(message: str) -> str:
+    """Return the end of a message from the first of its last lines that asks something."""
+    lines = [line.strip() for line in message[-_LONGEST_FIELD:].splitlines() if line.strip()]
+    last = lines[-_LINES_OF_A_QUESTION:]
+    for position, line in enumerate(last):
+        if re.search(r"\w[)`'\"]?\?(?:[\s*_]|$)", line) and not line.startswith("{"):
+            return "\n".join(last[position:])
+    return ""
 
 
 def _followups(items: list[object]) -> tuple[Discovery, ...]:

@@ -38,6 +38,8 @@ def facts_of(task: Facts) -> str:
     facts = [(task["commit"] or "")[:8], PROOFS.get(task["proof"], ""), size_of(task)]
     if task["attempts"]:
         facts.append(counted(task["attempts"], "attempt"))
+    if task.get("coder"):
+        facts.append(f"by {one_line(task['coder'])}")
     cost = (task["usage"] or {}).get("cost")
     if cost is not None:
         facts.append(_dollars(cost))

@@ -57,7 +57,7 @@ def _forge(project: Project) -> Check:
 
 def _tokens(project: Project) -> Check:
     config = project.trunk_config()
-    given = {name for agent in vars(config.agents).values() if agent for name in agent.env}
+    given = {name for agent in config.agents.every for name in agent.env}
     tokens = sorted(given.intersection(preparation.FORGE_TOKENS))
     if tokens:
         found = f"an agent's `env` has {listed(tokens)}"

@@ -143,7 +143,7 @@ def _commands(config: Config) -> dict[str, str]:
         commands[f"tests ({suite.cwd})"] = command_of(suite)
     for name, gate in config.gates.items():
         commands[f"{name} gate"] = gate if isinstance(gate, str) else f"the plugin {gate.use}"
-    for role, agent in vars(config.agents).items():
-        if agent:
-            commands[role] = str(agent)
+    for role, agents in vars(config.agents).items():
+        if agents:
+            commands[role] = ", else ".join(map(str, agents))
     return commands

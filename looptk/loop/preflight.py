@@ -106,10 +106,10 @@ class _ToolChecks:
             yield self._command("wire", config.wire, self._path)
         yield from self._plugin_gates()
         for role in config.roles:
-            agent = config.agents.playing(role)
-            if not agent:
+            agents = config.agents.playing(role)
+            if not agents:
                 yield self._missing_agent(role)
-            elif not config.cluster:
+            for agent in () if config.cluster else agents:
                 yield from self._agent(role, agent)
         if config.sandbox and not config.cluster:
             yield _sandbox()

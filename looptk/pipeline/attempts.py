@@ -23,6 +23,7 @@ from looptk.text import argument, clip, counted, listed, one_line, printable
 _OBJECTIONS_SAID = 4
 _REFUSALS_REMEMBERED = 8
 _LONGEST_SUMMARY = 2000
+_MOST_IDLE_ATTEMPTS = 2
 _MOST_GIVEN_BACK = 3
 """So that a run ends even if trunk is rewritten under every attempt."""
 _UNDERMINED = "A person took something off trunk while you worked. Do not put it back."
@@ -45,10 +46,9 @@ def dispatch(task: Task, stage: Stage) -> Attempt:
     checkout.withhold(view.config.holdout)
 
     before = task.record
-    speaker = f"{role}:{agent_calls.agent_for(view.config, role).use}"
-    earlier_speaker, _, conversation = before.conversation.partition(" ")
-    if earlier_speaker != speaker or decision is NextAttempt.REDISPATCH:
-        conversation = ""
+    agent_calls.agents_for(view.config, role)
+    conversation = "" if decision is NextAttempt.REDISPATCH else before.conversation
+    given = task.objects.tree(task.worktree.work_in(checkout))
     prompt = stage.prompt(task, view, role)
     brief = Brief(task.id, role, stage.name, before.attempts + 1, prompt, resume=conversation)
 
@@ -63,12 +63,13 @@ def dispatch(task: Task, stage: Stage) -> Attempt:
         raise
 
     work = task.worktree.save(checkout)
-    task.remember(redo=False)
-    # A conversation that ended in failure may be what failed, so it is not resumed.
-    if result.account.conversation and result.status is not AgentStatus.HARD_FAIL:
-        task.remember(conversation=f"{speaker} {result.account.conversation}")
-    else:
-        task.remember(conversation="")
+    task.remember(
+        redo=False,
+        # A conversation that ended in failure may be what failed, so it is not resumed.
+        conversation="" if result.status is AgentStatus.HARD_FAIL else result.account.conversation,
+        question=result.question,
+        idle_attempts=before.idle_attempts + 1 if task.objects.tree(work) == given else 0,
+    )
     if stage.name == "code" and result.status is AgentStatus.COMPLETE:
         task.remember(summary=_summary_of(result) or before.summary)
     submission = screen(task, work, task.trunk(), stage.guard)
@@ -94,6 +95,8 @@ def decide_next(task: Task, stage: Stage) -> NextAttempt:
     record = task.record
     if record.attempts >= _most_attempts(task):
         raise _out_of_attempts(task, stage)
+    if record.refused and min(record.idle_attempts, record.attempts) >= _MOST_IDLE_ATTEMPTS:
+        raise _out_of_attempts(task, stage, "two attempts in a row changed nothing")
     if not record.approved and task.trunk().config.reviews:
         review.require_round_left(task, stage.name)
     if record.decision:
@@ -110,9 +113,15 @@ def _most_attempts(task: Task) -> int:
     return 1 + task.trunk().config.limits.assists
 
 
-def _out_of_attempts(task: Task, stage: Stage) -> Stuck:
+def _out_of_attempts(task: Task, stage: Stage, cause: str = "") -> Stuck:
     record = task.record
     why = f"{task.id} did not pass the {stage.name} stage in {counted(record.attempts, 'attempt')}"
+    if cause:
+        why += f": {cause}"
+    if record.question:
+        why += f". The {stage.role} asks: {one_line(record.question, 200)}"
+        advice = "Write your answer in its Notes or give it with --note"
+        return Stuck(Reason.BUDGET, why, advice, f"{record.question}\n\n{record.feedback}")
     if record.feedback.startswith(CONFLICT_WORDS):
         advice = (
             "Other work kept changing the same lines: "

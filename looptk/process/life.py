@@ -27,6 +27,9 @@ class Life:
         """Record a sign of life."""
         self._last_sign = time.monotonic()
 
+    def idle_for(self) -> float:
+        return time.monotonic() - self._last_sign
+
     def over(self) -> bool:
         """Return whether the patience has run out with no sign of life."""
         if not self._patience:

@@ -21,6 +21,7 @@ from looptk.text import printable
 NOT_RUNNABLE = (126, 127)
 """The shell's statuses for a program that it cannot find or start."""
 _TICK = 0.1
+_IDLE_AFTER_AN_ANSWER = 15
 
 
 class Ending(enum.Enum):
@@ -42,6 +43,8 @@ class Command:
     """With an idle timeout, asked every few seconds whether the command has changed any file."""
     linger: bool = False
     """What it leaves running when it ends by itself, such as a service, is left alone."""
+    has_answered: Callable[[], bool] = lambda: False
+    """With an idle timeout: once this is true, a few idle seconds are enough."""
 
 
 def shell(line: str) -> tuple[str, ...]:
@@ -124,18 +127,18 @@ class Supervisor:
                 _read_the_rest(streams)
                 break
             if ending is Ending.EXITED:
-                reason = self._reason_to_stop(deadline, life)
+                reason = self._reason_to_stop(deadline, life, command.has_answered())
                 if reason:
                     ending = reason
                     parent.cut_lifeline()
         return ending
 
-    def _reason_to_stop(self, deadline: float, life: Life) -> Ending | None:
+    def _reason_to_stop(self, deadline: float, life: Life, has_answered: bool) -> Ending | None:
         if self.cancel.is_set():
             return Ending.CANCELLED
         if time.monotonic() > deadline:
             return Ending.TIMEOUT
-        if life.over():
+        if life.over() or (has_answered and life.idle_for() > _IDLE_AFTER_AN_ANSWER):
             return Ending.IDLE
         return None
 

@@ -23,6 +23,12 @@ class Record:
     """Those from before the task was last unparked."""
     given_back: int = 0
     """Attempts that did not count, since a person rewrote trunk under them."""
+    idle_attempts: int = 0
+    """The latest in a row that changed nothing."""
+    question: str = ""
+    """What the latest attempt asked, in plain words."""
+    coder: str = ""
+    """Which agent of a list made that attempt."""
     refused: bool = False
     """The last attempt ran to its end and was refused."""
     feedback: str = ""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from looptk.referee.results import CaseOutcome, CaseResult, Observed, RedExit, SuiteRun
 
+_SECONDS = "suite-seconds"
 _KEPT_ON_DISK = 8
 _KEPT_IN_MEMORY = 4
 
@@ -37,6 +38,13 @@ class Baselines:
         self._last_read = {key: seen}
         return seen
 
+    def latest_seconds(self) -> float:
+        """Return what the suite took when it was last stored; 0 if that is not known."""
+        try:
+            return float((self._folder.with_name(_SECONDS)).read_text())
+        except (OSError, ValueError):
+            return 0
+
     def store(self, key: str, seen: SuiteRun) -> None:
         """Remember a run. One with a fault or a failed gate is not kept for other processes."""
         latest = list(self._seen_here.items())[1 - _KEPT_IN_MEMORY :]
@@ -48,6 +56,7 @@ class Baselines:
                 return
             self._folder.mkdir(parents=True, exist_ok=True)
             (self._folder / key).write_text(_encoded(seen))
+            self._folder.with_name(_SECONDS).write_text(str(seen.seconds))
             oldest_first = sorted(self._folder.iterdir(), key=lambda file: file.stat().st_mtime)
             for file in oldest_first[:-_KEPT_ON_DISK]:
                 file.unlink()
@@ -63,6 +72,7 @@ def _encoded(seen: SuiteRun) -> str:
         "rewritten": seen.rewritten,
         "red_exits": seen.red_exits,
         "observed": seen.observed,
+        "seconds": seen.seconds,
     }
     return json.dumps(stored)
 
@@ -77,4 +87,10 @@ def _decoded(data: bytes) -> SuiteRun:
     opened, python = stored["observed"]
     observed = Observed(tuple((file, reader) for file, reader in opened), python)
     rewritten = tuple(stored["rewritten"])
-    return SuiteRun(results, rewritten=rewritten, red_exits=red_exits, observed=observed)
+    return SuiteRun(
+        results,
+        rewritten=rewritten,
+        red_exits=red_exits,
+        observed=observed,
+        seconds=stored.get("seconds", 0),
+    )

@@ -62,6 +62,11 @@ class SuiteRequest:
     subject: Subject | None = None
     """With `only` and `parent`: if those tests do not fail, put the change before the checks."""
 
+    cases: tuple[CaseResult, ...] = ()
+    """With `only`: those tests as an earlier run saw them, for a runner that would else run all."""
+    stop_at: tuple[tuple[str, str], ...] = ()
+    """The file and name of each test whose failure may end the run, with a fault."""
+
     @property
     def runs_gates(self) -> bool:
         return self.gates and self.only is None
@@ -81,10 +86,9 @@ class SuiteExecutor:
             env["LOOPTK_LANE"] = str(request.lane)
             preparation.copy(request.borrowed, self.pool.home, checkout.path)
             execution = _Execution(request, self.pool, checkout, env, supervisor)
-            started = time.monotonic()
             seen = execution.run_suites()
             if request.subject:
-                return execution.run_checks(request.subject, seen, time.monotonic() - started)
+                return execution.run_checks(request.subject, seen)
             if seen.faults or not request.runs_gates:
                 return seen
             if seen.rewritten:
@@ -107,8 +111,9 @@ class _Execution:
         faults = []
         red_exits = []
         observed = Observed()
+        started = time.monotonic()
         for number, suite in enumerate(self.request.config.tests):
-            reported = self._run_suite(suite)
+            reported = self._run_suite(self._narrowed(number, suite))
             results += [dataclasses.replace(result, suite=number) for result in reported.results]
             observed = observed.joined(reported.observed)
             if reported.fault:
@@ -121,7 +126,15 @@ class _Execution:
             rewritten=tuple(changes.unstaged(self.checkout.path)),
             red_exits=tuple(red_exits),
             observed=observed,
+            seconds=time.monotonic() - started,
         )
+
+    def _narrowed(self, number: int, suite: Suite) -> Suite:
+        own = [each for each in self.request.cases if each.suite == number]
+        if not own:
+            return suite
+        command = narrowing.command_for(own, suite, command_of(suite), self.checkout.path)
+        return dataclasses.replace(suite, command=command or suite.command)
 
     def _said(self, output: str) -> str:
         """Return output as it would read in any other checkout."""
@@ -155,12 +168,13 @@ class _Execution:
             prefix="looptk-report-", ignore_cleanup_errors=True
         ) as scratch:
             try:
-                return runner.run(Trial(suite, command, root, Path(scratch), home, selection, run))
+                trial = Trial(suite, command, root, Path(scratch), home, selection, run)
+                return runner.run(trial._replace(stop_at=self.request.stop_at))
             except Unusable as unusable:
                 return SuiteResult(fault=unusable.fault)
 
-    def run_checks(self, subject: Subject, seen: SuiteRun, seconds: float) -> SuiteRun:
-        """Return `seen` with what the checks say added. `seconds` is what its tests took."""
+    def run_checks(self, subject: Subject, seen: SuiteRun) -> SuiteRun:
+        """Return `seen` with what the checks say added."""
         config = self.request.config
         answers = [links.answer(link, seen, config.tests) for link in self.request.only or ()]
         linked = [result for answer in answers for result in answer.results]
@@ -169,7 +183,7 @@ class _Execution:
         if seen.rewritten:
             self.checkout.switch(self.request.commit)
         passed = [each for each in linked if each.outcome is CaseOutcome.PASSED]
-        patience = _SHORTEST_MUTANT_TIMEOUT + 3 * seconds
+        patience = _SHORTEST_MUTANT_TIMEOUT + 3 * seen.seconds
         work = sequence.work_for(
             self._gate_request(self.request.only or ()),
             dataclasses.replace(subject, python=seen.observed.python or subject.python),

@@ -3,10 +3,11 @@
 import enum
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+_SLOW = 10
 _NOT_FOUND = (
     r"(?m)^/bin/sh: .*(?:not found|No such file or directory)$|^\S*python\S*: No module named .*"
 )
@@ -192,6 +193,13 @@ class SuiteRun:
     doubts: tuple[Doubt, ...] = ()
     red_exits: tuple[RedExit, ...] = ()
     observed: Observed = Observed()
+    seconds: float = field(default=0, compare=False)
+    """What the tests took."""
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether it pays to try a few tests before all of them."""
+        return self.seconds >= _SLOW
 
     @cached_property
     def by_file(self) -> dict[str, list[CaseResult]]:

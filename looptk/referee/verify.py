@@ -55,6 +55,10 @@ class Bar:
     def _excused(self) -> list[Link]:
         return [*self.open_links, *map(links.parse, self._known_failing)]
 
+    @property
+    def excuses_any(self) -> bool:
+        return bool(self._excused)
+
     def unexpected(self, seen: SuiteRun) -> list[CaseResult]:
         """Return the failures that no open row and no `known_failing` entry accounts for."""
         failed = {result.key: result for result in seen.failed}

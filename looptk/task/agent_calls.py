@@ -1,10 +1,11 @@
 """Calls the agent that plays a role: within the budget, through any usage limit, watching trunk."""
 
 import dataclasses
+import posixpath
 import time
+from collections import Counter
 
-from looptk.agents import attempt as agents
-from looptk.agents.attempt import AgentResult, Site
+from looptk.agents.attempt import AgentResult, Site, attempt
 from looptk.agents.protocol import AgentStatus, Brief
 from looptk.agents.usage import Usage
 from looptk.cluster import coordinator
@@ -13,12 +14,13 @@ from looptk.config import FILE, Agent, Config
 from looptk.errors import Cancelled, FileError
 from looptk.git import bundles
 from looptk.git.checkouts import Checkout
+from looptk.process.programs import is_assignment
 from looptk.project import costs, journal
 from looptk.project.costs import Spend
 from looptk.project.stops import Reason, Stop, Stuck, pause_after
 from looptk.task.agent_site import site_for
 from looptk.task.task import Task
-from looptk.text import one_line
+from looptk.text import digest, one_line
 from looptk.trunk import bypass
 
 _MOST_TRIES = 12
@@ -26,12 +28,12 @@ _MOST_DISCOVERIES = 5
 _LONGEST_WAIT = 8 * 86400
 
 
-def agent_for(config: Config, role: str) -> Agent:
-    agent = config.agents.playing(role)
-    if not agent:
+def agents_for(config: Config, role: str) -> tuple[Agent, ...]:
+    agents = config.agents.playing(role)
+    if not agents:
         problem = f"names no {role}. Add `agents.{role}` or `agents.default`, and commit it."
         raise FileError(FILE, None, problem)
-    return agent
+    return agents
 
 
 def consult(task: Task, brief: Brief, commit: str) -> AgentResult:
@@ -41,32 +43,72 @@ def consult(task: Task, brief: Brief, commit: str) -> AgentResult:
 
 
 def call(task: Task, brief: Brief, checkout: Checkout, kind: str) -> AgentResult:
-    """Run an agent in a checkout, again after each usage limit. `kind` is the journal's word.
+    """Run the role's first agent that is not at a usage limit, and again after each such limit.
 
-    Raises Cancelled, or a Stop that is no fault of the task's.
+    `kind` is the journal's word. The brief's `resume` and the result's `conversation` are spelled
+    as a record has them. Raises Cancelled, or a Stop that is no fault of the task's.
     """
-    agent = agent_for(task.trunk().config, brief.role)
-    program = agent.use or str(agent.command)
+    agents = agents_for(task.trunk().config, brief.role)
+    accounts = list(map(_account_of, agents))
     pauses = task.session.pauses
-    for failures in range(_MOST_TRIES):
-        pauses.wait(program, lambda text: task.say(text, "wait"))
-        _require_budget(task.trunk().config, task.session.ledger.cost)
-        result = _watched_attempt(task, agent, brief, checkout)
-        _account_for(task, agent, brief, result, kind)
-        if result.status is AgentStatus.CANCELLED:
-            raise Cancelled
-        if result.account.misconfigured:
-            why = f"the {brief.role}, {agent}, was turned away: {one_line(result.summary, 200)}"
-            needs = f"Log in to it, or fix its key or model in {FILE}. Then run: looptk run"
-            raise Stop(Reason.BLOCKER, why, needs)
+    speaker, _, conversation = brief.resume.partition(" ")
+    conversations = {speaker: conversation}
+    failures: Counter[int] = Counter()
+    while True:
+        position = pauses.first_free(accounts, lambda text: task.say(text, "wait"))
+        agent = agents[position]
+        speaker = f"{brief.role}:{agent.use}" + (f"#{position}" if position else "")
+        if position:
+            first = name_of(agents[0])
+            task.session.note(f"{name_of(agent)} has stood in for the {brief.role}, {first}.")
+        own_brief = dataclasses.replace(brief, resume=conversations.get(speaker, ""))
+        result = _one_call(task, agent, own_brief, checkout, kind)
+        conversation = result.account.conversation
         if result.status is not AgentStatus.RATE_LIMITED:
-            return result
+            if len(agents) > 1 and brief.stage == "code":
+                task.remember(coder=task.supervisor.mask().text(name_of(agent)))
+            spelled = f"{speaker} {conversation}" if conversation else ""
+            account = dataclasses.replace(result.account, conversation=spelled)
+            return dataclasses.replace(result, account=account)
+
         cause = one_line(result.summary, 100)
-        pauses.extend(program, _when_to_retry(result.account.retry_at, failures), cause)
-        brief = dataclasses.replace(brief, resume=result.account.conversation or brief.resume)
-    why = f"the {brief.role}, {agent}, was unavailable {_MOST_TRIES} times running: {cause}"
-    needs = "See that its service is up and your plan has room. Then run: looptk run"
-    raise Stop(Reason.BLOCKER, why, needs)
+        retry_at = _when_to_retry(result.account.retry_at, failures[position])
+        pauses.extend(accounts[position], retry_at, cause)
+        conversations[speaker] = conversation or own_brief.resume
+        failures[position] += 1
+        if failures[position] == _MOST_TRIES:
+            why = f"the {brief.role}, {agent}, was unavailable {_MOST_TRIES} times running: {cause}"
+            needs = "See that its service is up and your plan has room. Then run: looptk run"
+            raise Stop(Reason.BLOCKER, why, needs)
+
+
+def _one_call(task: Task, agent: Agent, brief: Brief, checkout: Checkout, kind: str) -> AgentResult:
+    _require_budget(task.trunk().config, task.session.ledger.cost)
+    result = _watched_attempt(task, agent, brief, checkout)
+    _account_for(task, agent, brief, result, kind)
+    if result.status is AgentStatus.CANCELLED:
+        raise Cancelled
+    if result.account.misconfigured:
+        why = f"the {brief.role}, {agent}, was turned away: {one_line(result.summary, 200)}"
+        advice = f"Log in to it, see to its account, or fix its key or model in {FILE}"
+        raise Stop(Reason.BLOCKER, why, f"{advice}. Then run: looptk run")
+    return result
+
+
+def _account_of(agent: Agent) -> str:
+    """Return what is the same for the agents that share a usage limit."""
+    program = (agent.use, agent.command, agent.program)
+    return digest(program, agent.endpoint, agent.key_env, agent.model, agent.env)
+
+
+def name_of(agent: Agent) -> str:
+    """Return a name that is fit for a commit: without a command's folders and arguments."""
+    words = (agent.command or "").split()
+    program = next((word for word in words if not is_assignment(word)), agent.use)
+    if agent.use == "acp":
+        program = agent.program
+    name = posixpath.basename(str(program)).strip("'\"")
+    return f"{name} ({agent.model})" if agent.model else name
 
 
 def stuck_if_blocked(task: Task, role: str, result: AgentResult) -> None:
@@ -102,7 +144,7 @@ def _watched_attempt(task: Task, agent: Agent, brief: Brief, checkout: Checkout)
         if task.trunk().config.cluster:
             result = _attempt_on_cluster(task, agent, brief, site)
         else:
-            result = agents.attempt(agent, brief, site)
+            result = attempt(agent, brief, site)
         result = task.supervisor.mask().within(result)
         if not brief.read_only:
             _keep_discoveries(task, result)
@@ -133,8 +175,8 @@ def _attempt_on_cluster(task: Task, agent: Agent, brief: Brief, site: Site) -> A
     # A conversation is on the disk of the worker that had it, so none can be resumed.
     fresh_brief = dataclasses.replace(brief, resume="")
     env = bypass.committer(task.key) | {"LOOPTK_LANE": str(task.lane)}
-    attempt = Attempt(start, config, agent, fresh_brief, site.sandbox, env)
-    outcome = coordinator.send(task.project.trunk, attempt, site.supervisor, task.say, take)
+    errand = Attempt(start, config, agent, fresh_brief, site.sandbox, env)
+    outcome = coordinator.send(task.project.trunk, errand, site.supervisor, task.say, take)
     assert isinstance(outcome, Attempted)
     if outcome.work:
         take(outcome.work)

@@ -166,6 +166,7 @@ def restart_if_unparked(task: Task) -> None:
         attempts=0,
         assists=0,
         given_back=0,
+        idle_attempts=0,
         rejected_tests=0,
         rounds={},
         refused=False,

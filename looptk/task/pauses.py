@@ -2,10 +2,13 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from looptk.errors import Cancelled
+from looptk.text import duration
+
+_REMINDER = 900
 
 
 class _Pause(NamedTuple):
@@ -28,18 +31,27 @@ class AgentPauses:
         """End every wait, now and later: the run has met a stop."""
         self._given_up.set()
 
-    def wait(self, agent: str, say: Callable[[str], None]) -> None:
-        """Return once the agent may be called. Raises Cancelled."""
-        pause = self._pause(agent)
-        if pause.until > time.time():
-            until = time.strftime("%a %H:%M:%S", time.localtime(pause.until))
-            say(f"waiting until {until} for a usage limit or an outage: {pause.why}")
+    def first_free(self, agents: Sequence[str], say: Callable[[str], None]) -> int:
+        """Wait until one of these may be called, and return its position. Raises Cancelled."""
+        remind_at = 0.0
         # By the wall clock, in slices: a machine that sleeps stops the monotonic one.
-        while (left := self._pause(agent).until - time.time()) > 0:
-            if self._given_up.is_set() or self._cancel.wait(min(left, 1)):
-                raise Cancelled
-        if self._cancel.is_set():
-            raise Cancelled
+        while not self._cancel.is_set():
+            pauses = [self._pause(agent) for agent in agents]
+            now = time.time()
+            for position, pause in enumerate(pauses):
+                if pause.until <= now:
+                    return position
+            soonest = min(pauses)
+            if now >= remind_at:
+                until = time.strftime("%a %H:%M:%S", time.localtime(soonest.until))
+                left = duration(soonest.until - now)
+                cause = f"a usage limit or an outage: {soonest.why}"
+                say(f"waiting until {until}, {left} more, for {cause}")
+                remind_at = now + _REMINDER
+            if self._given_up.is_set():
+                break
+            self._cancel.wait(min(soonest.until - now, 1))
+        raise Cancelled
 
     def _pause(self, agent: str) -> _Pause:
         return self._pauses.get(agent, _Pause())

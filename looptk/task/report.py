@@ -45,6 +45,8 @@ class TaskReport:
     """The number of `files`, and of lines `added` and `removed`."""
     lines: dict[str, str] = field(default_factory=dict)
     """The code that the doubts point at, by `path:line`."""
+    coder: str | None = None
+    """Which agent of a list did the work."""
     url: str | None = None
     """Of its pull request."""
 

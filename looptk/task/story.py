@@ -61,6 +61,7 @@ def _with_landing(project: Project, report: TaskReport, landing: Landing) -> Tas
         summary=landing.summary,
         findings=tuple(landing.remarks),
         attempts=landing.attempts,
+        coder="".join(landing.trailers.get("Coder", [])) or None,
         diff=_size(project, revisions(project, report.id, landing)),
         lines=_lines(project, landing.commit, landing.doubts),
     )
@@ -76,6 +77,7 @@ def _with_record(project: Project, report: TaskReport) -> TaskReport:
         summary=record.summary,
         findings=tuple(messages.remarks(record)),
         attempts=record.attempts_in_all,
+        coder=record.coder or None,
         diff=_size(project, versions),
         lines=_lines(project, versions[1] if versions else project.trunk.tip(), doubts),
     )

@@ -17,6 +17,7 @@ from looptk.referee.baselines import Baselines
 from looptk.referee.executor import SuiteExecutor, SuiteRequest
 from looptk.referee.pool import CheckoutPool
 from looptk.referee.results import CaseResult, Observed, RunFault, SuiteRun, worst_of_each
+from looptk.task.countdown import countdown
 from looptk.task.overlap import Overlap
 from looptk.trunk.view import Trunk
 
@@ -56,12 +57,15 @@ class SuiteRuns:
         self._overlap = Overlap()
         self._baseline_lock = threading.Lock()
 
-    def run(self, request: SuiteRequest, is_red: IsRed | None = None) -> SuiteRun:
+    def run(
+        self, request: SuiteRequest, is_red: IsRed | None = None, like: SuiteRun = SuiteRun()
+    ) -> SuiteRun:
         """Carry a request out, within `limits.test_runs`.
 
         A run that `is_red` beside another is made again alone: the two may have shared a port.
+        `like` is an earlier run of the same tests, which tells how long this one will take.
         """
-        with self._overlap.beside_others() as turn:
+        with self._overlap.beside_others() as turn, countdown(self._observe, like.seconds):
             seen = _masked(self._run(request), self._supervisor.mask())
         if not (turn.had_company and is_red and is_red(seen)):
             return seen
@@ -132,7 +136,8 @@ class SuiteRuns:
         request = SuiteRequest(trunk.commit, trunk.config)
         self._observe(Event("", f"testing {trunk.name}", "baseline"))
         try:
-            seen = self.run_on_trunk(trunk, request)
+            with countdown(self._observe, self.baselines.latest_seconds()):
+                seen = self.run_on_trunk(trunk, request)
             seen = self.rerun(request, seen, trunk.bar().unexpected(seen))
         finally:
             self._observe(Event("", "", ""))

@@ -66,6 +66,8 @@ class Task:
         """What the wire step has made so far, by what it was given."""
         self.inspections: dict[str, Inspected] = {}
         """The work that has passed the checks in this process, by its seal."""
+        self.suspects: list[str] = []
+        """The files in which its last attempt broke a test."""
         self._views: dict[tuple[str, str], Trunk] = {}
 
     @property

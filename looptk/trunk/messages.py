@@ -1,6 +1,7 @@
 """The messages of looptk's commits. Their trailers are a stored format."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
 from functools import partial
 
@@ -15,6 +16,7 @@ Trailer = tuple[str, object]
 
 CLOSED_BY_REVIEW: Trailer = ("Closed-by", "review, with no test")
 _LONGEST_SUBJECT = 70
+_FOLDING = textwrap.TextWrapper(72, subsequent_indent="  ", break_on_hyphens=False)
 _SHORTEST_TEXT = 20
 _FIELD_IN_ANY_BRACKETS = r"([\[(])?\{(\w+)\}([\])])?"
 
@@ -79,12 +81,17 @@ def remarks(record: Record) -> list[str]:
 
 
 def compose(
-    title: str, trailers: Iterable[Trailer] = (), body: Iterable[str] = (), quoted: str = ""
+    title: str,
+    trailers: Iterable[Trailer] = (),
+    body: Iterable[str] = (),
+    quoted: str = "",
+    lead: Iterable[str] = (),
 ) -> str:
     """Return a whole message. Each value is kept to one line, so no text can forge a trailer."""
     quoted_lines = printable(quoted).strip().splitlines()
     paragraphs = [
         one_line(title, _LONGEST_SUBJECT),
+        "\n".join(_FOLDING.fill(one_line(sentence)) for sentence in lead),
         "\n".join(f"- {one_line(line, 500)}" for line in body),
         "\n".join(f"    {line}".rstrip() for line in quoted_lines),
         "\n".join(f"{key}: {one_line(str(value))}" for key, value in trailers),

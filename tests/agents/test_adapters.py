@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from looptk.agents.adapters.failures import stated_reset
 from looptk.agents.adapters.registry import adapter_for
+from looptk.agents.adapters.resets import stated_reset
 from looptk.agents.protocol import AgentStatus, Brief
 from looptk.agents.usage import Usage
 from looptk.config import Agent
@@ -132,3 +132,64 @@ def test_a_reset_stated_as_a_time_in_a_zone():
 
 def test_an_impossible_reset_is_none():
     assert stated_reset("resets 99pm (Nowhere/Land)") is None
+
+
+def claudes_error(text, error="unknown", status=None):
+    result = {**SUCCESS, "is_error": True, "result": text, "api_error_status": status}
+    return {"type": "assistant", "error": error}, result
+
+
+@pytest.mark.parametrize(
+    ("text", "error"),
+    [
+        ("API Error: Connection lost mid-response", "server_error"),
+        ("Some new words", "server_error"),
+        ("Your computer went to sleep", "unknown"),
+        ("5-hour limit reached ∙ resets 7pm", "unknown"),
+        ("Weekly limit reached", "unknown"),
+    ],
+)
+def test_an_outage_or_a_limit_of_claudes_is_waited_for_and_resumed(start, text, error):
+    account = told(start("claude"), INIT, *claudes_error(text, error), status=1)
+    assert account.status is AgentStatus.RATE_LIMITED
+    assert "abc" in account.conversation
+
+
+@pytest.mark.parametrize(
+    ("use", "events"),
+    [
+        ("claude", claudes_error("Some new words", "billing_error", 400)),
+        ("claude", claudes_error("This organization has been disabled.", status=400)),
+        ("codex", [{"type": "error", "message": "Your workspace is out of credits."}]),
+        ("codex", [{"type": "error", "message": "You hit your spend cap set in your workspace."}]),
+        ("codex", [{"type": "error", "message": "To use Codex, upgrade to Plus: see the site"}]),
+    ],
+)
+def test_an_empty_account_needs_a_person(start, use, events):
+    assert told(start(use), *events, status=1).misconfigured
+
+
+def test_a_limit_that_also_offers_an_upgrade_is_waited_for(start):
+    message = "You've hit your usage limit. Upgrade to Plus, or try again at 3:05 PM."
+    account = told(start("codex"), {"type": "error", "message": message}, status=1)
+    assert account.status is AgentStatus.RATE_LIMITED
+
+
+def test_a_limit_that_overage_covers_is_not_why_a_run_failed(start):
+    limit = {"status": "rejected", "isUsingOverage": True, "resetsAt": time.time() + 9999}
+    event = {"type": "rate_limit_event", "rate_limit_info": limit}
+    account = told(start("claude"), event, *claudes_error("Prompt is too long"), status=1)
+    assert account.status is AgentStatus.HARD_FAIL
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "resets %b %-d, %-I%p (UTC)",
+        "resets %B %-d at %H:%M (UTC)",
+        "resets at %Y-%m-%dT%H:%M:%SZ",
+    ],
+)
+def test_a_reset_may_carry_a_date(form):
+    reset = (time.time() // 3600 + 24 * 6) * 3600
+    assert stated_reset(datetime.fromtimestamp(reset, UTC).strftime(form)) == reset

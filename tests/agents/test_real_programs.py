@@ -7,8 +7,9 @@ import time
 from dataclasses import replace
 
 import pytest
-from agents.model_server import ModelServer, Refuse, Shell
+from agents.model_server import ModelServer, Refuse, Shell, Use
 
+from looptk.agents.adapters.registry import adapter_for
 from looptk.agents.attempt import Site, attempt
 from looptk.agents.protocol import AgentStatus, Brief
 from looptk.config import Agent
@@ -210,3 +211,76 @@ def test_aider_as_a_command(shop, model, settings, tmp_path, answer, done):
     shop.looptk("run", status=None)
     assert model.requests
     assert shop.done() == done
+
+
+@pytest.mark.parametrize("name", ["claude"])
+def test_a_read_only_role_cannot_use_a_shell_that_the_person_allows(ask, model, shop, tmp_path):
+    (tmp_path / "home/.claude").mkdir()
+    (tmp_path / "home/.claude/settings.json").write_text('{"permissions": {"allow": ["Bash"]}}')
+    model.script = [Use("Bash", {"command": "touch made"}), "Done."]
+    assert ask(read_only=True).status is AgentStatus.COMPLETE
+    assert not (shop.root / "made").exists()
+
+
+@pytest.mark.parametrize("name", ["codex"])
+def test_the_coder_can_open_a_port_and_use_git(ask, model, shop):
+    shop.project([])
+    opens = "import socket; socket.create_server(('127.0.0.1', 0))"
+    model.script = [Shell(f'python -c "{opens}" && git checkout -- words && touch did'), "Done."]
+    ask()
+    assert (shop.root / "did").exists()
+
+
+@pytest.mark.parametrize("name", ["gemini"])
+def test_an_at_sign_is_no_reference_to_a_file(ask, model, shop):
+    shop.write("a.txt", "A file's content")
+    ask("@pytest.mark.slow x@y.z @a.txt")
+    sent = json.dumps(model.requests[0])
+    assert "@pytest.mark.slow x@y.z @a.txt" in sent.replace("\\", "")
+    assert "a backslash was put before each at sign" in sent
+    assert "A file's content" not in sent
+
+
+@pytest.mark.parametrize("name", ["opencode"])
+def test_sleeping_through_a_retry_after_is_a_usage_limit(ask, model):
+    model.script = [Refuse(429, headers={"retry-after": "3600", "retry-after-ms": "3600000"})]
+    account = ask(idle_timeout=8)
+    assert account.status is AgentStatus.RATE_LIMITED, account
+
+
+@pytest.fixture
+def over_acp(name, settings, shop, tmp_path):
+    """The same program as an ACP agent, with the variables that point it at the model."""
+    brief = Brief("W-1", "coder", "code", 1, "")
+    own = adapter_for(name).start(Agent(**settings), brief, shop.root, tmp_path, shop.env)
+    args = ("--acp", "--model", "scripted") if name == "gemini" else ("acp",)
+    model = None if name == "gemini" else "looptk/scripted"
+    where = {"endpoint": None, "key_env": None, "env": dict(own.launch.env)}
+    return {"use": "acp", "args": args, "model": model, **where}
+
+
+@pytest.mark.parametrize("name", ["gemini", "opencode"])
+class TestOverAcp:
+    def test_it_works_and_resumes(self, ask, over_acp, model, shop):
+        model.script = [Shell("touch made"), Shell("touch made"), "Done."]
+        first = ask("Remember the walrus.", **over_acp)
+        assert (first.status, first.text) == (AgentStatus.COMPLETE, "Done."), first
+        assert (shop.root / "made").exists()
+        assert all(each.input_tokens is None for each in first.usage)
+        second = ask(resume=first.conversation, **over_acp)
+        assert second.text == "Done."
+        assert "walrus" in json.dumps(model.requests[-1])
+
+    def test_a_read_only_role_changes_nothing(self, ask, over_acp, model, shop):
+        model.script = [Shell("touch made"), Shell("touch made"), "Done."]
+        assert ask(read_only=True, **over_acp).status is AgentStatus.COMPLETE
+        assert not (shop.root / "made").exists()
+
+    def test_a_refused_key_needs_a_person(self, ask, over_acp, model):
+        model.script = [Refuse(401, "Invalid API key")]
+        assert ask(**over_acp).misconfigured
+
+    def test_it_can_be_cancelled(self, ask, over_acp, model):
+        supervisor = Supervisor()
+        model.script = [lambda: supervisor.cancel.set() or Shell("sleep 300")]
+        assert ask(supervisor=supervisor, **over_acp).status is AgentStatus.CANCELLED

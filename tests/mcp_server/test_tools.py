@@ -203,6 +203,19 @@ def test_each_server_is_an_owner_unless_told_one(shop, serve):
 
 
 @pytest.mark.slow
+def test_a_restarted_server_reattaches_to_its_claim(shop, serve):
+    shop.project([task(n) for n in (1, 2, 3)])
+    serve()("claim")
+    others = set(psutil.Process().children())
+    assert serve()("claim").facts["id"] == "W-2"
+    (second,) = set(psutil.Process().children()) - others
+    second.kill()
+    eventually(lambda: not second.is_running() or second.status() == psutil.STATUS_ZOMBIE)
+    again = serve()("claim").facts
+    assert (again["id"], again["reattached"]) == ("W-2", True)
+
+
+@pytest.mark.slow
 def test_a_server_outlives_the_worktree_it_started_in(shop, serve):
     shop.project([task(1)])
     worktree = Path(shop.json("claim")["worktree"])

@@ -17,10 +17,11 @@ from looptk.process.supervisor import Finished
 _MODEL_SIZES = ("haiku", "sonnet", "opus")
 _HTTP_STATUS_BY_ERROR = {
     "authentication_failed": HTTPStatus.UNAUTHORIZED,
-    "billing_error": HTTPStatus.PAYMENT_REQUIRED,
     "model_not_found": HTTPStatus.NOT_FOUND,
     "rate_limit": HTTPStatus.TOO_MANY_REQUESTS,
+    "server_error": HTTPStatus.INTERNAL_SERVER_ERROR,
 }
+_TOOLS_THAT_WRITE = "Bash,Edit,Write,NotebookEdit"
 
 
 class Claude(Adapter):
@@ -45,7 +46,9 @@ class Claude(Adapter):
 
 def _permissions(agent: Agent, brief: Brief) -> list[str]:
     if brief.read_only:
-        return ["--permission-mode", "dontAsk", "--disallowedTools", "Edit,Write,NotebookEdit"]
+        # `dontAsk` alone would still honour what the person's own settings allow.
+        denied = ["--strict-mcp-config", "--disallowedTools", _TOOLS_THAT_WRITE]
+        return ["--permission-mode", "dontAsk", *denied]
     if agent.skip_permissions:
         return ["--dangerously-skip-permissions"]
     return ["--permission-mode", "acceptEdits", "--allowedTools", "Bash"]
@@ -86,10 +89,12 @@ class _Run(events.Run):
                 self.identify(word(event, "session_id"))
             case "assistant" if not event.get("parent_tool_use_id"):
                 self._error = word(event, "error")
+                self.has_answered = False
             case "rate_limit_event":
                 self._limit = part(event, "rate_limit_info")
             case "result":
                 self._result = event
+                self.has_answered = True
 
     def account(self, finished: Finished) -> Account:
         usage = self._usage_in_totals() or self._usage_in_transcripts()
@@ -102,7 +107,7 @@ class _Run(events.Run):
         text = word(self._result, "result")
         if subtype == "success" and is_error is False and finished.succeeded:
             return Account(AgentStatus.COMPLETE, text)
-        if self._limit.get("status") == "rejected":
+        if self._limit.get("status") == "rejected" and not self._limit.get("isUsingOverage"):
             text = text or "reached its usage limit"
             reset = amount(self._limit.get("resetsAt"))
             return Account(AgentStatus.RATE_LIMITED, text, retry_at=reset)
@@ -112,6 +117,8 @@ class _Run(events.Run):
         if subtype.startswith("error_max"):
             return Account(AgentStatus.BUDGET_EXCEEDED, text)
         http = self._result.get("api_error_status") or _HTTP_STATUS_BY_ERROR.get(self._error)
+        if self._error == "billing_error":  # which comes with any status
+            http = HTTPStatus.PAYMENT_REQUIRED
         return failures.account_of(text, http)
 
     def _usage_in_totals(self) -> list[Usage]:

@@ -27,7 +27,7 @@ class Codex(Adapter):
     ) -> Conversation:
         resumed = bookmarks.read(brief.resume)
         argv = [agent.program or self.program, "exec", "--json", "--skip-git-repo-check"]
-        argv += _permissions(agent, brief)
+        argv += _permissions(agent, brief, cwd)
         argv += _setting("features.unbounded_connection_retries", False)
         added = {}
         if agent.endpoint:
@@ -43,12 +43,15 @@ class Codex(Adapter):
         return _Run(Launch(tuple(argv), added), home, resumed)
 
 
-def _permissions(agent: Agent, brief: Brief) -> list[str]:
+def _permissions(agent: Agent, brief: Brief, cwd: Path) -> list[str]:
     if brief.read_only:
         return ["--sandbox", "read-only"]
     if agent.skip_permissions:
         return ["--dangerously-bypass-approvals-and-sandbox"]
-    return ["--sandbox", "workspace-write"]
+    # Tests may open a port, and the checkout's repository is the agent's own to use.
+    sockets = _setting("sandbox_workspace_write.network_access", True)
+    own_git = ["--add-dir", str(cwd / ".git")] if (cwd / ".git").is_dir() else []
+    return ["--sandbox", "workspace-write", *sockets, *own_git]
 
 
 def _provider(agent: Agent) -> list[str]:
@@ -90,10 +93,12 @@ class _Run(events.Run):
                 self._text = word(event["item"], "text")
             case "turn.completed":
                 self._is_complete = True
+                self.has_answered = True
                 self._used = part(event, "usage")
                 self._error = ""
             case "turn.failed":
                 self._is_complete = False
+                self.has_answered = True
                 self._error = word(part(event, "error"), "message")
             case "error":
                 self._error = word(event, "message")

@@ -61,6 +61,8 @@ class Run(abc.ABC):
         self.launch = launch
         self.id = ""
         """The conversation's, once the program has named it."""
+        self.has_answered = False
+        """It has given its result, and has only to exit."""
         self._has_events = False
 
     def hear(self, line: str) -> None:

@@ -43,7 +43,15 @@ class Gemini(Adapter):
             added["GEMINI_API_KEY"] = api_key(agent, env)
         if agent.endpoint:
             added["GOOGLE_GEMINI_BASE_URL"] = re.sub(r"(/v1(beta)?)?/*$", "", agent.endpoint)
-        return _Run(Launch(tuple(argv), added))
+        return _Run(Launch(tuple(argv), added, _without_file_references(brief.prompt)))
+
+
+def _without_file_references(prompt: str) -> str:
+    """It takes a bare @ for the start of a file's name, and passes the backslash of `\\@` on."""
+    if "@" not in prompt:
+        return prompt
+    note = "Below, a backslash was put before each at sign. Read it as if it were not there."
+    return f"{note}\n\n" + prompt.replace("@", r"\@")
 
 
 def _permissions(agent: Agent, brief: Brief) -> list[str]:
@@ -97,6 +105,7 @@ class _Run(events.Run):
                 self._error = word(event, "message")
             case "result":
                 self._result = event
+                self.has_answered = True
 
     def account(self, finished: Finished) -> Account:
         models = part(self._result, "stats", "models")

@@ -1,6 +1,7 @@
 """opencode."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from http import HTTPStatus
@@ -12,8 +13,9 @@ from looptk.agents.adapters.launching import api_key, option
 from looptk.agents.protocol import Account, Adapter, AgentStatus, Brief, Conversation, Launch
 from looptk.agents.usage import Usage, amount, spent, total
 from looptk.config import Agent
-from looptk.process.supervisor import Finished
+from looptk.process.supervisor import Ending, Finished
 
+_LOGS_A_FAILED_CALL = r'^timestamp=.* message="stream error".* error\.error="(.*)"'
 _DENIED = {"webfetch": "deny", "websearch": "deny", "external_directory": "deny"}
 
 
@@ -38,6 +40,8 @@ class Opencode(Adapter):
             model = f"looptk/{_model_at_endpoint(agent)}"
             config["small_model"] = model
         argv = [agent.program or self.program, "run", "--format", "json"]
+        # Only its log shows that it is sleeping through a `retry-after`.
+        argv += ["--print-logs", "--log-level", "ERROR"]
         # A title saves the model call that would make one up.
         argv += ["--title", f"looptk {brief.task}"]
         argv += option("--model", model)
@@ -96,10 +100,12 @@ class _Run(events.Run):
             case "step_start":
                 self._text = ""
                 self._finish_reason = ""
+                self.has_answered = False
             case "text":
                 self._text = word(piece, "text")
             case "step_finish":
                 self._finish_reason = word(piece, "reason")
+                self.has_answered = self._finish_reason == "stop"
                 self._usage = total([self._usage, _usage(piece)], self._usage.model)
             case "error":
                 self._error = self._error or part(event, "error")
@@ -113,6 +119,11 @@ class _Run(events.Run):
             return _failure(self._error)
         if self._finish_reason == "stop" and finished.succeeded:
             return Account(AgentStatus.COMPLETE, self._text)
+        retrying = re.search(_LOGS_A_FAILED_CALL, finished.output.strip().rpartition("\n")[2])
+        if retrying and finished.ending is not Ending.EXITED:
+            account = failures.account_of(retrying[1])
+            is_for_a_person = account.misconfigured
+            return account if is_for_a_person else replace(account, status=AgentStatus.RATE_LIMITED)
         return self.unexplained(finished)
 
 

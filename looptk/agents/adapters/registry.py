@@ -8,6 +8,7 @@ ADAPTERS = Registry[Adapter](
     "adapter",
     Adapter,
     {
+        "acp": "looptk.agents.adapters.acp:ADAPTER",
         "claude": "looptk.agents.adapters.claude:ADAPTER",
         "codex": "looptk.agents.adapters.codex:ADAPTER",
         "gemini": "looptk.agents.adapters.gemini:ADAPTER",

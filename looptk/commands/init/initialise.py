@@ -85,6 +85,7 @@ class _SetUp:
         self._backlog = project.files.backlog() if has_a_csv else None
         self._config = project.working_config
         self._has_results = True
+        self._last_run: tuple[Measuring, Measured] | None = None
 
     def run(self) -> Done:
         home = self._project.home
@@ -102,6 +103,9 @@ class _SetUp:
         self._offer_a_backlog()
         if self._wishes.hooks:
             self._install_hooks()
+        if self._last_run:
+            measuring, measured = self._last_run
+            measuring.keep_as_baseline(measured, self._done.written)
 
         if not configuration.parse(home.read(FILE)).agents.playing("coder"):
             self._done.todo.append(f"Name your agent under `agents:` in {FILE}.")
@@ -176,6 +180,7 @@ class _SetUp:
             measuring = Measuring(self._session, config_of([guesses[0] for guesses in suites]))
             measured = measuring.best(suites)
             self._config = replace(measured.config, commit=commit_forms.chosen(home))
+        self._last_run = measuring, measured
         self._done.notes += measuring.notes
         self._done.uncommitted = [each.path for each in measuring.uncommitted if _is_needed(each)]
         return measured

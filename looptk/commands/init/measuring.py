@@ -20,6 +20,7 @@ from looptk.referee.verify import Bar
 from looptk.task import home_comparison
 from looptk.task.session import Session
 from looptk.text import clip, counted, listed
+from looptk.trunk.view import code_of
 
 _BUILD_PRODUCTS = (".so", ".pyd", ".dylib", ".node", ".wasm", "dist", "build", "lib", "out")
 
@@ -71,6 +72,19 @@ class Measuring:
             return measured
         complaint = f"`{exits[0].command}` fails although no test does. Fix that first:"
         return replace(measured, complaint=f"{complaint}\n{clip(exits[0].output, 1500)}")
+
+    def keep_as_baseline(self, measured: Measured, written: Iterable[str]) -> None:
+        """Store a run for the trunk that there will be once init's own files are committed too."""
+        if measured.problem or measured.config.gates:  # which were not run
+            return
+        project = self._session.project
+        caches = preparation.caches(measured.config)
+        now = Checkout(project.home.path).snapshot(project.repository, project.trunk.tip(), caches)
+        own = {path: self._objects.entry(now.tree, path) for path in written}
+        tree = self._objects.edit(self._commit, own)
+        self._session.suites.baselines.store(
+            code_of(self._objects, project.places, tree), measured.seen
+        )
 
     def _problem_in(self, seen: SuiteRun) -> str | None:
         if seen.faults:

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 from looptk.git.changes import Entry
 from looptk.pipeline.stages import approvals, challenge, check, inspection, review
+from looptk.pipeline.stages.early_failure import EarlyFailure
 from looptk.pipeline.stages.protocol import Verdict
 from looptk.pipeline.stages.submission import Submission, ask_a_person, screen
 from looptk.project.stops import Reason, Stop, Stuck
@@ -53,10 +54,14 @@ class Candidate:
     tree: str
     on_trunk: SuiteRun
     on_candidate: SuiteRun
+    broken: Sequence[CaseResult] = ()
+    """Tests that it was shown to break. The rest of the suite was then not run."""
 
     @cached_property
     def objections(self) -> list[Objection]:
         """With none, the candidate is proved and may be published."""
+        if self.broken:
+            return verify.regressions(list(self.broken), self.trunk.config)
         if self.why_unproved:
             return self.why_unproved
         config = self.trunk.config
@@ -163,11 +168,6 @@ def prove(session: Session, trunk: Trunk, parts: Sequence[Part], tree: str) -> C
     """Run the whole suite and the gates on `tree`, which holds these parts, and judge the run."""
     suites = session.suites
     before = suites.baseline(trunk)
-    news = "running the whole suite and the gates"
-    if len(parts) > 1:
-        news += f", for {len(parts)} tasks at once"
-    for part in parts:
-        part.task.say(news, "land")
     request = SuiteRequest(
         commit=parts[0].submission.commit(tree, trunk.commit),
         config=trunk.config,
@@ -178,7 +178,14 @@ def prove(session: Session, trunk: Trunk, parts: Sequence[Part], tree: str) -> C
     # A batch that fails is split, which costs as much as a second run and tells more.
     is_alone = len(parts) == 1
     as_seen = partial(Candidate, trunk, parts, tree, before)
-    seen = suites.run(request, is_red=lambda seen: is_alone and as_seen(seen).objections)
+    if is_alone and before.is_slow:
+        seen, broken = _run_to_the_first_regression(suites, trunk, parts[0], before, request)
+        if broken:
+            parts[0].task.suspects = [each.file for each in broken]
+            return as_seen(seen, broken)
+    else:
+        _announce(parts)
+        seen = suites.run(request, lambda seen: is_alone and as_seen(seen).objections, before)
     candidate = as_seen(seen)
     if candidate.why_unproved:
         return candidate
@@ -189,6 +196,34 @@ def prove(session: Session, trunk: Trunk, parts: Sequence[Part], tree: str) -> C
     if not candidate.objections:
         _account_for_red_exits(session, candidate)
     return candidate
+
+
+def _announce(parts: Sequence[Part]) -> None:
+    news = "running the whole suite and the gates"
+    if len(parts) > 1:
+        news += f", for {len(parts)} tasks at once"
+    for part in parts:
+        part.task.say(news, "land")
+
+
+def _run_to_the_first_regression(
+    suites: SuiteRuns, trunk: Trunk, part: Part, before: SuiteRun, request: SuiteRequest
+) -> tuple[SuiteRun, list[CaseResult]]:
+    """Return either the tests that the work has broken, or a run of the whole suite."""
+    early = EarlyFailure(suites, trunk, before, request)
+    part.task.say("running the tests nearest to the change", "land")
+    broken = early.in_the_area_of(list(part.code), part.task.suspects)
+    if broken:
+        return SuiteRun(), broken
+    _announce([part])
+    seen = suites.run(early.stopping_request, like=before)
+    broken = early.confirmed_in(seen)
+    stopped_at = early.newly_failing_in(seen) if seen.faults else []
+    if stopped_at and not broken:  # they are flaky, or fail only after other tests
+        seen = suites.run(request, is_red=early.newly_failing_in, like=before)
+        passed = {each.key for each in seen.passed}
+        suites.flaky.update({each.id: each for each in stopped_at if each.key in passed})
+    return seen, broken
 
 
 def _account_for_red_exits(session: Session, candidate: Candidate) -> None:

@@ -1,12 +1,14 @@
 """The quick half of the referee: the guard, then the linked test and the checks."""
 
+from dataclasses import replace
 from functools import partial
 
 from looptk.git.changes import Entry
 from looptk.pipeline import statuses
 from looptk.pipeline.stages import inspection, wire
 from looptk.pipeline.stages.submission import Submission, screen
-from looptk.referee import linked_tests, preparation, verify
+from looptk.referee import linked_tests, links, preparation, verify
+from looptk.referee.executor import SuiteRequest
 from looptk.referee.links import Link, exact_name
 from looptk.referee.results import CaseOutcome, CaseResult, Objection, SuiteRun
 from looptk.referee.runners.registry import RUNNERS
@@ -40,7 +42,7 @@ def check(submission: Submission) -> list[Objection]:
     request = inspection.request_for(task, trunk, tree, without)
     suites = task.session.suites
     why_not = partial(why_not_passed, suites, trunk, link)
-    seen = suites.run(request, is_red=why_not)
+    seen = _on_its_own(suites, trunk, request) or suites.run(request, is_red=why_not)
     objections = why_not(seen) or _objections_to_what_was_read(submission, trunk, seen)
     if objections and submission.is_empty:
         summary = "Nothing was changed, and the linked test does not pass."
@@ -50,6 +52,23 @@ def check(submission: Submission) -> list[Objection]:
     if not seen.failed_gates:
         inspection.remember(submission, trunk, tree, inspection.doubts_from(task, trunk, seen))
     return verify.gates(seen)
+
+
+def _on_its_own(suites: SuiteRuns, trunk: Trunk, request: SuiteRequest) -> SuiteRun | None:
+    """Spare a slow suite whose runner would run all of it. Returns None unless the tests pass.
+
+    A failure may be the narrower command's own, which leaves out any step of building.
+    """
+    baseline = suites.seen_so_far(trunk)[0]
+    if not baseline.is_slow or not request.only:
+        return None
+    (link,) = request.only
+    cases = links.answer(link, baseline, trunk.config.tests).results
+    runners = {trunk.config.tests[each.suite].runner for each in cases}
+    if not cases or not runners <= {"go", "cargo", "node"} or not all(each.name for each in cases):
+        return None
+    seen = suites.run(replace(request, cases=cases))
+    return None if why_not_passed(suites, trunk, link, seen) else seen
 
 
 def _objections_to_what_was_read(

@@ -1,16 +1,12 @@
 """The coder makes the linked test pass."""
 
-import posixpath
-
 from looptk.git.changes import Change
-from looptk.pipeline.stages import already_done, challenge, check, inspection
+from looptk.pipeline.stages import already_done, challenge, check, inspection, own_test
 from looptk.pipeline.stages.protocol import Land, Stage, Verdict
 from looptk.pipeline.stages.submission import Submission, coders_guard
 from looptk.referee import linked_tests
 from looptk.referee.guard import Ruling
-from looptk.referee.links import Link
 from looptk.referee.results import Objection
-from looptk.referee.runners.registry import command_of
 from looptk.task import prompts
 from looptk.task.task import Task
 from looptk.trunk.view import Trunk, code_of
@@ -27,9 +23,21 @@ class Code(Stage):
         return True
 
     def prompt(self, task: Task, view: Trunk, role: str) -> str:
-        command = _test_command(view, task.link(view))
-        gates = view.config.shell_gates
-        return prompts.render("coder", task, view, role, command=command, gates=gates)
+        link = task.link(view)
+        config = view.config
+        return prompts.render(
+            "coder",
+            task,
+            view,
+            role,
+            command=own_test.whole_suite(view, link),
+            own_command=own_test.linked_tests(task, view, link),
+            others_may_fail=view.bar(closing=(task.id,)).excuses_any,
+            gates=config.shell_gates,
+            config=config,
+            closed=[p for p in (*config.protect, *config.immutable) if not p.startswith("!")],
+            contracts=list(filter(view.has, config.contracts)),
+        )
 
     def guard(self, task: Task, view: Trunk, changes: list[Change]) -> Ruling:
         return coders_guard(task, view, changes)
@@ -74,13 +82,3 @@ def _has_failed_on_this_code(task: Task, trunk: Trunk) -> bool:
     baseline = task.session.suites.fresh_baseline(trunk)
     on_trunk = linked_tests.compare(link, trunk.config, baseline, None)
     return not all(each.passes_but_for_its_marker for each in on_trunk.not_passed)
-
-
-def _test_command(view: Trunk, link: Link | None) -> str:
-    """Return the command of the suite that has the linked test, to run from the root."""
-    suites = view.config.tests
-    suite = next((suite for suite in suites if link and link.places(suite)), suites[0])
-    command = command_of(suite)
-    if posixpath.normpath(suite.cwd) == ".":
-        return command
-    return f"cd {suite.cwd} && {command}"

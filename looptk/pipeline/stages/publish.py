@@ -1,5 +1,6 @@
 """Puts a proved candidate where it belongs."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
@@ -15,11 +16,14 @@ from looptk.state.followups import Followup
 from looptk.task import completion
 from looptk.task.session import Session
 from looptk.task.task import Task
-from looptk.text import counted
+from looptk.text import counted, listed, one_line
 from looptk.trunk import messages, move
 from looptk.trunk.messages import Trailer
 from looptk.trunk.move import PlannedCommit, TrunkMoved
 from looptk.trunk.view import Trunk, code_of
+
+_LONGEST_REASON = 600
+_MOST_FILES_NAMED = 8
 
 
 class Publisher(Protocol):
@@ -138,10 +142,24 @@ def commit_message(candidate: Candidate, part: Part, summary: str) -> str:
         trailers.append(("Tests-written-by", "a model"))
     if record.attempts_in_all:
         trailers.append(("Attempts", record.attempts_in_all))
+    if record.coder:
+        trailers.append(("Coder", record.coder))
     trailers += [("Set-aside", aside.path) for aside in part.submission.ruling.set_aside]
     doubts = candidate.doubts_about(part)
     approved = approvals.in_force(part.submission, candidate.trunk, doubts)
     trailers += messages.judgement(record, doubts, approved)
 
     subject = messages.subject(part.row, candidate.trunk.config.commit.subject)
-    return messages.compose(subject, trailers, messages.remarks(record), quoted=summary)
+    lead = [
+        f"Asked for: {one_line(part.row.text, _LONGEST_REASON)}",
+        *_what_changed(candidate, part),
+    ]
+    return messages.compose(subject, trailers, messages.remarks(record), summary, lead)
+
+
+def _what_changed(candidate: Candidate, part: Part) -> list[str]:
+    by_verb = defaultdict(list)
+    for path, entry in part.code.items():
+        verb = "Changes" if candidate.trunk.has(path) else "Adds"
+        by_verb[verb if entry else "Deletes"].append(path)
+    return [f"{verb} {listed(paths, _MOST_FILES_NAMED)}." for verb, paths in by_verb.items()]

@@ -15,6 +15,10 @@ _TAKES_A_VALUE = r"-[cr]|--(?:config|require|import|loader|file|root|dir|project
 _STARTS_A_RUNNER = r"(?:\S*/)?(?:node|tsx|vitest|jest|_?mocha|react-scripts)"
 
 
+def is_possible_for(suite: Suite) -> bool:
+    return suite.runner in ("pytest", "unittest", "go", "cargo", "node")
+
+
 def command_for(tests: Sequence[CaseResult], suite: Suite, command: str, root: Path) -> str | None:
     """Return None if this runner cannot be asked for single tests."""
     files = list(dict.fromkeys(posixpath.relpath(test.file, suite.cwd) for test in tests))

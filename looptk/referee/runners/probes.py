@@ -31,6 +31,7 @@ def folder_with_orders(trial: Trial, name: str = "probe", **more: object) -> Pat
         "checkout": str(trial.checkout),
         "home": str(trial.home),
         "only": trial.only._asdict() if trial.only else None,
+        "stop_at": trial.stop_at,
         **more,
     }
     (folder / "orders.json").write_text(json.dumps(orders))

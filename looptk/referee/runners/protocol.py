@@ -50,6 +50,8 @@ class Trial(NamedTuple):
     only: Selection | None
     """None for the whole suite."""
     shell: Shell
+    stop_at: tuple[tuple[str, str], ...] = ()
+    """Files and names. If one of these tests fails, the runner may stop, and return a fault."""
 
     @property
     def cwd(self) -> Path:

@@ -1,0 +1,79 @@
+"""The ACP adapter, with a small agent that is written on the SDK."""
+
+import json
+import sys
+
+import pytest
+
+from looptk.agents.attempt import Site, attempt
+from looptk.agents.protocol import AgentStatus, Brief
+from looptk.config import Agent
+from looptk.process.supervisor import Supervisor
+
+pytestmark = pytest.mark.slow
+
+AGENT = """
+import asyncio
+import acp
+from acp import schema
+
+def says(text):
+    block = schema.TextContentBlock(type="text", text=text)
+    return schema.AgentMessageChunk(session_update="agent_message_chunk", content=block)
+
+class Agent:
+    def on_connect(self, client):
+        self.client = client
+        self.cost = 0.25
+
+    async def initialize(self, **_):
+        can = schema.AgentCapabilities(load_session=True)
+        return schema.InitializeResponse(protocol_version=1, agent_capabilities=can)
+
+    async def new_session(self, **_):
+        return schema.NewSessionResponse(session_id="one")
+
+    async def load_session(self, **_):
+        self.cost = 1.0
+        await self.client.session_update("one", says("Replayed."))
+
+    async def prompt(self, prompt, **_):
+        if prompt[0].text == "Fail.":
+            raise acp.RequestError(-32603, "You have hit your limit. Try again in 2 hours.")
+        kinds = ("allow_always", "allow_once", "reject_once")
+        options = [schema.PermissionOption(option_id=k, name=k, kind=k) for k in kinds]
+        call = schema.ToolCallUpdate(tool_call_id="1", kind="edit")
+        answer = await self.client.request_permission("one", call, options)
+        cost = schema.Cost(amount=self.cost, currency="USD")
+        used = schema.UsageUpdate(session_update="usage_update", used=5, size=9, cost=cost)
+        for update in (says(answer.outcome.option_id), used):
+            await self.client.session_update("one", update)
+        return schema.PromptResponse(stop_reason="end_turn")
+
+asyncio.run(acp.run_agent(Agent()))
+"""
+
+
+@pytest.fixture
+def ask(shop):
+    def ask(prompt="Do it.", **brief):
+        agent = Agent(use="acp", program=sys.executable, args=("-c", AGENT))
+        site = Site(shop.root, shop.env, Supervisor())
+        return attempt(agent, Brief("W-1", "coder", "code", 1, prompt, **brief), site).account
+
+    return ask
+
+
+def test_permissions_go_by_role_and_a_resumed_turn_counts_only_its_own_cost(ask):
+    first = ask()
+    second = ask(read_only=True, resume=first.conversation)
+    assert (first.text, second.text) == ("allow_once", "reject_once")
+    assert [each.cost for each in first.usage + second.usage] == [0.25, 0.75]
+    assert first.usage[0].input_tokens is None
+    assert json.loads(second.conversation)["id"] == "one"
+
+
+def test_a_usage_limit_is_known_by_its_words(ask):
+    account = ask("Fail.")
+    assert account.status is AgentStatus.RATE_LIMITED
+    assert account.retry_at
