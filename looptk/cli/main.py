@@ -65,8 +65,7 @@ def _run(words: list[str], console: Console) -> int:
         return 0
     if verb not in VERBS:
         raise LooptkError(f"`{verb}` is not a verb.{did_you_mean(verb, VERBS)} See: looptk --help")
-    if verb in _BRIEF_VERBS:
-        _skip_garbage_collection()
+    _import_without_garbage_collection(verb)
     try:
         options = parser_for(verb).parse_args([*leading_flags, *rest])
     except SystemExit:  # argparse has printed the help
@@ -78,10 +77,14 @@ def _run(words: list[str], console: Console) -> int:
     return status
 
 
-def _skip_garbage_collection() -> None:
-    """Save a brief command the searches for cycles, which on a large CSV take longer than it."""
+def _import_without_garbage_collection(verb: str) -> None:
+    """A brief verb goes on without: on a large CSV the searches for cycles take longer than it."""
     gc.disable()
     atexit.register(gc.freeze)  # Python searches once more as it exits
+    module_for(verb)
+    if verb not in _BRIEF_VERBS:
+        gc.freeze()
+        gc.enable()
 
 
 def _usage() -> str:

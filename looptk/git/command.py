@@ -5,6 +5,7 @@ import re
 import subprocess
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 from looptk import log
@@ -127,6 +128,7 @@ def git(
     return os.fsdecode(output).removesuffix("\n")
 
 
+@cache
 def version() -> tuple[int, ...]:
     """Return git's major and minor version."""
     numbers = re.findall(r"\d+", git(Path("/"), "version"))

@@ -31,7 +31,6 @@ from looptk.loop.selection import (
     Work,
 )
 from looptk.project.stops import Stop
-from looptk.proposals import following
 from looptk.referee.results import SuiteRun
 from looptk.task import home_comparison
 from looptk.task.report import Report
@@ -112,6 +111,8 @@ class Loop:
         config = self._session.trunk.current().config
         ended = len(self._lanes.reports) if config.pull_requests.auto_merge != "never" else 0
         if config.proposes and ended != self._ended_at_last_fetch and not self._lanes.busy:
+            from looptk.proposals import following  # late: few runs need it
+
             self._ended_at_last_fetch = ended
             following.look(self._session)
 

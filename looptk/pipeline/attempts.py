@@ -41,14 +41,13 @@ def dispatch(task: Task, stage: Stage) -> Attempt:
     decision = decide_next(task, stage)
     role = "architect" if decision is NextAttempt.TAKEOVER else stage.role
     checkout = task.worktree.open(task.supervisor)
-    _bring_up_to_date(task, stage)
+    given = _bring_up_to_date(task, stage)
     view = task.view()
     checkout.withhold(view.config.holdout)
 
     before = task.record
     agent_calls.agents_for(view.config, role)
     conversation = "" if decision is NextAttempt.REDISPATCH else before.conversation
-    given = task.objects.tree(task.worktree.work_in(checkout))
     prompt = stage.prompt(task, view, role)
     brief = Brief(task.id, role, stage.name, before.attempts + 1, prompt, resume=conversation)
 
@@ -138,15 +137,18 @@ def _journal_kind(stage: Stage, decision: NextAttempt) -> str:
     return "dispatch" if stage.name == "code" else "draft"
 
 
-def _bring_up_to_date(task: Task, stage: Stage) -> None:
-    """Put the work on today's trunk, with the protected files put back and any conflict marked."""
+def _bring_up_to_date(task: Task, stage: Stage) -> str:
+    """Put the work on today's trunk, with the protected files put back and any conflict marked.
+
+    Returns its tree.
+    """
     tip = task.trunk().commit
     submission = as_it_stands(task, stage.guard)
     upheld = challenge.upheld_files(task)
     is_as_it_should_be = not submission.ruling.put_back and not task.record.supplied
     if submission.base == tip and is_as_it_should_be:
         task.refs.set_start(tip)
-        return
+        return task.objects.tree(submission.work)
     tree, conflicts = submission.merged(tip)
     # A file that a person has taken off trunk stays off, though the work had changed it.
     taken_off = [path for path in conflicts if not task.objects.entry(tip, path)]
@@ -155,6 +157,7 @@ def _bring_up_to_date(task: Task, stage: Stage) -> None:
     if tree != task.objects.tree(tip):
         commit = task.objects.draft(tree, [tip], f"Work on {task.key}\n", AGENT)
     task.worktree.reset(commit, start=tip)
+    return tree
 
 
 def check(stage: Stage, attempt: Attempt) -> list[Objection]:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from looptk.pipeline.stages import approvals
 from looptk.pipeline.stages.candidate import Part, TrunkTurnedRed, prove, stack
 from looptk.pipeline.stages.hooks import CommitHooks
-from looptk.pipeline.stages.propose import PullRequestPublisher
 from looptk.pipeline.stages.protocol import Verdict
 from looptk.pipeline.stages.publish import Publisher, TrunkPublisher
 from looptk.pipeline.stages.submission import Submission
@@ -52,6 +51,8 @@ def together(batch: Sequence[Submission]) -> dict[str, Verdict]:
 
 def _proposer_for(submission: Submission) -> Publisher:
     """A row that needs no code has nothing to propose."""
+    from looptk.pipeline.stages.propose import PullRequestPublisher  # late: few runs need it
+
     if submission.is_empty:
         return TrunkPublisher(submission.task.session)
     return PullRequestPublisher(submission.task)
