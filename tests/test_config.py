@@ -88,4 +88,4 @@ def test_an_alias_bomb_is_refused_in_a_line(text):
 
 def test_an_ordinary_alias_works():
     found = config.parse(b"agents:\n  coder: &same {command: x}\n  reviewer: *same\n")
-    assert found.agents.reviewer.command == "x"
+    assert found.agents.reviewer[0].command == "x"

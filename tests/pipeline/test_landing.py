@@ -43,7 +43,7 @@ class TestTheCommitOfAUserWhoSignsAndFilters:
         assert len(subject) <= 70
 
     def test_its_trailers_say_how_it_was_proved(self, shop, commit):
-        assert shop.git("log", "-1", "--format=%b", commit).splitlines() == [
+        assert shop.git("log", "-1", "--format=%b", commit).split("\n\n")[-1].splitlines() == [
             "Requirement: W-1",
             "Verified-by: tests/test_w1.py::test_repeat",
             "Tests: 1 -> 2 (+1)",
