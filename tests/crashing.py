@@ -49,6 +49,12 @@ _GIT_WRITES = {
 }
 _WRITTEN_IN_PLACE = ("looptk-prepared", "/locked", "info/exclude")
 _LIBRARIES = ("filelock", "jinja2.sandbox", "junitparser", "psutil", "ruamel.yaml", "pathspec")
+_NEED_AN_EXTRA_OR_RUN = (
+    "looptk.__main__",
+    "looptk.mcp",
+    "looptk.dashboard",
+    "looptk.agents.adapters.acp",
+)
 _REPLACE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
 
 
@@ -218,7 +224,7 @@ def _import_everything():
     import looptk
 
     for module in pkgutil.walk_packages(looptk.__path__, "looptk."):
-        if not module.name.startswith(("looptk.__main__", "looptk.mcp", "looptk.dashboard")):
+        if not module.name.startswith(_NEED_AN_EXTRA_OR_RUN):
             with contextlib.suppress(ImportError):
                 importlib.import_module(module.name)
     for name in _LIBRARIES:

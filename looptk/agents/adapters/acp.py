@@ -15,9 +15,10 @@ from looptk.agents.protocol import Account, Adapter, AgentStatus, Brief, Convers
 from looptk.agents.usage import Usage, amount, since, spent, total
 from looptk.config import Agent
 from looptk.process.supervisor import Finished
+from looptk.registry import PluginError
 
 if not find_spec("acp"):
-    raise ImportError("the protocol's SDK is missing: pip install 'looptk[acp]'")
+    raise PluginError("`use: acp` needs the protocol's SDK. Run: pip install 'looptk[acp]'")
 
 _NEEDS_A_LOGIN = -32000
 _LONGEST_MESSAGE = 200_000
