@@ -7,7 +7,7 @@ from looptk.project import followups
 from looptk.project.names import BASELINE
 from looptk.project.stops import Reason, Stuck
 from looptk.project.trunk_branch import TrunkBranch
-from looptk.referee.results import Objection
+from looptk.referee.results import Objection, summary_of
 from looptk.state.followups import Followup
 from looptk.state.requirements import Requirement
 from looptk.task import parking
@@ -21,7 +21,7 @@ from looptk.trunk import messages, move
 def repair(session: Session, land: Land, objections: list[Objection], lane: int) -> TaskReport:
     """Give the coder one attempt at a red trunk. If it fails, park it and raise Stop."""
     trunk = session.trunk.current()
-    summary = selection.summary_of(objections)
+    summary = summary_of(objections)
     details = clip("\n\n".join(map(str, objections)), 5000)
     task = SideTask(session, Requirement(BASELINE, f"Repair trunk: {summary}", notes=details))
     task.lane = lane

@@ -7,7 +7,7 @@ from looptk.loop.backlog_view import BacklogView
 from looptk.pipeline.span import Span
 from looptk.project.names import BASELINE
 from looptk.project.stops import Reason, Stop
-from looptk.referee.results import Objection
+from looptk.referee.results import Objection, summary_of
 from looptk.state.followups import Followup
 from looptk.text import counted, listed
 from looptk.trunk.view import Trunk
@@ -102,10 +102,6 @@ def red_trunk_stop(trunk: Trunk, objections: Sequence[Objection], parked_behind:
         "Fix trunk, or list the tests as `tests.known_failing`. Then run: looptk run"
     )
     return Stop(Reason.BASELINE, f"{trunk.name} is red: {summary_of(objections)}", needs)
-
-
-def summary_of(objections: Sequence[Objection]) -> str:
-    return listed((objection.summary.rstrip(".") for objection in objections), 3)
 
 
 def current_milestone(view: BacklogView, progress: Progress) -> str | None:

@@ -56,8 +56,9 @@ def catch_up(
     target = remote.fetch()
     merged = []
     unmerged = []
-    for task, stored, pull in followed:
-        each = _brought_up_to_date(Followed(task, stored, pull), remote, target)
+    for as_stored in followed:
+        each = _brought_up_to_date(as_stored, remote, target)
+        task = each.task
         commit = _merged_as(each, remote, target)
         if not commit:
             unmerged.append(each)

@@ -3,9 +3,12 @@
 import enum
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
+
+from looptk.text import listed
 
 _SLOW = 10
 _NOT_FOUND = (
@@ -145,6 +148,11 @@ class Objection:
 
     def __str__(self) -> str:
         return f"{self.summary}\n{self.detail}".rstrip()
+
+
+def summary_of(objections: Iterable[Objection]) -> str:
+    """Return the first few objections, as part of one sentence."""
+    return listed((objection.summary.rstrip(".") for objection in objections), 3)
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,8 @@ class EarlyFailure:
         if not failing:
             return []
         on_trunk = self._suites.run(replace(alone, commit=self._trunk.commit))
-        return [each for each in failing if each.key in {other.key for other in on_trunk.passed}]
+        passed = {each.key for each in on_trunk.passed}
+        return [each for each in failing if each.key in passed]
 
     def _can_run_alone(self, case: CaseResult) -> bool:
         return narrowing.is_possible_for(self._request.config.tests[case.suite])

@@ -23,7 +23,7 @@ from looptk.project.stops import Reason, Stop, Stuck
 from looptk.proposals import composing, description, following, merges, others_commits, revising
 from looptk.proposals.remote import Remote
 from looptk.proposals.target import Target
-from looptk.referee.results import Doubt, Objection
+from looptk.referee.results import Doubt, Objection, summary_of
 from looptk.state import awaiting
 from looptk.task.task import Task
 from looptk.text import listed
@@ -68,8 +68,7 @@ class PullRequestPublisher(Publisher):
     def _require_green(self, trunk: Trunk, target: Target) -> None:
         objections = trunk.bar().why_red(self._task.session.suites.fresh_baseline(target))
         if objections:
-            summaries = listed((each.summary.rstrip(".") for each in objections), 3)
-            why = f"{target.name} is red: {summaries}"
+            why = f"{target.name} is red: {summary_of(objections)}"
             advice = "Have it fixed there, or list the tests as `tests.known_failing`"
             needs = f"{advice}. Then run: looptk run"
             raise Stop(Reason.BASELINE, why, needs, noted=False, retry=True)
