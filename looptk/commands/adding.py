@@ -75,7 +75,7 @@ def require_sound(project: Project, options: Options) -> None:
     if options.id is not None:
         require_new_id(project, options.id)
     if options.tester:
-        agent_calls.agents_for(project.working_config, "tester")
+        agent_calls.require_agent(project.working_config, "tester")
     if options.test:
         _require_test(project, options.test)
 

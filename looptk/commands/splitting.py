@@ -43,7 +43,7 @@ def propose(session: Session, goal: str) -> list[Wanted]:
     """Ask the architect, and keep its answer for `proposed`."""
     task = SideTask(session, Requirement("split", goal))
     trunk = task.trunk()
-    agent_calls.agents_for(trunk.config, "architect")
+    agent_calls.require_agent(trunk.config, "architect")
     backlog = session.project.files.backlog()
     others = [backlog[name] for name in backlog.to_do[:_MOST_OPEN_ROWS_SHOWN]]
     prompt = prompts.render("split", task, trunk, "architect", others=others, most=_MOST_ROWS)

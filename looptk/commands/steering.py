@@ -143,7 +143,7 @@ def _taking_up(subject: Subject) -> list[Edit]:
 def _asking_for_a_tester(subject: Subject) -> Edit:
     trunk = subject.trunk
     require_committed(subject.project, trunk, subject.id)
-    agent_calls.agents_for(trunk.config, "tester")
+    agent_calls.require_agent(trunk.config, "tester")
     link = trunk.link(trunk.rows[subject.id])
     if link:
         raise Refusal(f"{subject.id} has its test already: {link}")

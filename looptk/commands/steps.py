@@ -274,7 +274,7 @@ def _dispatch(task: Task) -> Facts:
 
 
 def _review(task: Task) -> Facts:
-    agent_calls.agents_for(task.trunk().config, "reviewer")
+    agent_calls.require_agent(task.trunk().config, "reviewer")
     submission = as_it_stands(task)
     objections = _CODE.check(submission) or _CODE.review(submission)
     if not objections and not submission.is_empty:  # this verb asks even where the stage is off

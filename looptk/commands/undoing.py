@@ -95,7 +95,7 @@ def _without(
         later = [row for row in trunk.rows.rows if f"Requirement: {one_line(row)}" in lines]
         problem = f"Later commits have changed the same lines of {listed(conflicts)}."
         raise _cannot(name, problem, later, f"Revert it by hand: git revert {landing[:12]}")
-    return {change.path: change.new for change in objects.changes(trunk.code, tree)}
+    return objects.edits(trunk.code, tree)
 
 
 def _cells_before(name: str, before: Trunk, after: Trunk, now: Trunk) -> dict[str, str]:

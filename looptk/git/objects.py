@@ -159,6 +159,10 @@ class Objects:
         found = trees.changes(self._tree(old), self._tree(new))
         return sorted(found, key=lambda change: change.path)
 
+    def edits(self, old: str, new: str) -> dict[str, Entry | None]:
+        """Return the entries with which `edit` makes `new` of `old`."""
+        return {change.path: change.new for change in self.changes(old, new)}
+
     def patch(self, old: str, new: str) -> str:
         """Return the difference between two revisions as `git diff` prints it."""
         self._fetch(self.changes(old, new))

@@ -46,7 +46,7 @@ def dispatch(task: Task, stage: Stage) -> Attempt:
     checkout.withhold(view.config.holdout)
 
     before = task.record
-    agent_calls.agents_for(view.config, role)
+    agent_calls.require_agent(view.config, role)
     conversation = "" if decision is NextAttempt.REDISPATCH else before.conversation
     prompt = stage.prompt(task, view, role)
     brief = Brief(task.id, role, stage.name, before.attempts + 1, prompt, resume=conversation)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from looptk.git.repository import Repository
 from looptk.project.names import AGENT, PULLS
+from looptk.project.records import known_fields
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,7 @@ def load(repository: Repository, key: str) -> Proposal | None:
     commit = repository.objects.ref(PULLS + key)
     if not commit:
         return None
-    stored = json.loads(repository.objects.message(commit))
-    known = {each.name for each in dataclasses.fields(Proposal)}
-    return Proposal(**{name: value for name, value in stored.items() if name in known})
+    return Proposal(**known_fields(Proposal, repository.objects.message(commit)))
 
 
 def save(repository: Repository, key: str, proposal: Proposal) -> Proposal:

@@ -112,9 +112,13 @@ class Record:
 
 
 def load(repository: Repository, key: str) -> Record:
-    stored = json.loads(repository.objects.stored(RECORDS + key) or b"{}")
-    known = {each.name for each in dataclasses.fields(Record)}
-    return Record(**{name: value for name, value in stored.items() if name in known})
+    return Record(**known_fields(Record, repository.objects.stored(RECORDS + key) or "{}"))
+
+
+def known_fields(kind: type, stored: str | bytes) -> dict[str, Any]:
+    """Read a dataclass's fields from JSON, less any that a later release has added."""
+    known = {each.name for each in dataclasses.fields(kind)}
+    return {name: value for name, value in json.loads(stored).items() if name in known}
 
 
 def as_ref(repository: Repository, key: str, record: Record) -> dict[str, str]:

@@ -61,7 +61,7 @@ def _series(
         elif each.proposal.on_trunk:
             ours = _with_its_documents(objects, each.proposal, ours)
         ahead = {earlier.task.id for earlier in merged[:position]}
-        code = _files(objects, before, ours)
+        code = objects.edits(before, ours)
         series.append(_landing(each, trunk, code, ahead, retires=each.task.id not in busy))
     if base == target.commit:
         return series
@@ -71,7 +71,7 @@ def _series(
         why = f"{target} conflicts with {trunk.name}, in {listed(conflicts)}"
         raise _by_hand(why, trunk, target)
     message = messages.compose(f"Merge {target} into {trunk.name}")
-    code = _files(objects, ours, tree)
+    code = objects.edits(ours, tree)
     return [*series, PlannedCommit(message, code=code, always=True, merges=target.commit)]
 
 
@@ -93,7 +93,7 @@ def _with_its_documents(objects: Objects, proposal: Proposal, ours: str) -> str:
     (parent,) = objects.parents(proposal.on_trunk)
     new = {
         path: entry
-        for path, entry in _files(objects, parent, proposal.on_trunk).items()
+        for path, entry in objects.edits(parent, proposal.on_trunk).items()
         if not objects.entry(proposal.on_target, path) and not objects.entry(ours, path)
     }
     return objects.edit(ours, new)
@@ -102,10 +102,6 @@ def _with_its_documents(objects: Objects, proposal: Proposal, ours: str) -> str:
 def _applied(objects: Objects, change: str, onto: str) -> tuple[str, list[str]]:
     (parent,) = objects.parents(change)
     return objects.merge(parent, onto, change)
-
-
-def _files(objects: Objects, old: str, new: str) -> dict[str, Entry | None]:
-    return {change.path: change.new for change in objects.changes(old, new)}
 
 
 def _landing(

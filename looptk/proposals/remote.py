@@ -11,14 +11,14 @@ from looptk.errors import FileError, Unavailable
 from looptk.forge import finding
 from looptk.forge.finding import NoForge
 from looptk.forge.protocol import Forge
-from looptk.git.command import scrubbed_environment
 from looptk.git.repository import HEADS
-from looptk.process.supervisor import Command, Ending
+from looptk.process.supervisor import Ending
 from looptk.project import journal
 from looptk.project.names import FETCHED, PULL_BRANCHES
 from looptk.project.project import Project
 from looptk.task.session import supervisor_for
 from looptk.text import one_line
+from looptk.trunk.push import remote_git
 
 _TARGET = f"{FETCHED}target"
 # The person's own remote-tracking refs, tags and FETCH_HEAD stay as they are.
@@ -100,12 +100,8 @@ class Remote:
         self._git("push", *options, "--", self.name, f"{commit}:{HEADS}{branch}")
 
     def _git(self, verb: str, *arguments: str) -> str:
-        env = {**scrubbed_environment(), "GIT_TERMINAL_PROMPT": "0"}
         seconds = self._config.limits.push_time
-        argv = ("git", verb, *arguments)
-        # What it leaves running is the person's: a credential cache, or a shared ssh connection.
-        command = Command(argv, self._project.home.path, env, seconds, linger=True)
-        finished = self._supervisor.run(command)
+        finished = self._supervisor.run(remote_git(self._project, seconds, verb, *arguments))
         if finished.ending is Ending.TIMEOUT:
             why = f"git {verb} did not end within {seconds:g} s (limits.push_time)"
             raise Unavailable(why, f"See that {self.name} answers")

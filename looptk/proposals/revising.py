@@ -58,13 +58,8 @@ def _has_another_bar(task: Task, proposal: Proposal) -> bool:
 
 def _bar_of(name: str, trunk: Trunk) -> list[object]:
     row = trunk.rows[name]
-    link = trunk.link(row)
-    if not link:
-        return [row.criteria]
-    tests = [
-        piece.fingerprint for test in trunk.linked_code(link) for piece in (*test.decorators, test)
-    ]
-    return [row.criteria, tests or [trunk.read(path) for path in trunk.test_files(link)]]
+    linked = trunk.linked_files(trunk.link(row))
+    return [row.criteria, *(trunk.fingerprints(path, names) for path, names in linked)]
 
 
 def _conflicts(task: Task, tip: str, target: Fetched) -> list[str]:

@@ -28,12 +28,10 @@ _MOST_DISCOVERIES = 5
 _LONGEST_WAIT = 8 * 86400
 
 
-def agents_for(config: Config, role: str) -> tuple[Agent, ...]:
-    agents = config.agents.playing(role)
-    if not agents:
+def require_agent(config: Config, role: str) -> None:
+    if not config.agents.playing(role):
         problem = f"names no {role}. Add `agents.{role}` or `agents.default`, and commit it."
         raise FileError(FILE, None, problem)
-    return agents
 
 
 def consult(task: Task, brief: Brief, commit: str) -> AgentResult:
@@ -48,7 +46,9 @@ def call(task: Task, brief: Brief, checkout: Checkout, kind: str) -> AgentResult
     `kind` is the journal's word. The brief's `resume` and the result's `conversation` are spelled
     as a record has them. Raises Cancelled, or a Stop that is no fault of the task's.
     """
-    agents = agents_for(task.trunk().config, brief.role)
+    config = task.trunk().config
+    require_agent(config, brief.role)
+    agents = config.agents.playing(brief.role)
     accounts = list(map(_account_of, agents))
     pauses = task.session.pauses
     speaker, _, conversation = brief.resume.partition(" ")

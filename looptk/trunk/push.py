@@ -41,17 +41,24 @@ def now(project: Project, supervisor: Supervisor) -> None:
     trunk = project.trunk
     remote = _remote(trunk)
     # To the branch of the same name: a trunk of looptk's own may track main, and must stay off it.
-    argv = ("git", "push", "--quiet", "--", remote, f"{trunk.ref}:{trunk.ref}")
-    env = {**scrubbed_environment(), "GIT_TERMINAL_PROMPT": "0"}
+    refspec = f"{trunk.ref}:{trunk.ref}"
     seconds = project.trunk_config().limits.push_time
-    # What it leaves running is the person's: a credential cache, or a shared ssh connection.
-    finished = supervisor.run(Command(argv, project.home.path, env, seconds, linger=True))
+    finished = supervisor.run(
+        remote_git(project, seconds, "push", "--quiet", "--", remote, refspec)
+    )
     if finished.ending is Ending.TIMEOUT:
         why = f"git push to {remote} did not end within {seconds:g} s (limits.push_time)"
         raise PushFailed(why, f"See that {remote} answers")
     if not finished.succeeded:
         why = one_line(f"git push failed: {finished.output}", 300)
         raise PushFailed(why, f"Bring {trunk.name} and {remote} together")
+
+
+def remote_git(project: Project, seconds: float, *arguments: str) -> Command:
+    """Return a git command that talks to a remote, and asks for no password."""
+    env = {**scrubbed_environment(), "GIT_TERMINAL_PROMPT": "0"}
+    # What it leaves running is the person's: a credential cache, or a shared ssh connection.
+    return Command(("git", *arguments), project.home.path, env, seconds, linger=True)
 
 
 def _remote(trunk: TrunkBranch) -> str:

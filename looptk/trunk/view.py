@@ -18,7 +18,6 @@ from looptk.referee.links import Link, is_glob, path_matcher
 from looptk.referee.patterns import Patterns
 from looptk.referee.protection.policy import Policy
 from looptk.referee.reading import source, tests
-from looptk.referee.reading.code import Code
 from looptk.referee.verify import Bar
 from looptk.resources import OVERRIDES, render
 from looptk.state.backlog import NO_ROWS, Backlog
@@ -164,20 +163,24 @@ class Trunk:
         parts = (link.parts or (link,)) if link else ()
         return tuple((path, part.names) for part in parts for path in self.test_files(part))
 
-    def linked_code(self, link: Link) -> list[Code]:
-        """Return the linked tests, or none unless each linked file shows its own."""
-        found = []
-        for path, names in self.linked_files(link):
-            named = tests.named(source.read(path, as_text(self.read(path))), names)
-            if not named:
-                return []
-            found += named
-        return found
+    def fingerprints(self, path: str, names: tuple[str, ...]) -> list[int]:
+        """Return marks that change with a file's linked tests, or with what they use in it."""
+        text = as_text(self.read(path))
+        file = source.read(path, text)
+        pieces = tests.with_what_they_use(file, tests.named(file, names))
+        if pieces:
+            return [code.fingerprint for code in pieces]
+        is_all_tests = text and self.policy.rule_for(path)
+        return [hash(text)] if is_all_tests else []
 
     def is_placeholder(self, link: Link) -> bool:
         """Return whether no code at all could make the linked tests fail."""
-        linked = self.linked_code(link)
-        return bool(linked) and all(map(tests.is_placeholder, linked))
+        files = self.linked_files(link)
+        for path, names in files:
+            named = tests.named(source.read(path, as_text(self.read(path))), names)
+            if not named or not all(map(tests.is_placeholder, named)):
+                return False
+        return bool(files)
 
     def requirement(self, row: Requirement) -> str:
         """Return all that a person has written of a row."""

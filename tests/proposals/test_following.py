@@ -305,6 +305,21 @@ def test_a_test_that_is_changed_on_trunk_reaches_the_pull_request(team):
     assert shop.calls() == ["W-1"]
 
 
+def test_a_helper_that_is_changed_on_trunk_reaches_the_pull_request(team):
+    shop = team.shop
+    team.start([task(1)])
+    uses = "    assert repeat(sample()) == repeat(sample())\n\n\ndef sample():\n    return 'a'\n"
+    test = shop.read("tests/test_w1.py") + uses
+    shop.write("tests/test_w1.py", test)
+    shop.commit()
+    team.run()
+    shop.write("tests/test_w1.py", test.replace("return 'a'", "return 'b'"))
+    shop.commit()
+    team.run()
+    assert team.there("show", "looptk/W-1:tests/test_w1.py").endswith("return 'b'")
+    assert shop.calls() == ["W-1"]
+
+
 def test_a_hook_that_refuses_the_persons_test_is_not_the_coders_to_satisfy(team):
     shop = team.shop
     team.start([task(1)])

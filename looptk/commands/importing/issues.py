@@ -46,26 +46,11 @@ def run(
 
     with project.lock.writing():
         merge = merging.Merge.into(project)
-        numbers = issue_rows.numbers(merge.known, forge.name)
-        rows = {number: name for name, number in numbers.items()}
-        merge.existing += [rows[each.number] for each in labelled if each.number in rows]
-        new = {issue_rows.id_for(each.number): each for each in labelled if each.number not in rows}
-        merge.take([_with_blockers(issue, forge, issues) for issue in new.values()])
-
-        news = _News(merge.known)
-        news.seals = {name: _seal(new[item.id]) for name, item in merge.new.items()}
-        for name, number in numbers.items():
-            if number in issues and name in merge.known.open:
-                news.take(name, issues[number])
-        with_rows = {issue_rows.id_for(number): name for number, name in rows.items()}
-        with_rows |= {item.id: name for name, item in merge.new.items()}
-        for issue in labelled:
-            if rows.get(issue.number) in merge.known.open:
-                blockers = _with_blockers(issue, forge, issues).depends
-                news.unblock(rows[issue.number], [with_rows.get(each) for each in blockers])
+        news = _take(merge, forge, labelled, issues)
         edits = merge.edits() + news.edits(project)
-        for name, cells in () if dry_run else news.edited.items():
-            records.update(project.repository, slug(name), issue_edit=cells)
+        if not dry_run:
+            for name, cells in news.edited.items():
+                records.update(project.repository, slug(name), issue_edit=cells)
         if commit:
             move.record(project, _message(forge, list(merge.new), news), edits)
         else:
@@ -73,6 +58,31 @@ def run(
     facts = merge.facts([{"path": forge.name, "format": SOURCE, "items": len(labelled)}], dry_run)
     facts["set_aside"] += [{"id": name, "why": why} for name, why in news.aside.items() if why]
     return facts
+
+
+def _take(
+    merge: merging.Merge, forge: Forge, labelled: list[Issue], issues: dict[int, Issue | None]
+) -> "_News":
+    """Give the merge the issues that have no row, and return what has happened to the others."""
+    numbers = issue_rows.numbers(merge.known, forge.name)
+    rows = {number: name for name, number in numbers.items()}
+    merge.existing += [rows[each.number] for each in labelled if each.number in rows]
+    new = {issue_rows.id_for(each.number): each for each in labelled if each.number not in rows}
+    merge.take([_with_blockers(issue, forge, issues) for issue in new.values()])
+
+    news = _News(merge.known)
+    news.seals = {name: _seal(new[item.id]) for name, item in merge.new.items()}
+    for name, number in numbers.items():
+        if number in issues and name in merge.known.open:
+            news.take(name, issues[number])
+
+    row_of = {issue_rows.id_for(number): name for number, name in rows.items()}
+    row_of |= {item.id: name for name, item in merge.new.items()}
+    for issue in labelled:
+        if rows.get(issue.number) in merge.known.open:
+            blockers = _with_blockers(issue, forge, issues).depends
+            news.unblock(rows[issue.number], [row_of.get(each) for each in blockers])
+    return news
 
 
 def _message(forge: Forge, added: list[str], news: "_News") -> str:

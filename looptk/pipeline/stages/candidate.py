@@ -148,7 +148,7 @@ def stack(batch: Sequence[Submission], trunk: Trunk) -> tuple[list[Part], dict[s
         tree, objections = check.tree_to_land(submission, trunk, onto=top)
         if not objections:
             tree = challenge.added_to(tree, task)
-            code = {change.path: change.new for change in task.objects.changes(top, tree)}
+            code = task.objects.edits(top, tree)
             parts.append(Part(submission, row, trunk.link(row), code, inspected))
             top = tree
         elif not parts:

@@ -12,7 +12,6 @@ from looptk.referee.checks.work import Subject
 from looptk.referee.edited import as_text
 from looptk.referee.executor import SuiteRequest
 from looptk.referee.links import Link
-from looptk.referee.reading import source, tests
 from looptk.referee.results import Doubt, SuiteRun
 from looptk.state.requirements import Requirement
 from looptk.task.task import Inspected, Task
@@ -74,19 +73,9 @@ def _changed_during_the_claim(task: Task, trunk: Trunk, link: Link) -> Iterator[
         yield Doubt("test-changed", f"the link was changed during the claim, from {earlier_link}")
         return
     for path, names in trunk.linked_files(link):
-        before = _fingerprints(then, path, names)
-        if before and before != _fingerprints(trunk, path, names):
+        before = then.fingerprints(path, names)
+        if before and before != trunk.fingerprints(path, names):
             yield Doubt("test-changed", "the linked test was changed during the claim", path)
-
-
-def _fingerprints(version: Trunk, path: str, names: tuple[str, ...]) -> list[int]:
-    text = as_text(version.read(path))
-    file = source.read(path, text)
-    pieces = tests.with_what_they_use(file, tests.named(file, names))
-    if pieces:
-        return [code.fingerprint for code in pieces]
-    is_all_tests = text and version.policy.rule_for(path)
-    return [hash(text)] if is_all_tests else []
 
 
 def remember(submission: Submission, trunk: Trunk, tree: str, doubts: tuple[Doubt, ...]) -> None:

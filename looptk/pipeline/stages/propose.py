@@ -7,7 +7,7 @@ request, reply, and last mark the row.
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from looptk.forge.protocol import Declined, Forge
 from looptk.git import commits
@@ -31,8 +31,21 @@ from looptk.trunk import closing, landings, messages, move
 from looptk.trunk.view import Trunk
 
 
+class _Placed(NamedTuple):
+    """The work as trunk has it, and as the target would."""
+
+    trunk: Trunk
+    on_trunk: Part
+    own_tree: str
+    tree: str
+    """`own_tree`, with what others have pushed to the branch."""
+
+
 class PullRequestPublisher(Publisher):
     """Proposes one task. Making it fetches, and takes the target into trunk."""
+
+    _placed: _Placed
+    """Set by `placed`, which a landing calls first."""
 
     def __init__(self, task: Task) -> None:
         self._task = task
@@ -51,19 +64,18 @@ class PullRequestPublisher(Publisher):
         (part,) = parts
         target = Target(self._project, trunk, self._target)
         self._require_green(trunk, target)
-        self._trunk = trunk
-        self._on_trunk = part
-        self._own_tree = composing.tree_for(self._task, trunk, target, part.code)
-        self._tree = self._own_tree
+        own_tree = composing.tree_for(self._task, trunk, target, part.code)
+        tree = own_tree
         if self._tip and others_commits.are_on(self._proposal, self._tip):
-            self._tree = others_commits.added_to(
-                self._own_tree, self._task, self._proposal, self._tip, target.commit
+            tree = others_commits.added_to(
+                own_tree, self._task, self._proposal, self._tip, target.commit
             )
-        changes = self._objects.changes(target.commit, self._tree)
-        if not changes:
+        code = self._objects.edits(target.commit, tree)
+        if not code:
             why = f"{self._task.id} changes nothing that {target.name} has or could take"
             raise Stuck(Reason.BLOCKER, why, "Make that change yourself")
-        return target, [replace(part, code={each.path: each.new for each in changes})]
+        self._placed = _Placed(trunk, part, own_tree, tree)
+        return target, [replace(part, code=code)]
 
     def _require_green(self, trunk: Trunk, target: Target) -> None:
         objections = trunk.bar().why_red(self._task.session.suites.fresh_baseline(target))
@@ -88,14 +100,15 @@ class PullRequestPublisher(Publisher):
         if entangled:
             why = f"the test of {listed(entangled)} cannot be separated from that of {name}"
             raise Stuck(Reason.BLOCKER, why, "Give each row a test function of its own", detail)
-        why = f"{name} passes on {self._trunk.name}, and not on {self._target}"
-        advice = f"It may need what only {self._trunk.name} has, or a hook may refuse its test"
+        trunk = self._placed.trunk
+        why = f"{name} passes on {trunk.name}, and not on {self._target}"
+        advice = f"It may need what only {trunk.name} has, or a hook may refuse its test"
         raise Stuck(Reason.BLOCKER, why, f"{advice}: see to that", detail)
 
     def _objections_on_trunk(self) -> Sequence[Objection]:
         session = self._task.session
-        trunk = self._trunk
-        part = self._on_trunk
+        trunk = self._placed.trunk
+        part = self._placed.on_trunk
         hooks = CommitHooks(session, trunk)
         if hooks.before_commit:
             outcome = hooks.on_work(trunk.commit, part.code, self.tree_to_prove(trunk, [part]))
@@ -105,9 +118,10 @@ class PullRequestPublisher(Publisher):
         return prove(session, trunk, [part], self.tree_to_prove(trunk, [part])).objections
 
     def _rows_whose_tests_are_in(self, text: str) -> list[str]:
-        own = self._on_trunk.link
-        rows = self._trunk.rows
-        links = {name: self._trunk.link(rows[name]) for name in rows.open if name != self._task.id}
+        own = self._placed.on_trunk.link
+        trunk = self._placed.trunk
+        rows = trunk.rows
+        links = {name: trunk.link(rows[name]) for name in rows.open if name != self._task.id}
         return [
             name
             for name, link in links.items()
@@ -121,7 +135,7 @@ class PullRequestPublisher(Publisher):
         summary = description.summary_of(task, self._proposal)
         message = description.inert(publish.commit_message(candidate, part, summary))
         message = hooks.on_message(f"{message}{merges.TRAILER}: {self._proposal.token}\n")
-        publish.require_same_bar(self._trunk, candidate.parts, task.trunk())
+        publish.require_same_bar(self._placed.trunk, candidate.parts, task.trunk())
 
         self._write_down(candidate, message)
         forge = self._remote.forge
@@ -151,10 +165,10 @@ class PullRequestPublisher(Publisher):
         objects = self._objects
         is_alone = not others_commits.are_on(self._proposal, self._tip)
         head = self._commit(candidate.tree, message, is_alone)
-        on_trunk = objects.edit(self._trunk.commit, self._on_trunk.code)
+        on_trunk = objects.edit(self._placed.trunk.commit, self._placed.on_trunk.code)
 
         def as_a_change(tree: str, parent: str) -> str:
-            by_hooks = objects.changes(self._tree, candidate.tree)
+            by_hooks = objects.changes(self._placed.tree, candidate.tree)
             same = {c.path: c.new for c in by_hooks if objects.entry(tree, c.path) == c.old}
             return objects.draft(objects.edit(tree, same), [parent], message, AGENT)
 
@@ -162,9 +176,9 @@ class PullRequestPublisher(Publisher):
             head=head,
             is_pushed=False,
             replaceable=self._proposal.replaceable + ([head] if is_alone else []),
-            work=self._on_trunk.submission.work,
-            on_trunk=as_a_change(on_trunk, self._trunk.commit),
-            on_target=as_a_change(self._own_tree, self._target.commit),
+            work=self._placed.on_trunk.submission.work,
+            on_trunk=as_a_change(on_trunk, self._placed.trunk.commit),
+            on_target=as_a_change(self._placed.own_tree, self._target.commit),
         )
 
     def _commit(self, tree: str, message: str, is_alone: bool) -> str:
@@ -197,11 +211,11 @@ class PullRequestPublisher(Publisher):
         self._save(number=pull.number, url=pull.url, description=mark)
 
     def _cancel_any_merge(self, forge: Forge) -> None:
-        if self._trunk.config.pull_requests.auto_merge != "never" and self._proposal.number:
+        if self._placed.trunk.config.pull_requests.auto_merge != "never" and self._proposal.number:
             forge.cancel_merge(self._proposal.number)
 
     def _merge_if_wanted(self, forge: Forge, doubts: Sequence[Doubt]) -> None:
-        method = self._trunk.config.pull_requests.auto_merge
+        method = self._placed.trunk.config.pull_requests.auto_merge
         proposal = self._proposal
         note = self._task.session.note
         if method == "never" or not proposal.number:
