@@ -13,7 +13,8 @@ import pytest
 
 from looptk import config
 from looptk.git.repository import Repository
-from looptk.process.supervisor import Command, Supervisor, shell
+from looptk.process.command import Command, shell
+from looptk.process.supervisor import Supervisor
 from looptk.referee import guard, links
 from looptk.referee.checks import sequence
 from looptk.referee.checks.work import Subject

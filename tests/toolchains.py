@@ -5,7 +5,8 @@ import json
 import pytest
 
 from looptk.config import Suite
-from looptk.process.supervisor import Command, Supervisor, shell
+from looptk.process.command import Command, shell
+from looptk.process.supervisor import Supervisor
 from looptk.referee.results import SuiteResult
 from looptk.referee.runners.faults import Unusable
 from looptk.referee.runners.protocol import Trial

@@ -13,7 +13,8 @@ from looptk.agents.protocol import Account, Adapter, AgentStatus, Brief, Convers
 from looptk.agents.reply import Reply
 from looptk.agents.sandbox import Sandbox
 from looptk.config import Agent
-from looptk.process.supervisor import Command, Ending, Finished, Supervisor
+from looptk.process.command import Command
+from looptk.process.supervisor import Ending, Finished, Supervisor
 from looptk.text import to_bytes
 
 _LARGEST_REPLY = 1 << 20
@@ -76,6 +77,7 @@ def attempt(agent: Agent, brief: Brief, site: Site) -> AgentResult:
             agent.idle_timeout,
             site.changed,
             has_answered=partial(getattr, conversation, "has_answered", False),
+            winds_down=conversation.launch.winds_down,
         )
         finished = site.supervisor.watch(command, conversation.hear)
         if finished.ending in _HUNG:

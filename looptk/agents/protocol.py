@@ -63,6 +63,8 @@ class Launch:
     """Added to the environment."""
     prompt: str | None = None
     """What goes on stdin, if the program needs the brief's prompt spelled in its own way."""
+    winds_down: bool = False
+    """To be stopped, it gets SIGTERM half a second before the processes that it started do."""
 
 
 class Conversation(Protocol):

@@ -5,7 +5,8 @@ from typing import Any
 
 from looptk.cli import reports
 from looptk.errors import LooptkError
-from looptk.process.supervisor import Command, Ending, Supervisor, shell
+from looptk.process.command import Command, shell
+from looptk.process.supervisor import Ending, Supervisor
 from looptk.project.project import Project, Warn
 from looptk.text import one_line, printable, to_bytes
 

@@ -6,10 +6,10 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 
 from looptk.process import reaper
+from looptk.process.command import Command
 
 REAPER_OF = "keeper-of-"
 """Starts a reaper's own mark. The spelling is the first release's, whose reapers are found too."""
@@ -39,13 +39,13 @@ class Reaper:
                 os.close(theirs)
             on_failure.pop_all()
 
-    def start(
-        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: bytes, linger: bool
-    ) -> None:
+    def start(self, command: Command) -> None:
         """Have the reaper start its command."""
-        self._stdin.write(stdin)
+        self._stdin.write(command.stdin)
         self._stdin.seek(0)
-        unsent = marshal.dumps((list(argv), str(cwd), _with_mark(env, self.mark), linger))
+        env = _with_mark(command.env, self.mark)
+        orders = (list(command.argv), str(command.cwd), env, command.linger, command.winds_down)
+        unsent = marshal.dumps(orders)
         while unsent:
             written = self._lifeline.write(unsent)
             unsent = unsent[written:]

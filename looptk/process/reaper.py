@@ -36,7 +36,7 @@ def main(lifeline: int) -> int:
         _adopt_orphans()
     with open(lifeline, "rb", closefd=False) as pipe:
         try:
-            argv, cwd, env, linger = marshal.load(pipe)
+            argv, cwd, env, linger, winds_down = marshal.load(pipe)
         except EOFError:
             return 1
 
@@ -44,6 +44,8 @@ def main(lifeline: int) -> int:
     child = _start(argv, cwd, env)
     status = _wait(child, lifeline, signals)
     if status is None:
+        if winds_down:
+            _ask_to_end(child)
         _end_all(env[MARK])
         return _KILLED_BY_SIGNAL + signal.SIGTERM
     if not linger and _may_have_descendants():
@@ -111,6 +113,17 @@ def _reap() -> tuple[dict[int, int], bool]:
             statuses[pid] = _KILLED_BY_SIGNAL + os.WTERMSIG(wait_status)
         else:
             statuses[pid] = os.WEXITSTATUS(wait_status)
+
+
+def _ask_to_end(child: int) -> None:
+    """Give the command alone half a grace, in which to end what it started in its own way."""
+    os.kill(child, signal.SIGTERM)
+    deadline = time.monotonic() + GRACE / 2
+    while time.monotonic() < deadline:
+        statuses, _ = _reap()
+        if child in statuses:
+            return
+        time.sleep(0.01)
 
 
 def _may_have_descendants() -> bool:

@@ -4,7 +4,7 @@ import contextlib
 import enum
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from looptk import log
 from looptk.errors import Cancelled
 from looptk.masking import Mask
 from looptk.process import marks, reaper
+from looptk.process.command import Command
 from looptk.process.launching import REAPER_OF, Reaper
 from looptk.process.life import Life
 from looptk.process.logs import Log
@@ -29,27 +30,6 @@ class Ending(enum.Enum):
     TIMEOUT = "timeout"
     IDLE = "idle"
     CANCELLED = "cancelled"
-
-
-@dataclass(frozen=True)
-class Command:
-    argv: tuple[str, ...]
-    cwd: Path
-    env: Mapping[str, str]
-    timeout: float
-    stdin: bytes = b""
-    idle_timeout: float | None = None
-    changed: Callable[[], bool] = lambda: False
-    """With an idle timeout, asked every few seconds whether the command has changed any file."""
-    linger: bool = False
-    """What it leaves running when it ends by itself, such as a service, is left alone."""
-    has_answered: Callable[[], bool] = lambda: False
-    """With an idle timeout: once this is true, a few idle seconds are enough."""
-
-
-def shell(line: str) -> tuple[str, ...]:
-    """Return the argv that runs a line of shell."""
-    return ("/bin/sh", "-c", line)
 
 
 @dataclass(frozen=True)
@@ -111,7 +91,7 @@ class Supervisor:
         with contextlib.ExitStack() as record, contextlib.closing(Reaper()) as parent:
             if self.marks:
                 record.enter_context(marks.recorded(self.marks, parent.mark))
-            parent.start(command.argv, command.cwd, command.env, command.stdin, command.linger)
+            parent.start(command)
             yield parent
 
     def _follow(

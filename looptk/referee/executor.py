@@ -11,7 +11,8 @@ from pathlib import Path
 from looptk.config import Config, Suite
 from looptk.git import changes
 from looptk.git.checkouts import Checkout
-from looptk.process.supervisor import NOT_RUNNABLE, Command, Ending, Finished, Supervisor, shell
+from looptk.process.command import Command, shell
+from looptk.process.supervisor import NOT_RUNNABLE, Ending, Finished, Supervisor
 from looptk.referee import links, preparation
 from looptk.referee.checks import sequence
 from looptk.referee.checks.work import Subject

@@ -14,7 +14,8 @@ from looptk.git.checkouts import CACHES, Checkout
 from looptk.git.command import git, scrubbed_environment, split
 from looptk.git.lending import apart_from_global_settings
 from looptk.git.objects import Objects
-from looptk.process.supervisor import Command, Ending, Supervisor, shell
+from looptk.process.command import Command, shell
+from looptk.process.supervisor import Ending, Supervisor
 from looptk.referee.patterns import Patterns
 from looptk.referee.runners.registry import RUNNERS
 from looptk.text import clip, digest

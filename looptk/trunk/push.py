@@ -3,7 +3,8 @@
 from filelock import Timeout
 
 from looptk.git.command import scrubbed_environment
-from looptk.process.supervisor import Command, Ending, Supervisor
+from looptk.process.command import Command
+from looptk.process.supervisor import Ending, Supervisor
 from looptk.project.project import Project
 from looptk.project.stops import Reason, Stop
 from looptk.project.trunk_branch import TrunkBranch

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -9,6 +10,8 @@ from looptk.agents.attempt import Site, attempt
 from looptk.agents.protocol import AgentStatus, Brief
 from looptk.config import Agent
 from looptk.process.supervisor import Supervisor
+
+from workshop import eventually
 
 pytestmark = pytest.mark.slow
 
@@ -25,6 +28,7 @@ class Agent:
     def on_connect(self, client):
         self.client = client
         self.cost = 0.25
+        self.cancelled = asyncio.Event()
 
     async def initialize(self, **_):
         can = schema.AgentCapabilities(load_session=True)
@@ -37,7 +41,15 @@ class Agent:
         self.cost = 1.0
         await self.client.session_update("one", says("Replayed."))
 
+    async def cancel(self, **_):
+        open("cancelled", "w").close()
+        self.cancelled.set()
+
     async def prompt(self, prompt, **_):
+        if prompt[0].text == "Go on for ever.":
+            open("started", "w").close()
+            await self.cancelled.wait()
+            return schema.PromptResponse(stop_reason="cancelled")
         if prompt[0].text == "Fail.":
             raise acp.RequestError(-32603, "You have hit your limit. Try again in 2 hours.")
         kinds = ("allow_always", "allow_once", "reject_once")
@@ -55,10 +67,15 @@ asyncio.run(acp.run_agent(Agent()))
 
 
 @pytest.fixture
-def ask(shop):
+def supervisor():
+    return Supervisor()
+
+
+@pytest.fixture
+def ask(shop, supervisor):
     def ask(prompt="Do it.", **brief):
         agent = Agent(use="acp", program=sys.executable, args=("-c", AGENT))
-        site = Site(shop.root, shop.env, Supervisor())
+        site = Site(shop.root, shop.env, supervisor)
         return attempt(agent, Brief("W-1", "coder", "code", 1, prompt, **brief), site).account
 
     return ask
@@ -77,3 +94,14 @@ def test_a_usage_limit_is_known_by_its_words(ask):
     account = ask("Fail.")
     assert account.status is AgentStatus.RATE_LIMITED
     assert account.retry_at
+
+
+def test_a_stop_cancels_the_turn_before_the_agent_is_ended(ask, shop, supervisor):
+    with ThreadPoolExecutor() as pool:
+        turn = pool.submit(ask, "Go on for ever.")
+        try:
+            eventually((shop.root / "started").exists)
+        finally:
+            supervisor.cancel.set()
+    assert turn.result().status is AgentStatus.CANCELLED
+    assert (shop.root / "cancelled").exists()

@@ -8,7 +8,8 @@ import psutil
 import pytest
 
 from looptk.process import logs
-from looptk.process.supervisor import Command, Ending, Supervisor, shell
+from looptk.process.command import Command, shell
+from looptk.process.supervisor import Ending, Supervisor
 
 ESCAPEES = (
     "(setsid sleep 100 & echo $!); trap '' TERM; setsid env -i sleep 100 & echo $!; echo ready"

@@ -38,7 +38,8 @@ class Acp(Adapter):
         # -E and -P: the project's own modules must not take the place of looptk's.
         bridge = (sys.executable, "-E", "-P", "-m", "looptk.agents.adapters.acp_bridge")
         argv = (*bridge, json.dumps(orders), str(agent.program), *agent.args)
-        return _Run(Launch(argv, _MUST_ASK if brief.read_only else {}), resumed)
+        launch = Launch(argv, _MUST_ASK if brief.read_only else {}, winds_down=True)
+        return _Run(launch, resumed)
 
 
 class _Run(events.Run):

@@ -7,7 +7,8 @@ from pathlib import Path
 from looptk.agents.adapters import failures
 from looptk.agents.protocol import Account, Adapter, AgentStatus, Brief, Conversation, Launch
 from looptk.config import Agent
-from looptk.process.supervisor import Finished, shell
+from looptk.process.command import shell
+from looptk.process.supervisor import Finished
 from looptk.text import clip
 
 _LINES_KEPT = 2000

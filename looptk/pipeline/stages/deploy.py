@@ -15,7 +15,8 @@ from filelock import Timeout
 
 from looptk import masking
 from looptk.errors import Cancelled
-from looptk.process.supervisor import Command, Ending, Supervisor, shell
+from looptk.process.command import Command, shell
+from looptk.process.supervisor import Ending, Supervisor
 from looptk.project.stops import Reason, Stuck
 from looptk.referee import linked_tests, preparation
 from looptk.referee.pool import DEPLOYS

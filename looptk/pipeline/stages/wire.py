@@ -5,7 +5,8 @@ from looptk.config import FILE
 from looptk.errors import FileError
 from looptk.git.changes import Change
 from looptk.git.checkouts import Checkout
-from looptk.process.supervisor import NOT_RUNNABLE, Command, shell
+from looptk.process.command import Command, shell
+from looptk.process.supervisor import NOT_RUNNABLE
 from looptk.project.names import AGENT
 from looptk.referee import contents, preparation
 from looptk.referee.edited import edited

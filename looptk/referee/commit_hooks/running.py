@@ -11,7 +11,8 @@ from looptk.git import changes
 from looptk.git.checkouts import Checkout
 from looptk.git.command import git
 from looptk.git.repository import Repository
-from looptk.process.supervisor import Command, Ending, Supervisor, shell
+from looptk.process.command import Command, shell
+from looptk.process.supervisor import Ending, Supervisor
 from looptk.referee.commit_hooks.discovery import Hook
 from looptk.text import to_bytes
 
