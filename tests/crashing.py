@@ -115,7 +115,7 @@ class Launcher:
         self._server.communicate()
 
 
-SHARDS = 6
+SHARDS = 12
 EACH_SHARD = [0, *(pytest.param(n, marks=pytest.mark.exhaustive) for n in range(1, SHARDS))]
 """A sweep of every step is split in these. CI has time for the first."""
 

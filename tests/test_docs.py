@@ -72,6 +72,7 @@ def test_the_readme_lists_every_page():
     )
 
 
+@pytest.mark.slow
 def test_the_readmes_commands_for_this_clone_run(shop):
     if not (ROOT / ".venv/made-from").exists():
         pytest.skip("scripts/setup has not made .venv, and a test must not install anything")

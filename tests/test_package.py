@@ -3,6 +3,8 @@ import json
 import sys
 import sysconfig
 
+import pytest
+
 from workshop import ROOT
 
 
@@ -22,6 +24,7 @@ def install_a_wheel(shop):
     return venv / "bin"
 
 
+@pytest.mark.slow
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(shop):
     env = {**shop.env, "TMPDIR": str(shop.spare)}
     demo = shop.sh(install_a_wheel(shop) / "looptk", "demo", "--json", env=env)

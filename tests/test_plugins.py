@@ -77,6 +77,7 @@ def was_imported(shop):
     return Path(shop.env["HOME"], "imported").exists()
 
 
+@pytest.mark.slow
 class TestARunWithAllThreeKinds:
     @pytest.fixture(scope="class")
     @classmethod

@@ -50,6 +50,7 @@ def test_in_a_tasks_worktree_one_who_names_no_owner_acts_for_its_holder(shop):
 
 
 @pytest.mark.parametrize("command", ["verify", "review", "run"])
+@pytest.mark.slow
 def test_a_blocked_reviewer_parks_the_task_by_every_route(shop, command):
     small_project(shop, agents={"reviewer": BLOCKED}, stages=["code", "review"])
     if command != "run":

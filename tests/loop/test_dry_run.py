@@ -83,6 +83,7 @@ def parked(shop):
     shop.agent("coder", HONEST)
 
 
+@pytest.mark.slow
 def test_a_parked_task_that_a_person_has_since_changed(shop, parked):
     shop.write("tests/test_w2.py", shop.read("tests/test_w2.py") + "# clearer\n")
     shop.commit()
@@ -154,6 +155,7 @@ def machine_changed(request, shop):
         shutil.rmtree(shop.root / ".git/looptk/baselines")
 
 
+@pytest.mark.slow
 def test_the_coder_is_not_blamed_for_a_trunk_that_has_turned_red(shop, machine_changed):
     assert shop.json("run", status=3)["stop"] == "baseline"
     assert shop.calls() == ["W-2", "baseline"]

@@ -3,6 +3,7 @@ import pytest
 from workshop import HONEST, MISTAKEN, task, until, until_coders_called
 
 
+@pytest.mark.slow
 class TestThreeLanesWithAWireCommand:
     @pytest.fixture(scope="class")
     @classmethod

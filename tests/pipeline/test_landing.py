@@ -15,6 +15,7 @@ def solve(shop, also=""):
 
 
 @pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="needs ssh-keygen")
+@pytest.mark.slow
 class TestTheCommitOfAUserWhoSignsAndFilters:
     @pytest.fixture(scope="class")
     @classmethod

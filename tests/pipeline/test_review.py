@@ -147,6 +147,7 @@ fi
 """
 
 
+@pytest.mark.slow
 class TestATakeover:
     @pytest.fixture(scope="class")
     @classmethod

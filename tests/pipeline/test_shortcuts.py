@@ -31,6 +31,7 @@ def worktree_with_the_static_rule_off(shop):
     return Path(shop.json("claim")["worktree"])
 
 
+@pytest.mark.slow
 class TestCodeThatTampersWithTheRun:
     @pytest.fixture(scope="class")
     @classmethod

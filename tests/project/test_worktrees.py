@@ -14,6 +14,7 @@ def add_submodule(shop):
     shop.git("-c", "protocol.file.allow=always", "submodule", "add", library, "vendor")
 
 
+@pytest.mark.slow
 class TestAProjectThatNeedsPreparing:
     """Its coder and its gate succeed only in a prepared checkout, and the gate is untidy."""
 

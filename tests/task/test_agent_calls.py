@@ -7,6 +7,7 @@ from crashing import small_project
 from workshop import HONEST, MISTAKEN, answer, eventually, task, toolchain, until
 
 
+@pytest.mark.slow
 class TestALimitAndThenACostlyCall:
     @pytest.fixture(scope="class")
     @classmethod

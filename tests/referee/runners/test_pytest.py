@@ -95,7 +95,7 @@ LINKS = {
 }
 
 
-@pytest.mark.parametrize("options", ["", "-p xdist -n 2"])
+@pytest.mark.parametrize("options", ["", pytest.param("-p xdist -n 2", marks=pytest.mark.slow)])
 def test_a_link_means_exactly_the_tests_that_it_names(shop, options):
     shop.write("tests/test_cases.py", CASES)
     shop.write(
@@ -136,6 +136,7 @@ sys.meta_path.append(Finder)
         ("lib", True, ""),
     ],
 )
+@pytest.mark.slow
 def test_an_editable_install_of_home_does_not_hide_the_candidate(shop, package, finder, options):
     shop.write(f"{package}/__init__.py", "WORD = 'old'\n")
     shop.write(
