@@ -7,13 +7,19 @@ import pytest
 
 from looptk.task.countdown import words_for
 
-from workshop import HONEST, in_attempts, task, writes
+from toolchains import needs, write_all
+from workshop import CSV, HONEST, in_attempts, table, task, writes
 
 pytestmark = pytest.mark.slow
 
 COUNTS = "def test_last():\n    open({file!r}, 'a').write('x')\n"
 BREAKS_SHOUT = writes("words/__init__.py", "def shout(text):\n    return text.lower()\n")
 MENDS_SHOUT = "git checkout -q main -- words/__init__.py\n"
+
+
+def make_the_suite_look_slow(shop):
+    for cached in (shop.root / ".git/looptk/baselines").iterdir():
+        cached.write_text(json.dumps(json.loads(cached.read_text()) | {"seconds": 600}))
 
 
 def slow_project(shop, coder):
@@ -23,8 +29,7 @@ def slow_project(shop, coder):
     shop.project([task(1), task(2)])
     shop.looptk("run", "W-1")
     shop.agent("coder", coder)
-    for cached in (shop.root / ".git/looptk/baselines").iterdir():
-        cached.write_text(json.dumps(json.loads(cached.read_text()) | {"seconds": 600}))
+    make_the_suite_look_slow(shop)
     whole_runs.write_text("")
     return whole_runs
 
@@ -71,6 +76,118 @@ def test_inits_run_is_the_first_baseline_and_the_coder_can_run_its_own_test(shop
     assert whole_runs.read_text() == "xx"
     command = re.search(r"Run your test with: (.*)", shop.prompts("default")[0])[1]
     assert "1 passed" in shop.sh("sh", "-c", command).stdout
+
+
+GO = {
+    "go.mod": "module example.invalid/m\n\ngo 1.21\n",
+    "calc.go": """
+        package m
+
+        func Double(n int) int { return n * 2 }
+        func Triple(n int) int { return n * 0 }
+    """,
+    "calc_test.go": """
+        package m
+
+        import "testing"
+
+        func TestDouble(t *testing.T) { if Double(4) != 8 { t.Fail() } }
+        func TestTriple(t *testing.T) { if Triple(4) != 12 { t.Fail() } }
+    """,
+    "zz_test.go": """
+        package m
+
+        import ("os"; "testing")
+
+        func TestLast(t *testing.T) { os.CreateTemp(os.Getenv("WHOLE_RUNS"), "") }
+    """,
+}
+RUST = {
+    ".gitignore": "target/\nCargo.lock\n",
+    "Cargo.toml": '[package]\nname = "m"\nversion = "0.1.0"\nedition = "2021"\n',
+    "src/lib.rs": "pub mod calc;\n",
+    "src/calc.rs": """
+        pub fn double(n: i32) -> i32 { return n * 2 }
+        pub fn triple(n: i32) -> i32 { return n * 0 }
+    """,
+    "tests/calc.rs": """
+        #[test]
+        fn doubles() { assert_eq!(m::calc::double(4), 8); }
+        #[test]
+        fn triples() { assert_eq!(m::calc::triple(4), 12); }
+    """,
+    "tests/zz.rs": """
+        #[test]
+        fn last() {
+            let folder = std::env::var("WHOLE_RUNS").unwrap();
+            std::fs::write(format!("{folder}/{}", std::process::id()), "").unwrap();
+        }
+    """,
+}
+NODE = {
+    "package.json": '{"name": "m", "scripts": {"test": "node --test"}}',
+    "calc.js": """
+        exports.double = function (n) { return n * 2 };
+        exports.triple = function (n) { return n * 0 };
+    """,
+    "calc.test.js": """
+        const { test } = require("node:test");
+        const assert = require("node:assert");
+        const calc = require("./calc.js");
+
+        test("doubles", () => assert.equal(calc.double(4), 8));
+        test("triples", () => assert.equal(calc.triple(4), 12));
+    """,
+    "zz.test.js": """
+        const { test } = require("node:test");
+        const fs = require("node:fs");
+
+        test("last", () => fs.writeFileSync(`${process.env.WHOLE_RUNS}/${process.pid}`, ""));
+    """,
+}
+
+
+@pytest.mark.parametrize(
+    ("runner", "files", "source", "tests", "new_test", "old_test"),
+    [
+        pytest.param(
+            "go", GO, "calc.go", "calc_test.go", "TestTriple", "TestDouble", marks=needs("go")
+        ),
+        pytest.param(
+            "cargo",
+            RUST,
+            "src/calc.rs",
+            "tests/calc.rs",
+            "triples",
+            "doubles",
+            marks=needs("cargo"),
+        ),
+        pytest.param(
+            "node", NODE, "calc.js", "calc.test.js", "triples", "doubles", marks=needs("node")
+        ),
+    ],
+    ids=["go", "cargo", "node"],
+)
+def test_other_runners_run_the_whole_suite_only_on_the_tree_that_lands(
+    shop, runner, files, source, tests, new_test, old_test
+):
+    whole_runs = shop.spare / "whole"
+    whole_runs.mkdir()
+    shop.env["WHOLE_RUNS"] = str(whole_runs)
+    write_all(shop, files)
+    shop.write(CSV, table([task(1, test_module=tests, test_function=new_test)]).encode())
+    solves = f"git checkout -q main -- {source}; sed -i 's/n \\* 0/n * 3/' {source}\n"
+    breaks = f"sed -i 's/n \\* 2/n + 2/' {source}\n"
+    shop.configure({"coder": in_attempts(solves + breaks, solves)}, tests={"runner": runner})
+    shop.commit()
+    shop.looptk("doctor")  # which caches trunk's results
+    make_the_suite_look_slow(shop)
+    runs_before = len(list(whole_runs.iterdir()))
+
+    shop.looptk("run")
+    assert shop.done() == ["W-1"]
+    assert f"{old_test} failed" in shop.prompts()[1]
+    assert len(list(whole_runs.iterdir())) == runs_before + 1
 
 
 def test_a_long_run_tells_the_time_left():
