@@ -6,6 +6,7 @@ of looptk's and keeps to Python 3.7.
 
 import contextlib
 import fnmatch
+import functools
 import json
 import os
 import re
@@ -156,8 +157,21 @@ def file_of(module):
     return None
 
 
+def real_file(file):
+    """Return a module's real path. Thousands of them may share a few folders."""
+    if os.path.islink(file):
+        return os.path.realpath(file)
+    folder, name = os.path.split(file)
+    return os.path.join(real_folder(folder), name)
+
+
+@functools.lru_cache(maxsize=None)
+def real_folder(folder):
+    return os.path.realpath(folder)
+
+
 def is_foreign(name, file, roots):
-    real_path = os.path.realpath(file)
+    real_path = real_file(file)
     if within(real_path, CHECKOUT):
         return False
     if is_homes_source(real_path) or within(real_path, TASKS):

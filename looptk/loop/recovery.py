@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from looptk.git import linked
 from looptk.git.checkouts import Checkout
+from looptk.git.repository import Worktree
 from looptk.process import supervisor
 from looptk.project import claims, git_locks
 from looptk.project.names import BRANCHES, PINS, RECORDS, SIDE_TASK
@@ -31,8 +32,9 @@ def recover(project: Project, watch: TrunkWatch) -> None:
     if abandoned or git_locks.on_our_refs(repository.common):
         with project.lock.held():
             git_locks.clear_on_refs(project.trunk)
-    _clear_locks_in_task_worktrees(project, except_for=peoples)
-    _remove_pools_of_format_1(project)
+    worktrees = repository.worktrees()
+    _clear_locks_in_task_worktrees(project, worktrees, except_for=peoples)
+    _remove_pools_of_format_1(project, worktrees)
 
     # A side task holds no claim, so it is found by its record.
     side_tasks = [ref.removeprefix(RECORDS) for ref in repository.refs(f"{RECORDS}{SIDE_TASK}*")]
@@ -42,9 +44,11 @@ def recover(project: Project, watch: TrunkWatch) -> None:
         repository.set_refs(dict.fromkeys(old_pins))
 
 
-def _clear_locks_in_task_worktrees(project: Project, except_for: Collection[str]) -> None:
+def _clear_locks_in_task_worktrees(
+    project: Project, worktrees: list[Worktree], except_for: Collection[str]
+) -> None:
     checkouts = own.everywhere(project)
-    for tree in project.repository.worktrees():
+    for tree in worktrees:
         key = Checkout(tree.path).preparation if tree.present else None
         if key and (tree.branch == BRANCHES + key or tree.path.parent.name == "tasks"):
             checkouts[tree.path] = key
@@ -53,9 +57,9 @@ def _clear_locks_in_task_worktrees(project: Project, except_for: Collection[str]
             git_locks.clear_in_worktree(path)
 
 
-def _remove_pools_of_format_1(project: Project) -> None:
+def _remove_pools_of_format_1(project: Project, worktrees: list[Worktree]) -> None:
     """Its gates and reviews ran in worktrees of the person's repository."""
-    for tree in project.repository.worktrees():
+    for tree in worktrees:
         is_pooled = tree.path.parent.name in (GATES, *OTHER_USES) and not tree.branch
         if is_pooled and linked.is_looptks(tree):
             with project.lock.held():

@@ -26,7 +26,7 @@ class Reaper:
             self._lifeline = on_failure.enter_context(os.fdopen(ours, "wb", buffering=0))
             try:
                 self.process = subprocess.Popen(
-                    [sys.executable, "-P", reaper.__file__, str(theirs)],
+                    [sys.executable, "-P", "-S", reaper.__file__, str(theirs)],
                     stdin=self._stdin,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE,

@@ -2,7 +2,8 @@
 
 It adopts orphans (on Linux), so a child that leaves the process group or outlives its parent is
 still found. Its lifeline is a pipe from looptk: whether looptk closes that or is killed, the reaper
-ends the tree. Most commands leave nothing behind, so psutil is imported only when it is needed.
+ends the tree. Most commands leave nothing behind, so it starts without the installed packages, and
+loads them and psutil only when it needs them.
 """
 
 import contextlib
@@ -133,6 +134,9 @@ def _may_have_descendants() -> bool:
 
 def _end_all(mark: str) -> None:
     """Ask each descendant to end, and kill those that are still there after the grace."""
+    import site
+
+    site.main()
     import psutil
 
     asked: set[int] = set()

@@ -52,7 +52,7 @@ class StateLock:
         home = self._home.require_ready()  # again: the wait for the lock may have been long
         self._repository.exclude(f"{pattern_for(self._claims_folder)}/", f".*{files.TEMPORARY}")
         self._home.trunk.remember_name()
-        if (git_dir(home) / "index.lock").exists() or self._repository.resolve(PENDING_MOVE):
+        if (git_dir(home) / "index.lock").exists() or self._repository.read(PENDING_MOVE):
             self._recover()
 
     def settle(self) -> None:

@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -60,7 +61,7 @@ class Hooks:
     def of_kind(self, kind: Kind) -> list[Hook]:
         if not self.config.commit.hooks:
             return []
-        installed = hooks_folder(self.home) / kind
+        installed = self._folder / kind
         return [
             *self._configured_in_git(kind),
             *self._pre_commit(kind, installed),
@@ -70,13 +71,22 @@ class Hooks:
             *self._plain(installed.with_suffix(".legacy")),
         ]
 
+    @cached_property
+    def _folder(self) -> Path:
+        return hooks_folder(self.home)
+
+    @cached_property
+    def _settings(self) -> dict[str, str]:
+        """What git's configuration says about hooks."""
+        every_setting = settings.in_force(self.home)
+        return {each.key: each.value for each in every_setting if each.key.startswith("hook.")}
+
     def _configured_in_git(self, kind: Kind) -> Iterator[Hook]:
-        ours = [each for each in settings.in_force(self.home) if each.key.startswith("hook.")]
-        if not ours or version() < _FIRST_GIT_WITH_CONFIGURED_HOOKS:
+        values = self._settings
+        if not values or version() < _FIRST_GIT_WITH_CONFIGURED_HOOKS:
             return
         # git knows which of them are switched off, or have had their events reset.
         listing = git(self.home, "hook", "list", "-z", kind, allow=(1,), as_user=True)
-        values = {each.key: each.value for each in ours}
         for name in listing.split("\0"):
             command = values.get(f"hook.{name}.command")
             is_on = values.get(f"hook.{name}.enabled", "true").lower() in ("true", "yes", "on", "1")
