@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from crashing import small_project
+from crashing import small_project, sweep
 from workshop import HONEST, answer, in_attempts, task, writes
 
 MANIFEST = '[project]\nname = "words"\nversion = "1"\ndependencies = [{}]\n'
@@ -43,6 +43,18 @@ class TestADependency:
         message = class_shop.git("log", "-1", "--grep=^Requirement: ", "--format=%b")
         assert "Approved-by: Tester <tester@example.invalid>" in message
         assert "Approved: dependency: pyproject.toml" in message
+
+
+@pytest.mark.slow
+def test_after_a_kill_the_approval_stands_or_can_be_given_again(shop, launcher):
+    def check(at, ran):
+        launcher.run(shop, words=("approve", "W-2"))
+        assert launcher.run(shop, words=("run",)).status == 0
+        assert "filelock" in shop.on_trunk("pyproject.toml")
+        assert shop.calls() == ["W-2"]
+
+    parked_for_a_dependency(shop)
+    sweep(shop, launcher, "kill", ("approve", "W-2"), check, 1, 4)
 
 
 @pytest.mark.slow

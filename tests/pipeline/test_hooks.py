@@ -178,6 +178,17 @@ def test_a_refused_message_stops_the_run_until_its_form_is_set(shop):
     assert shop.calls() == ["W-1"]
 
 
+def test_a_hooks_long_output_does_not_flood_status(shop):
+    shop.project([task(1)])
+    script(shop, ".git/hooks/pre-commit", "seq 1000 1200; exit 1")
+    assert "\n      1200" in shop.looptk("doctor", status=2).stdout
+    shop.looptk("run", status=3)
+    told = shop.looptk("status").stdout
+    assert "Then run: looptk run" in told
+    assert "1200" not in told
+    assert "1200" in shop.read("NEXT.md")
+
+
 def test_long_lines_are_folded_for_a_hook_that_limits_them(shop):
     shop.project([task(1, test_function="|".join(["test_repeat", "test_r*" + "*" * 90]))])
     with_pre_commit(shop, local_hook('! grep -E ".{80}" "$1"', stages=["commit-msg"]))

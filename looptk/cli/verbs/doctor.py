@@ -1,4 +1,5 @@
 import dataclasses
+import textwrap
 from argparse import ArgumentParser, Namespace
 
 from looptk.cli import progress
@@ -27,4 +28,4 @@ def _text(check: Check) -> str:
     if not check.remedy:
         return f"ok    {finding}"
     mark = "FAIL" if check.required else "note"
-    return f"{mark}  {finding}\n      {check.remedy}"
+    return f"{mark}  {finding}\n{textwrap.indent(check.remedy, ' ' * 6)}"

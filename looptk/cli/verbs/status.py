@@ -10,6 +10,8 @@ Facts = dict[str, Any]
 
 _MOST_ROWS = 6
 _BAR_WIDTH = 20
+_LONGEST_ADVICE = 300
+"""A stop's advice may end in a program's whole output."""
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -69,7 +71,9 @@ def _for_a_person(facts: Facts) -> list[str]:
     stop = facts["stop"]
     if stop:
         lines.append(f"Stopped with `{stop['stop']}`: {stop['why']}")
-        lines.append(f"Needs you: {stop['needs']}")
+        lines.append(f"Needs you: {one_line(stop['needs'], _LONGEST_ADVICE)}")
+        if len(stop["needs"]) > _LONGEST_ADVICE:
+            lines.append("NEXT.md has the rest.")
     return lines
 
 
