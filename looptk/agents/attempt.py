@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from looptk.agents import reply as replies
+from looptk.agents.adapters.failures import is_turned_away
 from looptk.agents.adapters.registry import adapter_for
 from looptk.agents.protocol import Account, Adapter, AgentStatus, Brief, Conversation
 from looptk.agents.reply import Reply
@@ -89,10 +90,16 @@ def attempt(agent: Agent, brief: Brief, site: Site) -> AgentResult:
                 finished = as_if_exited
         account = conversation.account(finished)
         reply = _reply(reply_file, account, brief)
-    question = replies.question_in(account.text) if account.status is AgentStatus.COMPLETE else ""
+    question = _question(account, reply)
     if not agent.use:
         account = _of_a_command(account, reply)
     return AgentResult(_settled(agent, account, reply, finished), reply, finished.seconds, question)
+
+
+def _question(account: Account, reply: Reply) -> str:
+    if account.status is not AgentStatus.COMPLETE:
+        return ""
+    return replies.question_in(reply.summary) or replies.question_in(account.text)
 
 
 def _is_whole(file: Path, conversation: Conversation, finished: Finished, brief: Brief) -> bool:
@@ -135,16 +142,14 @@ def _reply(file: Path, account: Account, brief: Brief) -> Reply:
         reply = replies.parse(data.decode("utf-8-sig", "replace"))
     elif account.status is AgentStatus.COMPLETE:
         reply = replies.at_end_of(account.text)
-    is_the_prompts_example = reply == replies.at_end_of(brief.prompt)
-    return Reply() if is_the_prompts_example else reply
+    return replies.without_examples(reply, brief.prompt)
 
 
 def _settled(agent: Agent, account: Account, reply: Reply, finished: Finished) -> Account:
     """Return the adapter's account, overruled by how the process ended and by the reply."""
     if finished.ending is Ending.CANCELLED:
         return replace(account, status=AgentStatus.CANCELLED)
-    is_turned_away = account.status is AgentStatus.RATE_LIMITED or account.misconfigured
-    if finished.ending in _HUNG and agent.use and is_turned_away:
+    if finished.ending in _HUNG and is_turned_away(account):
         return account  # it was waiting to try again
     if finished.ending is Ending.TIMEOUT:
         text = f"ran out of its {agent.timeout:g} s"

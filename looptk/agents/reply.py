@@ -3,7 +3,7 @@
 import contextlib
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from looptk.agents.usage import COUNTERS, Usage, amount
@@ -14,7 +14,16 @@ _KEYS_OF_A_REPLY = {"status", "findings", "followups", "decision", "done", "rows
 _LONGEST_FIELD = 4000
 _LONGEST_REPLY_IN_A_MESSAGE = 200_000
 _MOST_STARTS_TO_TRY = 500
-_LINES_OF_A_QUESTION = 6
+_LINES_OF_A_QUESTION = 12
+_LINES_OF_A_FORM = 5
+_FOOTER = r"(?i)(?:\n\s*(?:tokens|cost|total cost|usage)\b[^\n{}]*\d[^\n{}]*)+\Z"
+"""What some programs print after the model's last words."""
+_FENCED_CODE = r"(?s)```.*?(?:```|\Z)"
+_ASKS = r"[^\s(]\?[*_)\"']*(?:\s|$)|\s\?$|[\uff1f\u061f]"
+_OFFERS_MORE = r"""(?ix)
+    \b (?: would [ ] you [ ] like | (?: do [ ] you [ ] )? want ) [ ] me [ ] to \b
+  | \b anything [ ] else \b | \b shall [ ] I [ ] also \b
+"""
 
 
 @dataclass(frozen=True)
@@ -119,8 +128,8 @@ def at_end_of(message: str) -> Reply:
 
     One that the message only quotes further up is none.
     """
-    text = message.rstrip().removesuffix("```").rstrip()
-    text = text[-_LONGEST_REPLY_IN_A_MESSAGE:]
+    text = re.sub(_FOOTER, "", message.rstrip()[-_LONGEST_REPLY_IN_A_MESSAGE:])
+    text = text.rstrip().removesuffix("```").rstrip()
     if not text.endswith("}"):
         return Reply()
     starts = [found.start() for found in re.finditer(r'\{\s*"', text)]
@@ -133,12 +142,28 @@ def at_end_of(message: str) -> Reply:
 
 def question_in(message: str) -> str:
     """Return the end of a message from the first of its last lines that asks something."""
-    lines = [line.strip() for line in message[-_LONGEST_FIELD:].splitlines() if line.strip()]
-    last = lines[-_LINES_OF_A_QUESTION:]
+    prose = re.sub(_FENCED_CODE, "", message)[-_LONGEST_FIELD:]
+    lines = [line.strip() for line in prose.splitlines() if line.strip()]
+    last = [line for line in lines[-_LINES_OF_A_QUESTION:] if not line.startswith("{")]
     for position, line in enumerate(last):
-        if re.search(r"\w[)`'\"]?\?(?:[\s*_]|$)", line) and not line.startswith("{"):
+        if re.search(_ASKS, line):
             return "\n".join(last[position:])
     return ""
+
+
+def only_offers_more(question: str) -> bool:
+    """Return whether a question is the courtesy with which models end finished work."""
+    asking = [line for line in question.splitlines() if re.search(_ASKS, line)]
+    return all(re.search(_OFFERS_MORE, line) for line in asking)
+
+
+def without_examples(reply: Reply, prompt: str) -> Reply:
+    """Return a reply less what it has copied from the forms at the end of its prompt."""
+    examples = map(at_end_of, prompt.splitlines()[-_LINES_OF_A_FORM:])
+    if replace(reply, usage=None) in examples:
+        return Reply(usage=reply.usage)
+    followups = tuple(each for each in reply.followups if each.title.strip(".…"))
+    return replace(reply, followups=followups)
 
 
 def _followups(items: list[object]) -> tuple[Discovery, ...]:

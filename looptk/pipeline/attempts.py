@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 from looptk.agents.attempt import AgentResult
 from looptk.agents.protocol import AgentStatus, Brief
-from looptk.errors import Cancelled
 from looptk.pipeline.stages import challenge, review
 from looptk.pipeline.stages.check import CONFLICT_WORDS
 from looptk.pipeline.stages.escalate import NextAttempt, escalate
 from looptk.pipeline.stages.protocol import Stage, Verdict, feedback_of
 from looptk.pipeline.stages.submission import Submission, as_it_stands, ask_a_person, screen
 from looptk.project.names import AGENT
-from looptk.project.stops import Reason, Stop, Stuck
+from looptk.project.stops import Reason, Stuck
 from looptk.referee.protection.litter import LITTER
 from looptk.referee.results import Objection
 from looptk.task import agent_calls
+from looptk.task.agent_calls import Charge
 from looptk.task.task import Task
 from looptk.text import argument, clip, counted, listed, one_line, printable
 
@@ -51,22 +51,16 @@ def dispatch(task: Task, stage: Stage) -> Attempt:
     prompt = stage.prompt(task, view, role)
     brief = Brief(task.id, role, stage.name, before.attempts + 1, prompt, resume=conversation)
 
-    # Counted before the call, so that a crash cannot win the task a free attempt.
-    assists = before.assists + 1 if before.attempts else before.assists
-    task.remember(attempts=brief.attempt, assists=assists, decision="", refused=False, asked=[])
     task.say(f"the {role}'s attempt {brief.attempt} of {_most_attempts(task)}", stage.name)
-    try:
-        result = agent_calls.call(task, brief, checkout, _journal_kind(stage, decision))
-    except (Cancelled, Stop):  # no fault of the task's, so it gets the attempt back
-        task.remember(attempts=before.attempts, assists=before.assists, decision=before.decision)
-        raise
+    kind = _journal_kind(stage, decision)
+    result = agent_calls.call(task, brief, checkout, kind, _one_attempt(task))
 
     work = task.worktree.save(checkout)
     task.remember(
         redo=False,
         # A conversation that ended in failure may be what failed, so it is not resumed.
         conversation="" if result.status is AgentStatus.HARD_FAIL else result.account.conversation,
-        question=result.question,
+        question=result.question or before.question,
         idle_attempts=before.idle_attempts + 1 if task.objects.tree(work) == given else 0,
     )
     if stage.name == "code" and result.status is AgentStatus.COMPLETE:
@@ -75,6 +69,20 @@ def dispatch(task: Task, stage: Stage) -> Attempt:
     offer_approval(stage, submission)
     agent_calls.stuck_if_blocked(task, role, result)
     return Attempt(submission, result)
+
+
+def _one_attempt(task: Task) -> Charge:
+    before = task.record
+    attempts = before.attempts + 1
+    assists = before.assists + 1 if before.attempts else before.assists
+    return Charge(
+        make=lambda: task.remember(
+            attempts=attempts, assists=assists, decision="", refused=False, asked=[]
+        ),
+        refund=lambda: task.remember(
+            attempts=before.attempts, assists=before.assists, decision=before.decision
+        ),
+    )
 
 
 def offer_approval(stage: Stage, submission: Submission) -> None:
@@ -117,10 +125,6 @@ def _out_of_attempts(task: Task, stage: Stage, cause: str = "") -> Stuck:
     why = f"{task.id} did not pass the {stage.name} stage in {counted(record.attempts, 'attempt')}"
     if cause:
         why += f": {cause}"
-    if record.question:
-        why += f". The {stage.role} asks: {one_line(record.question, 200)}"
-        advice = "Write your answer in its Notes or give it with --note"
-        return Stuck(Reason.BUDGET, why, advice, f"{record.question}\n\n{record.feedback}")
     if record.feedback.startswith(CONFLICT_WORDS):
         advice = (
             "Other work kept changing the same lines: "

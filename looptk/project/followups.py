@@ -10,6 +10,7 @@ from looptk.project.trunk_branch import TrunkBranch
 from looptk.referee.results import CaseResult
 from looptk.state.edits import Edit
 from looptk.state.followups import HEADING, Followup
+from looptk.text import one_line
 
 
 def parked(items: Iterable[Followup]) -> dict[str, Followup]:
@@ -82,6 +83,17 @@ def of_flaky(result: CaseResult) -> Followup:
         source="the gate",
         why=f"It failed, and passed on one rerun of the same commit. {result.detail[-400:]}",
         resolves_when="a person has made it reliable",
+    )
+
+
+def of_question(task: str, question: str) -> Followup:
+    """Return the followup for what an agent asked, where its work landed without an answer."""
+    return Followup(
+        title=f"An agent asked about {task}: {one_line(question, 150)}",
+        severity="P3",
+        source=f"asked during {task} by an agent",
+        why=f"The work landed without an answer. {question}",
+        resolves_when="a person has seen that the work fits the answer",
     )
 
 

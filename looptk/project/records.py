@@ -26,9 +26,9 @@ class Record:
     idle_attempts: int = 0
     """The latest in a row that changed nothing."""
     question: str = ""
-    """What the latest attempt asked, in plain words."""
+    """What an agent last asked in plain words, until a person has been shown it."""
     coder: str = ""
-    """Which agent of a list made that attempt."""
+    """Which agents of a list have changed the code."""
     refused: bool = False
     """The last attempt ran to its end and was refused."""
     feedback: str = ""

@@ -7,6 +7,9 @@ from looptk.errors import LooptkError
 _PAUSES = (60, 120, 270, 1200, 2400, 3600)
 """The short ones stay inside a prompt cache's five minutes."""
 
+HOW_TO_ANSWER = "Write your answer in its Notes or give it with --note"
+"""The advice for a task that is parked behind an agent's question."""
+
 
 class Reason(enum.StrEnum):
     DONE = "done"

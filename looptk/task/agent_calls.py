@@ -1,9 +1,10 @@
 """Calls the agent that plays a role: within the budget, through any usage limit, watching trunk."""
 
 import dataclasses
-import posixpath
 import time
 from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
 
 from looptk.agents.attempt import AgentResult, Site, attempt
 from looptk.agents.protocol import AgentStatus, Brief
@@ -14,18 +15,25 @@ from looptk.config import FILE, Agent, Config
 from looptk.errors import Cancelled, FileError
 from looptk.git import bundles
 from looptk.git.checkouts import Checkout
-from looptk.process.programs import is_assignment
 from looptk.project import costs, journal
 from looptk.project.costs import Spend
-from looptk.project.stops import Reason, Stop, Stuck, pause_after
+from looptk.project.stops import HOW_TO_ANSWER, Reason, Stop, Stuck, pause_after
+from looptk.task import stand_ins
 from looptk.task.agent_site import site_for
 from looptk.task.task import Task
-from looptk.text import digest, one_line
+from looptk.text import one_line
 from looptk.trunk import bypass
 
 _MOST_TRIES = 12
 _MOST_DISCOVERIES = 5
 _LONGEST_WAIT = 8 * 86400
+
+
+class Charge(NamedTuple):
+    """How a call is counted against the task's attempts."""
+
+    make: Callable[[], object] = lambda: None
+    refund: Callable[[], object] = lambda: None
 
 
 def require_agent(config: Config, role: str) -> None:
@@ -40,7 +48,9 @@ def consult(task: Task, brief: Brief, commit: str) -> AgentResult:
         return call(task, dataclasses.replace(brief, read_only=True), checkout, kind=brief.stage)
 
 
-def call(task: Task, brief: Brief, checkout: Checkout, kind: str) -> AgentResult:
+def call(
+    task: Task, brief: Brief, checkout: Checkout, kind: str, charge: Charge = Charge()
+) -> AgentResult:
     """Run the role's first agent that is not at a usage limit, and again after each such limit.
 
     `kind` is the journal's word. The brief's `resume` and the result's `conversation` are spelled
@@ -48,38 +58,52 @@ def call(task: Task, brief: Brief, checkout: Checkout, kind: str) -> AgentResult
     """
     config = task.trunk().config
     require_agent(config, brief.role)
-    agents = config.agents.playing(brief.role)
-    accounts = list(map(_account_of, agents))
+    players = stand_ins.playing(config, brief.role)
+    accounts = [each.account for each in players]
     pauses = task.session.pauses
     speaker, _, conversation = brief.resume.partition(" ")
     conversations = {speaker: conversation}
-    failures: Counter[int] = Counter()
+    failures: Counter[str] = Counter()
     while True:
-        position = pauses.first_free(accounts, lambda text: task.say(text, "wait"))
-        agent = agents[position]
-        speaker = f"{brief.role}:{agent.use}" + (f"#{position}" if position else "")
-        if position:
-            first = name_of(agents[0])
-            task.session.note(f"{name_of(agent)} has stood in for the {brief.role}, {first}.")
-        own_brief = dataclasses.replace(brief, resume=conversations.get(speaker, ""))
-        result = _one_call(task, agent, own_brief, checkout, kind)
+        player = players[pauses.first_free(accounts, lambda text: task.say(text, "wait"))]
+        own_brief = dataclasses.replace(brief, resume=conversations.get(player.speaker, ""))
+        with stand_ins.credited(task, player, brief):
+            result = _charged_call(task, player.agent, own_brief, checkout, kind, charge)
         conversation = result.account.conversation
         if result.status is not AgentStatus.RATE_LIMITED:
-            if len(agents) > 1 and brief.stage == "code":
-                task.remember(coder=task.supervisor.mask().text(name_of(agent)))
-            spelled = f"{speaker} {conversation}" if conversation else ""
-            account = dataclasses.replace(result.account, conversation=spelled)
-            return dataclasses.replace(result, account=account)
+            break
 
-        cause = one_line(result.summary, 100)
-        retry_at = _when_to_retry(result.account.retry_at, failures[position])
-        pauses.extend(accounts[position], retry_at, cause)
-        conversations[speaker] = conversation or own_brief.resume
-        failures[position] += 1
-        if failures[position] == _MOST_TRIES:
-            why = f"the {brief.role}, {agent}, was unavailable {_MOST_TRIES} times running: {cause}"
+        cause = one_line(result.summary, 100) or "it gave no reason"
+        retry_at = _when_to_retry(result.account.retry_at, failures[player.account])
+        pauses.extend(player.account, retry_at, cause)
+        conversations[player.speaker] = conversation or own_brief.resume
+        failures[player.account] += 1
+        if failures[player.account] == _MOST_TRIES:
+            who = f"the {brief.role}, {player.agent},"
+            why = f"{who} was unavailable {_MOST_TRIES} times running: {cause}"
             needs = "See that its service is up and your plan has room. Then run: looptk run"
             raise Stop(Reason.BLOCKER, why, needs)
+
+    if player is not players[0]:
+        task.session.note(f"{player.name} has stood in for the {brief.role}, {players[0].name}.")
+    spelled = f"{player.speaker} {conversation}" if conversation else ""
+    account = dataclasses.replace(result.account, conversation=spelled)
+    return dataclasses.replace(result, account=account)
+
+
+def _charged_call(
+    task: Task, agent: Agent, brief: Brief, checkout: Checkout, kind: str, charge: Charge
+) -> AgentResult:
+    """Charge before the call, so that a crash wins nothing. Refund what is not the task's fault."""
+    charge.make()
+    try:
+        result = _one_call(task, agent, brief, checkout, kind)
+    except (Cancelled, Stop):
+        charge.refund()
+        raise
+    if result.status is AgentStatus.RATE_LIMITED:
+        charge.refund()
+    return result
 
 
 def _one_call(task: Task, agent: Agent, brief: Brief, checkout: Checkout, kind: str) -> AgentResult:
@@ -95,30 +119,12 @@ def _one_call(task: Task, agent: Agent, brief: Brief, checkout: Checkout, kind: 
     return result
 
 
-def _account_of(agent: Agent) -> str:
-    """Return what is the same for the agents that share a usage limit."""
-    program = (agent.use, agent.command, agent.program)
-    return digest(program, agent.endpoint, agent.key_env, agent.model, agent.env)
-
-
-def name_of(agent: Agent) -> str:
-    """Return a name that is fit for a commit: without a command's folders and arguments."""
-    words = (agent.command or "").split()
-    program = next((word for word in words if not is_assignment(word)), agent.use)
-    if agent.use == "acp":
-        program = agent.program
-    name = posixpath.basename(str(program)).strip("'\"")
-    return f"{name} ({agent.model})" if agent.model else name
-
-
 def stuck_if_blocked(task: Task, role: str, result: AgentResult) -> None:
     """Raise Stuck, with the agent's question, if it replied that it is blocked."""
     if result.status is AgentStatus.BLOCKED:
         question = result.summary or "it gave no reason"
         why = f"the {role} is blocked on {task.id}: {one_line(question, 200)}"
-        raise Stuck(
-            Reason.BLOCKER, why, "Write your answer in its Notes or give it with --note", question
-        )
+        raise Stuck(Reason.BLOCKER, why, HOW_TO_ANSWER, question)
 
 
 def _when_to_retry(stated: float | None, failures: int) -> float:

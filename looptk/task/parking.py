@@ -8,12 +8,12 @@ from looptk.project import asks, followups, records
 from looptk.project.names import BASELINE, SIDE_TASK
 from looptk.project.project import Project
 from looptk.project.records import Record
-from looptk.project.stops import Stuck
+from looptk.project.stops import HOW_TO_ANSWER, Reason, Stuck
 from looptk.state.backlog import Backlog
 from looptk.state.edits import Edit
 from looptk.state.followups import Followup, source_that_parks
 from looptk.task.task import Task
-from looptk.text import argument, digest, slug
+from looptk.text import argument, digest, one_line, slug
 from looptk.trunk import closing, messages, move
 from looptk.trunk.view import Trunk
 
@@ -24,10 +24,21 @@ def if_stuck(task: Task) -> Iterator[None]:
     try:
         yield
     except Stuck as stuck:
+        _add_the_agents_question(task, stuck)
         item = park(task, stuck)
         where = f"{item.id} in {task.project.places.followups}"
         stuck.needs = f"Read {where}. {_ways_on(task, stuck.needs)}"
         raise
+
+
+def _add_the_agents_question(task: Task, stuck: Stuck) -> None:
+    question = task.record.question
+    if not question or question in stuck.detail:
+        return
+    stuck.why = f"{stuck.why.rstrip('.')}. Its agent asks: {one_line(question, 200)}"
+    stuck.detail = f"{question}\n\n{stuck.detail}".strip()
+    if stuck.reason is Reason.BUDGET:
+        stuck.needs = HOW_TO_ANSWER
 
 
 def _ways_on(task: Task, advice: str) -> str:
@@ -74,7 +85,7 @@ def park(task: Task, stuck: Stuck) -> Followup:
         edits += closing.unpointing(project.files, trunk, task.id)
         trailers = [("Followup", item.id) for item in items]
         move.record(project, messages.compose(f"Park {task.id}", trailers, [stuck.why]), edits)
-        task.remember(parked=_fingerprint(trunk, task.id), discoveries=[])
+        task.remember(parked=_fingerprint(trunk, task.id), discoveries=[], question="")
     task.say(f"parked behind {items[0].id}")
     return items[0]
 

@@ -35,7 +35,14 @@ class Agent:
         return schema.InitializeResponse(protocol_version=1, agent_capabilities=can)
 
     async def new_session(self, **_):
-        return schema.NewSessionResponse(session_id="one")
+        only = schema.SessionConfigSelectOption(name="small", value="small")
+        model = schema.SessionConfigOptionSelect(
+            type="select", id="m", name="m", category="model", current_value="small", options=[only]
+        )
+        return schema.NewSessionResponse(session_id="one", config_options=[model])
+
+    async def set_config_option(self, **_):
+        raise acp.RequestError.invalid_params()
 
     async def load_session(self, **_):
         self.cost = 1.0
@@ -73,8 +80,8 @@ def supervisor():
 
 @pytest.fixture
 def ask(shop, supervisor):
-    def ask(prompt="Do it.", **brief):
-        agent = Agent(use="acp", program=sys.executable, args=("-c", AGENT))
+    def ask(prompt="Do it.", settings=None, **brief):
+        agent = Agent(use="acp", program=sys.executable, args=("-c", AGENT), **(settings or {}))
         site = Site(shop.root, shop.env, supervisor)
         return attempt(agent, Brief("W-1", "coder", "code", 1, prompt, **brief), site).account
 
@@ -105,3 +112,13 @@ def test_a_stop_cancels_the_turn_before_the_agent_is_ended(ask, shop, supervisor
             supervisor.cancel.set()
     assert turn.result().status is AgentStatus.CANCELLED
     assert (shop.root / "cancelled").exists()
+
+
+def test_a_model_that_the_agent_refuses_needs_a_person(ask):
+    account = ask(settings={"model": "smal"})
+    assert account.misconfigured
+    assert "smal" in account.text
+
+
+def test_a_turn_that_was_cancelled_for_its_silence_says_so(ask):
+    assert "no sign of life" in ask("Go on for ever.", settings={"idle_timeout": 2}).text

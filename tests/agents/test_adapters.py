@@ -2,12 +2,10 @@
 
 import json
 import time
-from datetime import UTC, datetime
 
 import pytest
 
 from looptk.agents.adapters.registry import adapter_for
-from looptk.agents.adapters.resets import stated_reset
 from looptk.agents.protocol import AgentStatus, Brief
 from looptk.agents.usage import Usage
 from looptk.config import Agent
@@ -112,28 +110,6 @@ def test_transcripts_count_each_message_once_at_its_largest(start, tmp_path):
     assert told(start("claude"), INIT, status=137).usage == (Usage("m", 0, 39, 0, 0),)
 
 
-@pytest.mark.parametrize(
-    ("message", "seconds"),
-    [("Try again in 1 hour 30 minutes.", 5400), ("Please retry in 250ms", 0)],
-)
-def test_a_reset_stated_as_a_delay(message, seconds):
-    assert stated_reset(message) == pytest.approx(time.time() + seconds, abs=30)
-
-
-def test_a_reset_stated_as_a_date():
-    reset = stated_reset("try again at Jan 2nd, 2031 3:04 PM.")
-    assert reset == datetime(2031, 1, 2, 15, 4).timestamp()
-
-
-def test_a_reset_stated_as_a_time_in_a_zone():
-    reset = stated_reset("hit your limit · resets 3pm (UTC)")
-    assert datetime.fromtimestamp(reset, UTC).hour == 15
-
-
-def test_an_impossible_reset_is_none():
-    assert stated_reset("resets 99pm (Nowhere/Land)") is None
-
-
 def claudes_error(text, error="unknown", status=None):
     result = {**SUCCESS, "is_error": True, "result": text, "api_error_status": status}
     return {"type": "assistant", "error": error}, result
@@ -183,13 +159,13 @@ def test_a_limit_that_overage_covers_is_not_why_a_run_failed(start):
 
 
 @pytest.mark.parametrize(
-    "form",
+    "message",
     [
-        "resets %b %-d, %-I%p (UTC)",
-        "resets %B %-d at %H:%M (UTC)",
-        "resets at %Y-%m-%dT%H:%M:%SZ",
+        "Disk quota exceeded (os error 122)",
+        "status 429: Request too large for this model. See /account/rate-limits",
+        "This model's context is 8192 tokens; the tool call was not found",
     ],
 )
-def test_a_reset_may_carry_a_date(form):
-    reset = (time.time() // 3600 + 24 * 6) * 3600
-    assert stated_reset(datetime.fromtimestamp(reset, UTC).strftime(form)) == reset
+def test_what_neither_a_wait_nor_a_login_would_fix_is_a_failed_attempt(start, message):
+    account = told(start("codex"), {"type": "error", "message": message}, status=1)
+    assert (account.status, account.misconfigured) == (AgentStatus.HARD_FAIL, False)

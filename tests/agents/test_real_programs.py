@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import socket
 import time
 from dataclasses import replace
@@ -200,17 +201,39 @@ def test_a_stopped_run_is_harvested_and_not_counted_again(ask, model, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["aider"])
-@pytest.mark.parametrize(("answer", "done"), [(AIDERS_EDIT, ["W-1"]), (Refuse(401), [])])
-def test_aider_as_a_command(shop, model, settings, tmp_path, answer, done):
+@pytest.mark.parametrize(("answer", "stop"), [(AIDERS_EDIT, "done"), (Refuse(401), "blocker")])
+def test_aider_as_a_command(shop, model, settings, tmp_path, answer, stop):
     (tmp_path / "bin/aider").symlink_to(settings["program"])
     model.script = [answer]
     env = {"OPENAI_API_BASE": model.url, "OPENAI_API_KEY": "dummy-key"}
     shop.project(
         [task(1)], coder={"command": AIDER, "model": "scripted", "env": env}, limits={"assists": 0}
     )
-    shop.looptk("run", status=None)
+    report = shop.json("run", status=None)
     assert model.requests
-    assert shop.done() == done
+    assert (report["stop"], report["needs_you"]) == (stop, [])
+
+
+@pytest.mark.parametrize("name", ["claude"])
+def test_a_disabled_organisation_needs_a_person(ask, model):
+    model.script = [Refuse(400, "This organization has been disabled.")]
+    assert ask().misconfigured
+
+
+@pytest.mark.parametrize("name", ["claude"])
+@pytest.mark.parametrize(
+    ("http", "status", "misconfigured"),
+    [(429, AgentStatus.RATE_LIMITED, False), (401, AgentStatus.HARD_FAIL, True)],
+)
+def test_claude_as_a_command_is_understood(ask, model, settings, http, status, misconfigured):
+    model.script = [Refuse(http, "invalid x-api-key" if http == 401 else "Slow down.")]
+    env = {
+        "ANTHROPIC_BASE_URL": model.url.removesuffix("/v1"),
+        "ANTHROPIC_API_KEY": "dummy-key",
+        "CLAUDE_CODE_MAX_RETRIES": "0",
+    }
+    account = ask(use=None, command=f"{shlex.quote(settings['program'])} -p", env=env)
+    assert (account.status, account.misconfigured) == (status, misconfigured), account
 
 
 @pytest.mark.parametrize("name", ["claude"])
@@ -218,6 +241,19 @@ def test_a_read_only_role_cannot_use_a_shell_that_the_person_allows(ask, model, 
     (tmp_path / "home/.claude").mkdir()
     (tmp_path / "home/.claude/settings.json").write_text('{"permissions": {"allow": ["Bash"]}}')
     model.script = [Use("Bash", {"command": "touch made"}), "Done."]
+    assert ask(read_only=True).status is AgentStatus.COMPLETE
+    assert not (shop.root / "made").exists()
+    assert "EnterWorktree" not in json.dumps(model.requests[0])
+
+
+@pytest.mark.parametrize("name", ["gemini"])
+def test_geminis_read_only_role_cannot_use_a_shell_that_the_person_allows(
+    ask, model, shop, tmp_path
+):
+    file = tmp_path / "home/.gemini/settings.json"
+    allows = {"tools": {"allowed": ["run_shell_command"]}}
+    file.write_text(json.dumps(json.loads(file.read_text()) | allows))
+    model.script = [Shell("touch made"), Shell("touch made"), "Done."]
     assert ask(read_only=True).status is AgentStatus.COMPLETE
     assert not (shop.root / "made").exists()
 

@@ -10,6 +10,7 @@ import json
 import os
 import signal
 import sys
+from http import HTTPStatus
 from typing import Any, cast
 
 import acp
@@ -86,13 +87,23 @@ async def _model(agent: acp.Agent, session: str, options: list[Any], wanted: str
 
 async def _turn(agent: acp.Agent, client: _Client, orders: dict[str, Any], prompt: str) -> None:
     session, options = await _session(agent, orders["resume"])
-    _emit("session", id=session, model=await _model(agent, session, options, orders["model"]))
-    loop = asyncio.get_running_loop()
-    loop.add_signal_handler(signal.SIGTERM, lambda: loop.create_task(agent.cancel(session)))
+    try:
+        model = await _model(agent, session, options, orders["model"])
+    except acp.RequestError as error:
+        message = f"it does not take the model {orders['model']}: {error}"
+        _emit("error", code=HTTPStatus.NOT_FOUND, message=message)
+        return
+    _emit("session", id=session, model=model)
+
+    cancellations = []
+    asyncio.get_running_loop().add_signal_handler(
+        signal.SIGTERM, lambda: cancellations.append(asyncio.create_task(agent.cancel(session)))
+    )
     client.is_in_the_turn = True
     block = schema.TextContentBlock(type="text", text=prompt)
     answer = await agent.prompt(session_id=session, prompt=[block])
-    _emit("end", reason=answer.stop_reason)
+    if not cancellations:  # else it would pass for a result that came in time
+        _emit("end", reason=answer.stop_reason)
 
 
 async def _main(orders: dict[str, Any], argv: list[str], prompt: str) -> int:

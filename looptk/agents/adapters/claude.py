@@ -21,7 +21,7 @@ _HTTP_STATUS_BY_ERROR = {
     "rate_limit": HTTPStatus.TOO_MANY_REQUESTS,
     "server_error": HTTPStatus.INTERNAL_SERVER_ERROR,
 }
-_TOOLS_THAT_WRITE = "Bash,Edit,Write,NotebookEdit"
+_TOOLS_THAT_READ = "Read,Grep,Glob"
 
 
 class Claude(Adapter):
@@ -47,8 +47,7 @@ class Claude(Adapter):
 def _permissions(agent: Agent, brief: Brief) -> list[str]:
     if brief.read_only:
         # `dontAsk` alone would still honour what the person's own settings allow.
-        denied = ["--strict-mcp-config", "--disallowedTools", _TOOLS_THAT_WRITE]
-        return ["--permission-mode", "dontAsk", *denied]
+        return ["--permission-mode", "dontAsk", "--strict-mcp-config", "--tools", _TOOLS_THAT_READ]
     if agent.skip_permissions:
         return ["--dangerously-skip-permissions"]
     return ["--permission-mode", "acceptEdits", "--allowedTools", "Bash"]

@@ -4,17 +4,15 @@ from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
 
-from looptk.agents.adapters import failures
+from looptk.agents import reply
+from looptk.agents.adapters import failures, last_words
 from looptk.agents.protocol import Account, Adapter, AgentStatus, Brief, Conversation, Launch
 from looptk.config import Agent
 from looptk.process.command import shell
 from looptk.process.supervisor import Finished
-from looptk.text import clip
 
 _LINES_KEPT = 2000
 _LONGEST_LINE = 100_000
-_LAST_LINES = 3
-_NOT_THE_TASKS_FAULT = (failures.USAGE_LIMIT, failures.NEEDS_A_PERSON, failures.BROKEN_OFF)
 
 
 class _Run:
@@ -27,16 +25,16 @@ class _Run:
         self._lines.append(line[-_LONGEST_LINE:])
 
     def account(self, finished: Finished) -> Account:
-        if not finished.status:
-            return Account(AgentStatus.COMPLETE, "\n".join(self._lines))
-        lines = [line for line in finished.output.splitlines() if line.strip()]
-        last = "\n".join(lines[-_LAST_LINES:])
-        for words in _NOT_THE_TASKS_FAULT:
-            # A task that is itself about such failures may well end on their words.
-            if failures.tells_of(words, last) and not failures.tells_of(words, self._prompt):
-                return failures.account_of(last)
-        text = f"exited with {finished.status}\n{clip(finished.output.strip(), 600)}"
-        return Account(AgentStatus.HARD_FAIL, text)
+        said = "\n".join(self._lines)
+        has_failed = finished.status != 0
+        if has_failed or reply.at_end_of(said) == reply.Reply():
+            refusal = last_words.turned_away(finished.output, self._prompt, has_failed)
+            if refusal:
+                return refusal
+        if has_failed:
+            output = failures.shortened(finished.output)
+            return Account(AgentStatus.HARD_FAIL, f"exited with {finished.status}\n{output}")
+        return Account(AgentStatus.COMPLETE, said)
 
 
 class Command(Adapter):

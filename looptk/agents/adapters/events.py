@@ -85,7 +85,7 @@ class Run(abc.ABC):
         # Once there are events, the output holds the model's words too.
         if finished.status and not self._has_events:
             account = failures.account_of(output)
-            if account.misconfigured or account.status is AgentStatus.RATE_LIMITED:
+            if failures.is_turned_away(account):
                 return account
         text = f"exited with {finished.status} and no result\n{failures.shortened(output)}"
         return Account(AgentStatus.HARD_FAIL, text)

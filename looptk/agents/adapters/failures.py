@@ -8,27 +8,30 @@ from looptk.agents.protocol import Account, AgentStatus
 from looptk.agents.usage import amount
 from looptk.text import clip
 
-_HTTP_STATUS = r"(?i)(?:status(?: ?code)?|API Error|HTTP|\"code\")\W{1,4}([45]\d\d)\b"
-USAGE_LIMIT = (
-    r"(?:hit|reached) your (?:[\w-]+ ){0,3}limit",
+_HTTP_STATUS = r"(?i)(?:status(?: ?code)?|API Error|rejected|HTTP|\"code\")\W{1,4}([45]\d\d)\b"
+_USAGE_LIMIT = (
+    r"(?:hit|reached|exceeded) your (?:[\w-]+ ){0,3}limit",
+    r"exhausted your (?:capacity|(?:daily )?quota)",
     r"out of extra usage",
     r"(?:usage|session|daily|weekly|monthly|\d+-hour|opus|sonnet) limit reached",
 )
-NEEDS_A_PERSON = (
+_NEEDS_A_PERSON = (
     r"credit balance is too low|out of credits|insufficient[ _](?:credits|quota|balance)",
-    r"organi[sz]ation (?:has been|is) disabled",
-    r"spend(?:ing)? cap|upgrade to plus",
+    r"organi[sz]ation (?:has been|is) disabled|belongs to a disabled organi[sz]ation",
+    r"spend(?:ing)? (?:cap|limit)|(?:to use codex.*)?upgrade to plus",
     r"quota exceeded\. check your plan",
 )
-BROKEN_OFF = (
+_BROKEN_OFF = (
     r"mid-response|stream disconnected",
     r"computer went to sleep|no (?:internet )?route",
-    r"API Error: 5\d\d",
 )
-"""These three are agent programs' own words, which a project's output is unlikely to have."""
-_LIMIT = (*USAGE_LIMIT, r"usage limit", r"rate.?limit", r"quota", r"too many requests")
+NOT_THE_TASKS_FAULT = (*_USAGE_LIMIT, *_NEEDS_A_PERSON, *_BROKEN_OFF)
+"""Agent programs' own words, which say so without an HTTP status."""
+_LIMIT = (*_USAGE_LIMIT, r"usage limit", r"rate.?limit", r"(?<!disk )quota", r"too many requests")
+_TOO_LARGE = (r"request too large", r"prompt is too long")
+"""These may come as a rate limit, and no wait helps."""
 _OUTAGE = (
-    *BROKEN_OFF,
+    *_BROKEN_OFF,
     r"overloaded|high demand|at capacity",
     r"ECONN(?:REFUSED|RESET)|ENOTFOUND|EAI_AGAIN|ETIMEDOUT",
     r"fetch failed",
@@ -42,10 +45,10 @@ _REFUSED = (
     r"api.?key (?:is )?(?:not valid|missing)",
     r"unauthori[sz]ed",
     r"not logged in|(?:log|sign) in again",
-    r"authentication.(?:failed|error)",
+    r"authentication.?(?:failed|error)|(?:failed|not able) to authenticate",
     r"set an auth method",
     r"model.?not.?found",
-    r"\bmodels?\b.{0,100}(?:not found|not exist|not supported)",
+    r"\bmodels?\b[^;\n]{0,100}(?:not found|not exist|not supported)",
 )
 _WORTH_WAITING_FOR = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 _REFUSALS = (
@@ -64,15 +67,23 @@ def account_of(message: str, http: object = None) -> Account:
     status = amount(http) or _status_in(message)
     text = shortened(message)
     reset = stated_reset(message)
-    if tells_of(NEEDS_A_PERSON, message) and not reset:
+    is_out_of_money = _tells_of(_NEEDS_A_PERSON, message)
+    if is_out_of_money and not reset:
         return Account(AgentStatus.HARD_FAIL, text, misconfigured=True)
-    if _must_wait(status, message):
+    if _tells_of(_TOO_LARGE, message):
+        return Account(AgentStatus.HARD_FAIL, text)
+    if is_out_of_money or _must_wait(status, message):
         return Account(AgentStatus.RATE_LIMITED, text, retry_at=reset)
-    if status in _REFUSALS or tells_of(_REFUSED, message):
+    if status in _REFUSALS or _tells_of(_REFUSED, message):
         return Account(AgentStatus.HARD_FAIL, text, misconfigured=True)
-    if not status and tells_of(_OUTAGE, message):
+    if not status and _tells_of(_OUTAGE, message):
         return Account(AgentStatus.RATE_LIMITED, text)
     return Account(AgentStatus.HARD_FAIL, text)
+
+
+def is_turned_away(account: Account) -> bool:
+    """Return whether a run failed through no fault of the task's."""
+    return account.misconfigured or account.status is AgentStatus.RATE_LIMITED
 
 
 def shortened(output: str) -> str:
@@ -87,8 +98,8 @@ def _status_in(message: str) -> int:
 def _must_wait(status: int, message: str) -> bool:
     if status in _WORTH_WAITING_FOR or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
         return True
-    return status != HTTPStatus.UNAUTHORIZED and tells_of(_LIMIT, message)
+    return status != HTTPStatus.UNAUTHORIZED and _tells_of(_LIMIT, message)
 
 
-def tells_of(patterns: tuple[str, ...], message: str) -> bool:
+def _tells_of(patterns: tuple[str, ...], message: str) -> bool:
     return any(re.search(pattern, message, re.IGNORECASE) for pattern in patterns)

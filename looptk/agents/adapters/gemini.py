@@ -20,6 +20,12 @@ from looptk.process.supervisor import Finished
 _LONGEST_MESSAGE = 200_000
 _NOT_AUTHENTICATED = 41
 _UNKNOWN_MODEL = r"(?m)^(?!\{).*\bModelNotFoundError\b"
+_READ_ONLY_POLICY = """
+[[rule]]
+toolName = ["run_shell_command", "write_file", "replace", "mcp_*"]
+decision = "deny"
+priority = 999
+"""
 
 
 class Gemini(Adapter):
@@ -31,7 +37,7 @@ class Gemini(Adapter):
         self, agent: Agent, brief: Brief, cwd: Path, scratch: Path, env: Mapping[str, str]
     ) -> Conversation:
         argv = [agent.program or self.program, "--output-format", "stream-json"]
-        argv += _permissions(agent, brief)
+        argv += _permissions(agent, brief, scratch)
         argv += option("--model", agent.model)
         argv += option("--resume", bookmarks.read(brief.resume).id)
         argv += agent.args
@@ -54,9 +60,12 @@ def _without_file_references(prompt: str) -> str:
     return f"{note}\n\n" + prompt.replace("@", r"\@")
 
 
-def _permissions(agent: Agent, brief: Brief) -> list[str]:
+def _permissions(agent: Agent, brief: Brief, scratch: Path) -> list[str]:
     if brief.read_only:
-        return ["--approval-mode", "default"]
+        # The mode alone would still honour what the person's own settings allow.
+        policy = scratch / "read-only.toml"
+        policy.write_text(_READ_ONLY_POLICY)
+        return ["--approval-mode", "default", f"--admin-policy={policy}"]
     if agent.skip_permissions:
         return ["--approval-mode", "yolo"]
     return ["--approval-mode", "auto_edit", "--allowed-tools", "run_shell_command"]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
+from looptk.agents.reply import only_offers_more
 from looptk.pipeline.stages import approvals
 from looptk.pipeline.stages.candidate import Candidate, Part
 from looptk.pipeline.stages.hooks import CommitHooks
@@ -110,6 +111,9 @@ def filing(
 ) -> tuple[list[Edit], list[Followup]]:
     """Return the edits that file what a task's agents and tests have found, and those items."""
     found = followups.of_discoveries(task.id, task.record.discoveries)
+    question = task.record.question
+    if question and not only_offers_more(question):
+        found.append(followups.of_question(task.id, question))
     found += map(followups.of_flaky, flaky)
     return followups.adding(task.project.files, task.project.trunk, found, pending=pending)
 

@@ -1,0 +1,110 @@
+"""What is made of the end of any program's output."""
+
+import pytest
+
+from looptk.agents import reply
+from looptk.agents.adapters.last_words import turned_away
+from looptk.agents.protocol import AgentStatus
+
+PROMPT = "Show 'Daily limit reached' when a player has had ten games."
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "You've hit your limit · resets 11pm (UTC)",
+        "Claude AI usage limit reached|2000000000",
+        "Spending cap reached resets 11pm",
+        "API Error: Request rejected (429) · Slow down.",
+        "API Error: Connection refused (ECONNREFUSED)",
+        "API Error: Connection lost mid-response",
+        "ERROR: exceeded retry limit, last status: 429 Too Many Requests",
+        "[2031-01-02T03:04:05] ERROR: You've hit your usage limit.",
+        "■ stream disconnected before completion",
+        "my-agent: weekly limit reached",
+        '{"type": "result", "is_error": true, "result": "You\'ve hit your session limit"}',
+        "anthropic.RateLimitError: Error code: 429",
+    ],
+)
+def test_a_limit_or_an_outage_is_waited_for(line):
+    assert turned_away(f"Working.\n{line}\n", PROMPT, True).status is AgentStatus.RATE_LIMITED
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Invalid API key · Fix external API key",
+        "Credit balance is too low",
+        "Your ANTHROPIC_API_KEY belongs to a disabled organization · Update it",
+        "ERROR: To use Codex with your plan, upgrade to Plus.",
+    ],
+)
+def test_a_refusal_needs_a_person(line):
+    assert turned_away(line, PROMPT, True).misconfigured
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "FAILED tests/test_bank.py::test_pay - ValueError: Insufficient balance",
+        "E       ValueError: Weekly limit reached. Try again in 24 hours",
+        "ValueError: Insufficient balance",
+        "    bank_test.go:12: out of credits",
+        "Daily limit reached",
+    ],
+)
+def test_a_projects_own_words_are_no_refusal(line):
+    assert turned_away(f"{line}\n1 failed in 0.01s", PROMPT, True) is None
+
+
+@pytest.mark.parametrize(
+    ("line", "is_turned_away"),
+    [
+        ("You've hit your limit · resets 11pm (UTC)", True),
+        ("litellm.RateLimitError: RateLimitError: OpenAIException - Slow down", True),
+        ("Fixed the spending cap.", False),
+        ("Invalid API key now gives status 401.", False),
+        ("- Weekly limit reached now says to try again in 3 days", False),
+    ],
+)
+def test_with_exit_status_0_it_takes_more(line, is_turned_away):
+    assert bool(turned_away(line, PROMPT, False)) is is_turned_away
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Do you want **A** or **B**?",
+        "Which one, `a` or `b[0]`?",
+        "**Should it be 50%?**",
+        "Faut-il répéter le texte ?",
+        "繰り返しますか\uff1f",
+        "A or B?\n1. A\n- fast\n- small\n2. B\n- slow\n- big\nLet me know.",
+    ],
+)
+def test_a_question(question):
+    assert reply.question_in(f"I read the test.\n\n{question}\n") == question
+
+
+@pytest.mark.parametrize(
+    "message", ["I wrote `a ? b : c` and `foo?.bar`.", "Done:\n```rust\nlet y = f(x)?\n```"]
+)
+def test_code_is_no_question(message):
+    assert reply.question_in(message) == ""
+
+
+def test_a_reply_may_be_followed_by_its_cost_but_not_by_second_thoughts():
+    verdict = '```json\n{"findings": []}\n```\n\n'
+    assert reply.at_end_of(f"{verdict}Tokens: 2.1k sent.\nCost: $0.01\n").findings == ()
+    assert reply.at_end_of(f"{verdict}But line 3 is wrong.").findings is None
+
+
+def test_an_example_is_no_reply_whatever_its_usage():
+    example = '{"status": "blocked", "summary": "what you need"'
+    copied = reply.parse(example + ', "usage": {"input_tokens": 1}}')
+    assert reply.without_examples(copied, f"Reply:\n{example}}}\nOr go on.").status == ""
+
+
+def test_an_example_is_no_followup():
+    copied = reply.parse('{"followups": [{"title": "..."}, {"title": "Tidy up"}]}')
+    assert [each.title for each in reply.without_examples(copied, "").followups] == ["Tidy up"]
