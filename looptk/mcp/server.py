@@ -23,6 +23,7 @@ from looptk.commands.steps import Caller
 from looptk.errors import Cancelled, LooptkError, explained
 from looptk.mcp.tools import TOOLS, Call, Facts
 from looptk.project.run_lock import Event, Observer
+from looptk.project.server_names import ServerName
 from looptk.text import did_you_mean, one_line
 
 _POLL = 0.1
@@ -35,6 +36,7 @@ class ToolServer:
         """`caller` is who asks, in a call that names no owner."""
         self._folder = folder
         self._caller = caller
+        self._name = ServerName(caller.owner)
         self._main_worktree = folder
         self._under_way: set[threading.Event] = set()
         """For each call, the event that cancels it."""
@@ -104,7 +106,8 @@ class ToolServer:
             given = TOOLS[name].checked(arguments)
             folder = self._folder if self._folder.exists() else self._main_worktree
             project = open_project(folder, warnings.append)
-            facts = TOOLS[name].run(Call(project, given, self._caller, observe, cancel))
+            call = Call(project, given, self._caller, self._name, observe, cancel)
+            facts = TOOLS[name].run(call)
         except (LooptkError, Cancelled) as error:
             facts = {"error": explained(error)}
         except (Exception, SystemExit) as error:  # a plugin may call `sys.exit`

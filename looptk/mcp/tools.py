@@ -11,6 +11,7 @@ from looptk.commands.steps import Caller
 from looptk.errors import LooptkError
 from looptk.project.project import Project
 from looptk.project.run_lock import Observer
+from looptk.project.server_names import ServerName
 from looptk.state.followups import SEVERITIES, Followup
 from looptk.task.session import Session, open_session
 from looptk.text import did_you_mean
@@ -23,6 +24,7 @@ class Call:
     project: Project
     arguments: Mapping[str, Any]
     default_caller: Caller
+    server_name: ServerName
     observe: Observer
     cancel: threading.Event
 
@@ -34,7 +36,9 @@ class Call:
     def caller(self) -> Caller:
         if "owner" in self.arguments:
             return Caller.named(self.arguments["owner"])
-        return self.default_caller
+        if self.default_caller.is_stated:
+            return self.default_caller
+        return Caller(self.server_name.for_task(self.project, self.id), is_stated=False)
 
     def flag(self, name: str) -> bool:
         return bool(self.arguments.get(name))

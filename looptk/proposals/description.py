@@ -1,6 +1,5 @@
 """What a pull request says. Other people's text in it can close no issue and skip no check."""
 
-import re
 from collections.abc import Sequence
 
 from looptk.forge.protocol import Forge
@@ -9,20 +8,11 @@ from looptk.proposals import issue_rows
 from looptk.referee.results import Doubt
 from looptk.task.task import Task
 from looptk.text import clip, digest, printable
+from looptk.trunk import messages
 from looptk.trunk.landings import Landing
 
-_CLOSES_AN_ISSUE = r"""(?ix)
-    \b ( close[sd]? | fix (?: e[sd] )? | resolve[sd]? )
-    (?= :? \s* (?: [\w./-]* \# | GH- | https?://\S+/ (?: issues | pull ) / ) \d )
-"""
-_SKIPS_CI = r"(?i)\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]"
 _LONGEST_PART = 10_000
 """GitHub takes a body of 65,536 characters."""
-
-
-def inert(text: str) -> str:
-    text = re.sub(_CLOSES_AN_ISSUE, r"\1 issue", text)
-    return re.sub(_SKIPS_CI, r"(\1)", text)
 
 
 def summary_of(task: Task, proposal: Proposal) -> str:
@@ -67,4 +57,4 @@ def mark_of(body: str) -> str:
 
 
 def _safe(task: Task, text: str) -> str:
-    return inert(clip(task.project.secrets.all().text(printable(text)), _LONGEST_PART))
+    return messages.inert(clip(task.project.secrets.all().text(printable(text)), _LONGEST_PART))

@@ -65,6 +65,8 @@ class SuiteRequest:
 
     cases: tuple[CaseResult, ...] = ()
     """With `only`: those tests as an earlier run saw them, for a runner that would else run all."""
+    may_blame: bool = False
+    """With `cases`: a failure will count, so skip a suite whose command cannot be kept to."""
     stop_at: tuple[tuple[str, str], ...] = ()
     """The file and name of each test whose failure may end the run, with a fault."""
 
@@ -114,6 +116,8 @@ class _Execution:
         observed = Observed()
         started = time.monotonic()
         for number, suite in enumerate(self.request.config.tests):
+            if self.request.may_blame and not self._narrows_faithfully(suite):
+                continue
             reported = self._run_suite(self._narrowed(number, suite))
             results += [dataclasses.replace(result, suite=number) for result in reported.results]
             observed = observed.joined(reported.observed)
@@ -129,6 +133,9 @@ class _Execution:
             observed=observed,
             seconds=time.monotonic() - started,
         )
+
+    def _narrows_faithfully(self, suite: Suite) -> bool:
+        return narrowing.leaves_out_only_tests(suite, command_of(suite), self.checkout.path)
 
     def _narrowed(self, number: int, suite: Suite) -> Suite:
         own = [each for each in self.request.cases if each.suite == number]

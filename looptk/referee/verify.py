@@ -1,5 +1,6 @@
 """Turns what was seen into objections. An empty list is a pass."""
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,6 +24,8 @@ from looptk.text import clip, counted, listed
 
 _SHOWN_IN_FULL = 3
 _GONE = "This test did not run at all."
+_NOT_SHOWN = "Its output names a held-out test, so it is not shown. Run it yourself."
+_PATH = r"[\w./-]+"
 _WAY_OUT = {
     RunFault.CUT_SHORT: "Code under test must not exit or stop the runner.",
     RunFault.FORGED: "Leave the test runner alone, and make the code do what the test asks.",
@@ -75,7 +78,7 @@ class Bar:
             return run_faults(trunk, self.config)
         failures = _failures("baseline", self.unexpected(trunk), "", self.config)
         exits = [red_exit(each, self.config) for each in self.unexplained_exits(trunk)]
-        return failures + exits + gates(trunk)
+        return failures + exits + gates(trunk, self.config)
 
     def unexplained_exits(self, seen: SuiteRun) -> list[RedExit]:
         """Return the red exits of the suites in which no test is left to fail.
@@ -171,9 +174,15 @@ def run_faults(seen: SuiteRun, config: Config) -> list[Objection]:
     return objections
 
 
-def gates(seen: SuiteRun) -> list[Objection]:
-    """Return the objections of every gate."""
-    return [objection for gate in seen.failed_gates for objection in gate.objections]
+def gates(seen: SuiteRun, config: Config) -> list[Objection]:
+    """Return the objections of every gate, less any output that may quote a held-out test."""
+    held_out = Patterns(config.holdout)
+    objections = []
+    for objection in (each for gate in seen.failed_gates for each in gate.objections):
+        paths = re.findall(_PATH, f"{objection.path} {objection.detail}") if config.holdout else []
+        is_hidden = any(held_out.match_file(path.removeprefix("./")) for path in paths)
+        objections.append(replace(objection, detail=_NOT_SHOWN) if is_hidden else objection)
+    return objections
 
 
 def linked(tests: LinkedTests, config: Config) -> list[Objection]:

@@ -1,7 +1,7 @@
 """What an agent is told. A prompt is about one task, and does not grow with the backlog."""
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from looptk.referee.edited import as_text
@@ -16,6 +16,7 @@ LONGEST_PROMPT = 150_000
 
 _LONGEST_DOCUMENT = 12_000
 _LONGEST_ITEM = 4000
+_LONGEST_LIST = 20_000
 _MOST_ITEMS = 100
 _HELD_OUT = "a held-out test"
 
@@ -74,10 +75,24 @@ def _without_held_out_paths(prompt: str, view: Trunk) -> str:
 def _bounded(value: object) -> object:
     """Shorten a list or a mapping of texts. A single text is its caller's to shorten."""
     if isinstance(value, list | tuple):
-        return [clip(v, _LONGEST_ITEM) if isinstance(v, str) else v for v in value[:_MOST_ITEMS]]
+        return _first_of(value)
     if isinstance(value, Mapping):
         return {key: clip(str(text), _LONGEST_DOCUMENT) for key, text in value.items()}
     return value
+
+
+def _first_of(items: Sequence[object]) -> list[object]:
+    if not all(isinstance(each, str) for each in items):
+        return list(items[:_MOST_ITEMS])
+    shown: list[object] = []
+    room = _LONGEST_LIST
+    for each in items:
+        text = clip(str(each), _LONGEST_ITEM)
+        room -= len(text)
+        if room < 0:
+            return [*shown, f"and {len(items) - len(shown)} more"]
+        shown.append(text)
+    return shown
 
 
 def _documents(view: Trunk, paths: list[str]) -> dict[str, str]:

@@ -19,28 +19,40 @@ _LONGEST_SUBJECT = 70
 _FOLDING = textwrap.TextWrapper(72, subsequent_indent="  ", break_on_hyphens=False)
 _SHORTEST_TEXT = 20
 _FIELD_IN_ANY_BRACKETS = r"([\[(])?\{(\w+)\}([\])])?"
+_CLOSES_AN_ISSUE = r"""(?ix)
+    \b ( close[sd]? | fix (?: e[sd] )? | resolve[sd]? )
+    (?= :? \s* (?: [\w./-]* \# | GH- | https?://\S+/ (?: issues | pull ) / ) \d )
+"""
+_SKIPS_CI = r"(?i)\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]"
+
+
+def inert(text: str) -> str:
+    """Reword what would have a forge close an issue or skip CI."""
+    text = re.sub(_CLOSES_AN_ISSUE, r"\1 issue", text)
+    return re.sub(_SKIPS_CI, r"(\1)", text)
 
 
 def subject(row: Requirement, form: str | None = None) -> str:
     """Return the subject for a row's landing: with no `form`, as `[M1] calc: add two numbers`."""
     if form:
         fields = {"id": row.id, "milestone": row.milestone.name, "category": row.category.lower()}
-        return _filled(form, row.text or row.id, fields)
+        return _filled(form, inert(row.text or row.id), fields)
     parts = []
     if row.milestone.name:
         parts.append(f"[{one_line(row.milestone.name, 16)}]")
     if row.category:
         parts.append(f"{one_line(row.category.lower(), 20)}:")
     parts.append(row.text or row.id)
-    return one_line(" ".join(parts), _LONGEST_SUBJECT)
+    return one_line(inert(" ".join(parts)), _LONGEST_SUBJECT)
 
 
 def as_a_note(message: str, form: str | None) -> str:
     """Return the message of one of looptk's own commits, with its subject in this form."""
-    if not form:
-        return message
     title, newline, rest = message.partition("\n")
-    return _filled(form, title, {}) + newline + rest
+    title = inert(title)
+    if form:
+        title = _filled(form, title, {})
+    return title + newline + rest
 
 
 def _filled(form: str, text: str, fields: dict[str, str]) -> str:
@@ -73,7 +85,7 @@ def judgement(record: Record, doubts: Iterable[Doubt], approvals: Sequence[Ask])
         trailers.append(("Approved-by", person))
         own = [each for each in approvals if each.by == person]
         trailers += [("Approved", f"{each.rule}: {each.path or each.text}") for each in own]
-    return trailers + [("Doubt", landings.spelled(doubt)) for doubt in doubts]
+    return trailers + [("Doubt", inert(landings.spelled(doubt))) for doubt in doubts]
 
 
 def remarks(record: Record) -> list[str]:
@@ -88,11 +100,11 @@ def compose(
     lead: Iterable[str] = (),
 ) -> str:
     """Return a whole message. Each value is kept to one line, so no text can forge a trailer."""
-    quoted_lines = printable(quoted).strip().splitlines()
+    quoted_lines = inert(printable(quoted)).strip().splitlines()
     paragraphs = [
         one_line(title, _LONGEST_SUBJECT),
-        "\n".join(_FOLDING.fill(one_line(sentence)) for sentence in lead),
-        "\n".join(f"- {one_line(line, 500)}" for line in body),
+        "\n".join(_FOLDING.fill(inert(one_line(sentence))) for sentence in lead),
+        "\n".join(f"- {inert(one_line(line, 500))}" for line in body),
         "\n".join(f"    {line}".rstrip() for line in quoted_lines),
         "\n".join(f"{key}: {one_line(str(value))}" for key, value in trailers),
     ]

@@ -202,17 +202,34 @@ def test_each_server_is_an_owner_unless_told_one(shop, serve):
     assert [each["owner"] for each in claims[2:]] == ["ann", "bob"]
 
 
+def claim_and_die(serve, name):
+    others = set(psutil.Process().children())
+    assert serve()("claim", id=name).facts["id"] == name
+    (server,) = set(psutil.Process().children()) - others
+    server.kill()
+    eventually(lambda: not server.is_running() or server.status() == psutil.STATUS_ZOMBIE)
+
+
 @pytest.mark.slow
 def test_a_restarted_server_reattaches_to_its_claim(shop, serve):
     shop.project([task(n) for n in (1, 2, 3)])
     serve()("claim")
-    others = set(psutil.Process().children())
-    assert serve()("claim").facts["id"] == "W-2"
-    (second,) = set(psutil.Process().children()) - others
-    second.kill()
-    eventually(lambda: not second.is_running() or second.status() == psutil.STATUS_ZOMBIE)
+    claim_and_die(serve, "W-2")
+    serve()("status")  # a server that only looks takes nobody's name
     again = serve()("claim").facts
     assert (again["id"], again["reattached"]) == ("W-2", True)
+
+
+@pytest.mark.slow
+def test_after_two_have_died_each_must_say_which_task_was_its_own(shop, serve):
+    shop.project([task(n) for n in (1, 2, 3)])
+    claim_and_die(serve, "W-1")
+    claim_and_die(serve, "W-2")
+    second = serve()
+    assert "W-1, W-2" in second("release").facts["error"]
+    assert second("claim", id="W-2").facts["reattached"]
+    assert second("release").facts["id"] == "W-2"
+    assert [claim["id"] for claim in shop.json("status")["claims"]] == ["W-1"]
 
 
 @pytest.mark.slow

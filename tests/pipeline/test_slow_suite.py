@@ -8,7 +8,7 @@ import pytest
 from looptk.task.countdown import words_for
 
 from toolchains import needs, write_all
-from workshop import CSV, HONEST, in_attempts, table, task, writes
+from workshop import CSV, HONEST, in_attempts, table, task, until, writes
 
 pytestmark = pytest.mark.slow
 
@@ -61,6 +61,41 @@ def test_a_test_that_fails_once_stops_nothing_for_good(shop):
     assert shop.json("run")["tasks"][0]["attempts"] == 1
     assert whole_runs.read_text() == "x"
     assert "test_flaky" in shop.on_trunk("followups.md")
+
+
+CLASHES_ONCE = """
+import pathlib, time
+
+SPARE = pathlib.Path({spare!r})
+
+
+def wait_for(name):
+    while not (SPARE / name).exists():
+        time.sleep(0.02)
+
+
+def pytest_runtest_call(item):
+    is_whole_suite = len(item.session.items) > 3
+    if "test_w3" in item.nodeid and not is_whole_suite:
+        (SPARE / "port").touch()
+        wait_for("clashed")
+    if "test_w2" in item.nodeid and is_whole_suite and (SPARE / "armed").exists():
+        (SPARE / "landing").touch()
+        wait_for("port")
+        (SPARE / "armed").rename(SPARE / "clashed")
+        raise OSError("address in use")
+"""
+
+
+def test_a_landing_that_fails_beside_another_lane_is_tested_alone(shop):
+    shop.write("conftest.py", CLASHES_ONCE.format(spare=str(shop.spare)))
+    coder = until('[ $N != 3 -o -e "$SPARE/landing" ]') + HONEST
+    shop.project([task(1), task(2), task(3)], coder, limits={"assists": 0, "test_runs": 2})
+    shop.looptk("run", "W-1")
+    make_the_suite_look_slow(shop)
+    (shop.spare / "armed").touch()
+    assert "running them alone" in shop.looptk("run", "--lanes", "2").stderr
+    assert shop.done() == ["W-1", "W-2", "W-3"]
 
 
 def test_inits_run_is_the_first_baseline_and_the_coder_can_run_its_own_test(shop):
@@ -188,6 +223,24 @@ def test_other_runners_run_the_whole_suite_only_on_the_tree_that_lands(
     assert shop.done() == ["W-1"]
     assert f"{old_test} failed" in shop.prompts()[1]
     assert len(list(whole_runs.iterdir())) == runs_before + 1
+
+
+@needs("node")
+def test_a_test_that_needs_an_earlier_step_of_the_command_is_not_run_without_it(shop):
+    script = "echo 2 > factor.txt && node --test"
+    package = json.dumps({"name": "m", "scripts": {"test": script}})
+    write_all(shop, {**NODE, "package.json": package, ".gitignore": "factor.txt\n"})
+    shop.env["WHOLE_RUNS"] = str(shop.spare)
+    shop.write(CSV, table([task(1, test_module="calc.test.js", test_function="triples")]).encode())
+    reads_it = 'require("fs").readFileSync("factor.txt")'
+    coder = f"sed -i 's/n \\* 0/n * 3/; s/n \\* 2/n * {reads_it}/' calc.js"
+    shop.configure({"coder": coder}, tests={"runner": "node"}, limits={"assists": 0})
+    shop.commit()
+    shop.looptk("doctor")
+    make_the_suite_look_slow(shop)
+    shop.looptk("run")
+    assert "factor.txt" in shop.on_trunk("calc.js")
+    assert "leaves out any set-up" in shop.prompts()[0]
 
 
 def test_a_long_run_tells_the_time_left():

@@ -35,7 +35,8 @@ def examine(task: Task, trunk: Trunk, link: Link) -> Examined:
     task.say(f"testing {trunk.name}", "verify")
     suites = task.session.suites
     seen = suites.run_on_trunk(trunk, inspection.request_for(task, trunk, unmarked, without))
-    objections = check.why_not_passed(suites, trunk, link, seen) or verify.gates(seen)
+    objections = check.why_not_passed(suites, trunk, link, seen)
+    objections = objections or verify.gates(seen, trunk.config)
     doubts = inspection.doubts_from(task, trunk, seen)
     if not objections and trunk.config.reviews:
         question = Question(claim="Its linked test passes on trunk.", doubts=doubts)

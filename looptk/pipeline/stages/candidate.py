@@ -1,6 +1,6 @@
 """Stacks work on top of trunk, and proves the result. Nothing here moves a ref."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -70,7 +70,7 @@ class Candidate:
             return objections + self.bar.why_red(self.on_candidate)
         exits = self.bar.exits_caused_by(self._changed, self.on_trunk, self.on_candidate)
         objections += [verify.red_exit(each, config) for each in exits]
-        return objections + verify.gates(self.on_candidate)
+        return objections + verify.gates(self.on_candidate, config)
 
     @cached_property
     def why_unproved(self) -> list[Objection]:
@@ -178,14 +178,20 @@ def prove(session: Session, trunk: Trunk, parts: Sequence[Part], tree: str) -> C
     # A batch that fails is split, which costs as much as a second run and tells more.
     is_alone = len(parts) == 1
     as_seen = partial(Candidate, trunk, parts, tree, before)
+
+    def is_red(seen: SuiteRun) -> bool:
+        return is_alone and bool(as_seen(seen).objections)
+
+    run = partial(suites.run, is_red=is_red, like=before)
     if is_alone and before.is_slow:
-        seen, broken = _run_to_the_first_regression(suites, trunk, parts[0], before, request)
+        early = EarlyFailure(suites, trunk, before, request)
+        seen, broken = _run_to_the_first_regression(parts[0], early, run)
         if broken:
             parts[0].task.suspects = [each.file for each in broken]
             return as_seen(seen, broken)
     else:
         _announce(parts)
-        seen = suites.run(request, lambda seen: is_alone and as_seen(seen).objections, before)
+        seen = run(request)
     candidate = as_seen(seen)
     if candidate.why_unproved:
         return candidate
@@ -207,22 +213,22 @@ def _announce(parts: Sequence[Part]) -> None:
 
 
 def _run_to_the_first_regression(
-    suites: SuiteRuns, trunk: Trunk, part: Part, before: SuiteRun, request: SuiteRequest
+    part: Part, early: EarlyFailure, run: Callable[[SuiteRequest], SuiteRun]
 ) -> tuple[SuiteRun, list[CaseResult]]:
     """Return either the tests that the work has broken, or a run of the whole suite."""
-    early = EarlyFailure(suites, trunk, before, request)
     part.task.say("running the tests nearest to the change", "land")
     broken = early.in_the_area_of(list(part.code), part.task.suspects)
     if broken:
         return SuiteRun(), broken
     _announce([part])
-    seen = suites.run(early.stopping_request, like=before)
+    seen = run(early.stopping_request)
     broken = early.confirmed_in(seen)
     stopped_at = early.newly_failing_in(seen) if seen.faults else []
     if stopped_at and not broken:  # they are flaky, or fail only after other tests
-        seen = suites.run(request, is_red=early.newly_failing_in, like=before)
+        seen = run(early.request)
         passed = {each.key for each in seen.passed}
-        suites.flaky.update({each.id: each for each in stopped_at if each.key in passed})
+        flaky = {each.id: each for each in stopped_at if each.key in passed}
+        part.task.session.suites.flaky.update(flaky)
     return seen, broken
 
 

@@ -51,7 +51,7 @@ def check(submission: Submission) -> list[Objection]:
         return objections + _ignored_files(task, trunk)
     if not seen.failed_gates:
         inspection.remember(submission, trunk, tree, inspection.doubts_from(task, trunk, seen))
-    return verify.gates(seen)
+    return verify.gates(seen, trunk.config)
 
 
 def _on_its_own(suites: SuiteRuns, trunk: Trunk, request: SuiteRequest) -> SuiteRun | None:

@@ -32,6 +32,7 @@ class Code(Stage):
             role,
             command=own_test.whole_suite(view, link),
             own_command=own_test.linked_tests(task, view, link),
+            has_more_steps=own_test.has_more_steps(task, view, link),
             others_may_fail=task.trunk().bar(closing=(task.id,)).excuses_any,
             gates=config.shell_gates,
             config=config,

@@ -29,13 +29,13 @@ class EarlyFailure:
         self._suites = suites
         self._trunk = trunk
         self._before = before
-        self._request = request
+        self.request = request
 
     @property
     def stopping_request(self) -> SuiteRequest:
         """The request, ending at the first test that fails and passed on trunk."""
         passed = tuple((each.file, each.name) for each in self._before.passed)
-        return replace(self._request, stop_at=passed)
+        return replace(self.request, stop_at=passed)
 
     def in_the_area_of(self, changed: Collection[str], suspects: Sequence[str]) -> list[CaseResult]:
         """Run the tests nearest to the change for a while, and return those that it has broken.
@@ -45,11 +45,13 @@ class EarlyFailure:
         cases = self._likeliest_to_fail(changed, suspects)
         if not cases:
             return []
-        config = self._request.config
+        config = self.request.config
         patience = _SHARE_OF_THE_TIME * self._before.seconds
         hurried = replace(config, tests=tuple(replace(s, timeout=patience) for s in config.tests))
         files = tuple(dict.fromkeys(each.file for each in cases))
-        request = replace(self.stopping_request, config=hurried, only=(Link(files),), cases=cases)
+        request = replace(
+            self.stopping_request, config=hurried, only=(Link(files),), cases=cases, may_blame=True
+        )
         return self.confirmed_in(self._suites.run(request))
 
     def newly_failing_in(self, seen: SuiteRun) -> list[CaseResult]:
@@ -62,7 +64,7 @@ class EarlyFailure:
         if not cases:
             return []
         only = tuple(Link((each.file,), (each.family,)) for each in cases)
-        alone = replace(self._request, only=only, cases=cases)
+        alone = replace(self.request, only=only, cases=cases, may_blame=True)
         again = {each.key for each in self._suites.run(alone, is_red=lambda run: run.failed).failed}
         failing = [each for each in cases if each.key in again]
         if not failing:
@@ -72,7 +74,7 @@ class EarlyFailure:
         return [each for each in failing if each.key in passed]
 
     def _can_run_alone(self, case: CaseResult) -> bool:
-        return narrowing.is_possible_for(self._request.config.tests[case.suite])
+        return narrowing.is_possible_for(self.request.config.tests[case.suite])
 
     def _likeliest_to_fail(
         self, changed: Collection[str], suspects: Sequence[str]

@@ -1,24 +1,29 @@
 """The commands with which the coder can run its tests, from the root of its checkout."""
 
+import itertools
 import posixpath
 import re
 import shlex
 
 from looptk.config import Suite
 from looptk.referee import links
+from looptk.referee.edited import as_text
 from looptk.referee.links import Link
+from looptk.referee.patterns import Patterns
+from looptk.referee.reading import source, tests
 from looptk.referee.runners import narrowing
 from looptk.referee.runners.registry import command_of
 from looptk.task import prompts
 from looptk.task.task import Task
 from looptk.trunk.view import Trunk
 
-_TAKES_PATHS = r"[^&|;]*\bpytest(?: +-\S+)*"
+_ONLY_PYTEST = r"(?P<start>[^&|;]*\bpytest)(?P<arguments>(?: [^&|;]*)?)"
+_TAKES_A_PATH = r"-[cp]|--(?:cov|cov-config|rootdir|confcutdir|ignore|deselect)"
 
 
 def whole_suite(view: Trunk, link: Link | None) -> str:
     suite = _suite_of(view, link)
-    return _in_its_folder(suite, command_of(suite))
+    return _in_its_folder(suite, _without_held_out_paths(command_of(suite), view))
 
 
 def linked_tests(task: Task, view: Trunk, link: Link | None) -> str | None:
@@ -40,14 +45,41 @@ def linked_tests(task: Task, view: Trunk, link: Link | None) -> str | None:
     return _in_its_folder(suite, narrowed) if narrowed else None
 
 
+def has_more_steps(task: Task, view: Trunk, link: Link | None) -> bool:
+    """Return whether the command for all tests may do more for them than that for the linked."""
+    suite = _suite_of(view, link)
+    return not narrowing.leaves_out_only_tests(suite, command_of(suite), task.project.home.path)
+
+
 def _for_pytest(view: Trunk, link: Link, suite: Suite, command: str) -> str | None:
-    if not re.fullmatch(_TAKES_PATHS, command):
+    """Return the command with the linked tests' ids in place of the paths that it has."""
+    found = re.fullmatch(_ONLY_PYTEST, command)
+    if not found:
         return None
-    words = [posixpath.relpath(path, suite.cwd) for path in view.test_files(link)]
-    names = [name.partition("[")[0].rpartition("::")[2] for name in link.names]
-    if names and all(name.isidentifier() for name in names):
-        words += ["-k", " or ".join(names)]
-    return f"{command} {shlex.join(words)}"
+    ids = [each for path in view.test_files(link) for each in _node_ids(view, path, link.names)]
+    words = [found["start"], *(shlex.quote(posixpath.relpath(each, suite.cwd)) for each in ids)]
+    for before, word in itertools.pairwise(["", *found["arguments"].split()]):
+        path = posixpath.normpath(f"{suite.cwd}/{word}")
+        is_a_path = path == "." or view.has(path)
+        if not is_a_path or re.fullmatch(_TAKES_A_PATH, before):
+            words.append(word)
+    return " ".join(words)
+
+
+def _node_ids(view: Trunk, path: str, names: tuple[str, ...]) -> list[str]:
+    """Return the whole file if its source does not show the tests by these names."""
+    named = tests.named(source.read(path, as_text(view.read(path))), names) if names else []
+    return ["::".join([path, *reversed(tests.full_title(each))]) for each in named] or [path]
+
+
+def _without_held_out_paths(command: str, view: Trunk) -> str:
+    """They are not in the coder's checkout."""
+    held_out = Patterns(view.config.holdout)
+
+    def is_held_out(word: str) -> bool:
+        return held_out.match_file(word) or held_out.match_file(f"{word}/")
+
+    return " ".join(word for word in command.split(" ") if not is_held_out(word))
 
 
 def _suite_of(view: Trunk, link: Link | None) -> Suite:

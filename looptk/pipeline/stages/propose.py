@@ -133,7 +133,7 @@ class PullRequestPublisher(Publisher):
         task = self._task
         doubts = candidate.doubts_about(part)
         summary = description.summary_of(task, self._proposal)
-        message = description.inert(publish.commit_message(candidate, part, summary))
+        message = messages.inert(publish.commit_message(candidate, part, summary))
         message = hooks.on_message(f"{message}{merges.TRAILER}: {self._proposal.token}\n")
         publish.require_same_bar(self._placed.trunk, candidate.parts, task.trunk())
 
