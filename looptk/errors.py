@@ -60,3 +60,8 @@ def explained(error: BaseException) -> str:
     if error.filename:
         return f"{error.filename}: {problem}"
     return problem
+
+
+def to_get_extra(extra: str) -> str:
+    """Return the advice for a missing extra. It names no installer: any may have been used."""
+    return f"Install looptk again with its extra: looptk[{extra}]"

@@ -245,8 +245,10 @@ class _Place(typing.NamedTuple):
         if isinstance(value, str) and re.fullmatch(r"\d+(?:\.\d+)?", value):
             self.fail(f"`{self.key}` must be a number: write {value} without quotes.")
         is_number = isinstance(value, int | shape) and not _is_boolean(value)
-        if not is_number or not 0 <= value < _LARGEST_NUMBER:
-            kind = "a whole number" if shape is int else "a number"
+        kind = "a whole number" if shape is int else "a number"
+        if not is_number:
+            self.expected(kind, value)
+        if not 0 <= value < _LARGEST_NUMBER:
             self.expected(f"{kind}, 0 or more", value)
         return shape(value)
 

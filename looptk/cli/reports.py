@@ -67,8 +67,8 @@ def _spending(spending: list[Facts]) -> list[str]:
     lines = []
     for each in spending:
         if usage(each) != usage({}):
-            model = each["model"] or "model absent"
-            lines.append(f"  {one_line(each['task'])} {each['role']}, {model}: {usage(each)}")
+            who = ", ".join(filter(None, [each["role"], each["model"]]))
+            lines.append(f"  {one_line(each['task'])} {who}: {usage(each)}")
     return lines
 
 
@@ -85,11 +85,13 @@ def of_verdict(verdict: Facts, headline: str) -> str:
 
 def of_dry_run(plan: Facts) -> str:
     if plan["plan"]:
-        lines = [f"Would run {' -> '.join(plan['stages'])} on, if each lands:"]
+        lines = [f"Would take these through {' -> '.join(plan['stages'])}, if each lands:"]
     else:
         lines = ["Would work on nothing."]
     for task in plan["plan"]:
         test = task["test"] or "no test"
+        if task["tester"]:
+            test = "a tester writes its test first"
         if task["stale"]:
             test += " passes already"
         lines.append(f"  {one_line(task['id'])}  {one_line(task['text'], 60)}  ({test})")

@@ -6,7 +6,7 @@ import logging
 import threading
 from typing import Any
 
-from looptk.errors import LooptkError
+from looptk.errors import LooptkError, to_get_extra
 
 _PATIENCE = 5
 _TLS_ADVICE = (
@@ -23,7 +23,7 @@ def dask() -> Any:
     try:
         return importlib.import_module("distributed")
     except ImportError:
-        raise LooptkError("Dask is not installed. Run: pip install 'looptk[cluster]'") from None
+        raise LooptkError(f"Dask is not installed. {to_get_extra('cluster')}") from None
 
 
 def client(address: str) -> Any:

@@ -161,7 +161,8 @@ def _milestone(project: Project, backlog: Backlog, options: Options) -> Mileston
         return max([current or latest[0], *needed])
     chosen = milestone_of(options.milestone)
     if needed and chosen < max(needed):
-        raise LooptkError(f"A row of {chosen} cannot come after one of a later milestone.")
+        later = "a later milestone" if max(needed).name else "no milestone, since those come last"
+        raise LooptkError(f"A row of {chosen} cannot come after one of {later}.")
     return chosen
 
 

@@ -48,13 +48,25 @@ def report(project: Project) -> Facts:
         **last["report"],
         "tasks": [_as_it_is_now(project, task) for task in tasks],
         "earlier": [_as_it_is_now(project, task) for task in earlier.values()],
+        "needs": _unless_answered(project, last["report"]["needs"]),
         "needs_you": story.needs_you(project),
     }
 
 
+def _unless_answered(project: Project, needs: str | None) -> str | None:
+    """Return a stop's advice, unless the followup that it points at has been resolved since."""
+    resolved = (item for item in project.files.followups() if not item.is_open)
+    if needs and any(parking.points_at(needs, item) for item in resolved):
+        return None
+    return needs
+
+
 def _as_it_is_now(project: Project, task: Facts) -> Facts:
-    """What was proposed may have been merged since."""
-    if task["outcome"] != Outcome.PROPOSED or task["id"] in project.files.backlog().open:
+    """A task may have been undone or skipped since, and what was proposed may have been merged."""
+    backlog = project.files.backlog()
+    if task["id"] in backlog.set_aside:
+        return task | {"note": f"since set aside ({backlog.set_aside[task['id']]})"}
+    if task["outcome"] != Outcome.PROPOSED or task["id"] in backlog.open:
         return task
     landing = story.landing_of(project, task["id"])
     if not landing:

@@ -164,10 +164,10 @@ class Batch:
         self._process.wait()
 
     def close(self) -> None:
-        status = "no longer needed" if self.is_running else self._process.returncode
+        if not self.is_running:
+            self._log(self._process.returncode)
         self._process.kill()
         self._process.communicate()
-        self._log(status)
 
     def _log(self, status: object) -> None:
         log.command(self._argv, self._cwd, time.monotonic() - self._began, status)

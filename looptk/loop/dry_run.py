@@ -94,7 +94,10 @@ class _ImaginedRun:
         link = trunk.link(row)
         is_done = self._is_done_already(name)
         test = str(link) if link else None
-        self.plan.append({"id": name, "text": row.text, "test": test, "stale": is_done})
+        has_a_tester = not link and "tests" in trunk.stages_for(row)
+        self.plan.append(
+            {"id": name, "text": row.text, "test": test, "tester": has_a_tester, "stale": is_done}
+        )
         self._count(landed=not is_done)
         if self._options.span.first and not is_done:
             session = open_session(self._project, lambda _: None)
@@ -122,7 +125,7 @@ class _ImaginedRun:
         return not is_reopened and not trunk.is_placeholder(link)
 
     def _add_side_task(self, name: str, text: str) -> None:
-        self.plan.append({"id": name, "text": text, "test": None, "stale": False})
+        self.plan.append({"id": name, "text": text, "test": None, "tester": False, "stale": False})
         self._count(landed=True)
 
     def _count(self, landed: bool) -> None:

@@ -193,7 +193,7 @@ def _next_followup(view: BacklogView, options: Options, progress: Progress) -> S
 def _next_task(view: BacklogView, options: Options, progress: Progress) -> StartTask | Stop:
     name = next(_candidates(view, options, progress), None)
     if name is None and progress.through_span:
-        why = f"every task that could be is through {options.span.last}"
+        why = f"every ready task has finished the {options.span.last} stage"
         return Stop(Reason.DONE, why, "Look at the work, then run: looptk run", noted=False)
     if name is None:
         return _why_nothing_can_start(view, options.ids)

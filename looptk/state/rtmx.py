@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from looptk import __version__, log
+from looptk.errors import to_get_extra
 from looptk.state.claims import Claim, Markers
 from looptk.text import one_line, slug
 
@@ -159,7 +160,7 @@ class ServedMarkers(Markers):
         if not _has_the_sdk():
             self._give_up(
                 "`rtmx.transport: mcp` needs the MCP SDK, so looptk writes rtmx's claim files "
-                "itself. Run: pip install 'looptk[mcp]', or set `rtmx.transport: files`."
+                f"itself. {to_get_extra('mcp')}, or set `rtmx.transport: files`."
             )
             return False
         return True
@@ -190,7 +191,7 @@ class ServedMarkers(Markers):
 
     def _give_up_on_server(self, why: str) -> None:
         self._give_up(
-            f"`{self._command} mcp-server` is of no use ({one_line(why, 200)}), so looptk writes "
+            f"`{self._command} mcp-server` cannot be used ({one_line(why, 200)}), so looptk writes "
             "rtmx's claim files itself. Fix `rtmx.command`, or set `rtmx.transport: files`."
         )
 

@@ -31,6 +31,11 @@ def if_stuck(task: Task) -> Iterator[None]:
         raise
 
 
+def points_at(needs: str, item: Followup) -> bool:
+    """Return whether a stop's advice is about this followup."""
+    return needs.startswith(f"Read {item.id} ")
+
+
 def _add_the_agents_question(task: Task, stuck: Stuck) -> None:
     question = task.record.question
     if not question or question in stuck.detail:
@@ -109,7 +114,7 @@ def answering(project: Project, item: Followup | None, how: str) -> list[Edit]:
         return []
     edits = [followups.resolving(project.places.followups, item, how)]
     note = project.files.pointer().note
-    if note and note.needs.startswith(f"Read {item.id} "):
+    if note and points_at(note.needs, item):
         edits.append(Edit(project.places.next, "pointer", {"note": []}))
     return edits
 

@@ -82,3 +82,13 @@ def test_todays_failures_can_be_recorded_as_known(shop):
     existing_project(shop)
     assert shop.json("init", "--known-failing", "--no-hooks")["rows"] == []
     assert '- "tests/test_w2.py::test_repeat"' in shop.read(".looptk.yaml")
+
+
+@pytest.mark.slow
+def test_the_advice_keeps_the_agent_and_its_script(shop):
+    shop.pose(1)
+    shop.commit()
+    shop.write("my-agent.sh", "true\n")
+    told = shop.looptk("init", "--no-hooks", "--command", "sh ./my-agent.sh").stdout
+    assert " my-agent.sh && git commit" in told
+    assert "looptk init --trunk nightly --command 'sh ./my-agent.sh'" in told

@@ -217,3 +217,24 @@ def test_a_revert_is_known_without_gits_message(shop):
     assert shop.calls() == ["W-2"]
     shop.looptk("retry", "W-2")
     assert shop.json("run")["tasks"][0]["outcome"] == "landed"
+
+
+@pytest.mark.slow
+def test_the_report_no_longer_asks_about_a_task_that_was_skipped(shop):
+    small_project(shop, MISTAKEN, limits={"assists": 0})
+    shop.looptk("run", status=3)
+    shop.looptk("skip", "W-2")
+    told = shop.looptk("report").stdout
+    assert "What needs you" not in told
+    assert "since set aside" in told
+
+
+@pytest.mark.slow
+def test_status_says_how_to_take_up_the_task_of_a_run_that_died(shop):
+    small_project(shop, 'touch "$SPARE/started"; sleep 300')
+    run = shop.spawn("run")
+    eventually((shop.spare / "started").exists)
+    assert "has died" not in shop.looptk("status").stdout
+    run.kill()
+    run.wait()
+    assert "has died" in shop.looptk("status").stdout

@@ -167,3 +167,9 @@ def test_the_coder_is_not_blamed_for_a_trunk_that_has_turned_red(shop, machine_c
 def test_by_hand_it_is_the_gate_that_refuses(shop, machine_changed):
     (objection,) = shop.json("verify", "W-2", status=1)["objections"]
     assert objection["rule"] == "gate"
+
+
+def test_a_row_that_asks_for_a_tester_is_shown_with_one(shop):
+    shop.project([], agents={"tester": "true"})
+    shop.looptk("add", "--tester", "Rhyme")
+    assert "(a tester writes its test first)" in shop.looptk("run", "--dry-run").stdout

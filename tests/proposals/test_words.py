@@ -4,7 +4,7 @@ from looptk import config
 from looptk.config import ForgeSettings
 from looptk.errors import FileError
 from looptk.forge import finding
-from looptk.proposals.description import inert
+from looptk.trunk.messages import inert
 
 
 @pytest.fixture

@@ -103,7 +103,7 @@ def test_without_the_sdk_the_files_take_over_with_one_warning(tmp_path, monkeypa
     markers, warnings = served(tmp_path, "well")
     claim_and_release_twice(markers, tmp_path)
     assert len(warnings) == 1
-    assert "pip install 'looptk[mcp]'" in warnings[0]
+    assert "looptk[mcp]" in warnings[0]
     assert not (tmp_path / "calls").exists()
 
 

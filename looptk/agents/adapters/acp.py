@@ -14,11 +14,12 @@ from looptk.agents.adapters.events import Event, word
 from looptk.agents.protocol import Account, Adapter, AgentStatus, Brief, Conversation, Launch
 from looptk.agents.usage import Usage, amount, since, spent, total
 from looptk.config import Agent
+from looptk.errors import to_get_extra
 from looptk.process.supervisor import Finished
 from looptk.registry import PluginError
 
 if not find_spec("acp"):
-    raise PluginError("`use: acp` needs the protocol's SDK. Run: pip install 'looptk[acp]'")
+    raise PluginError(f"`use: acp` needs the protocol's SDK. {to_get_extra('acp')}")
 
 _NEEDS_A_LOGIN = -32000
 _LONGEST_MESSAGE = 200_000

@@ -30,7 +30,9 @@ def arguments(parser: ArgumentParser) -> None:
         "--after", action="append", default=[], metavar="ID", help="a row that it depends on"
     )
     parser.add_argument("--milestone", metavar="M", help="default: the open one")
-    parser.add_argument("--priority", default="", metavar="P", help="P0, HIGH, MEDIUM or LOW")
+    parser.add_argument(
+        "--priority", default="", metavar="P", help="P0 to P3, or HIGH, MEDIUM, LOW"
+    )
     parser.add_argument("--id", metavar="NEW", help="default: the next that is free")
     parser.add_argument(
         "--split",
@@ -101,8 +103,11 @@ def _described(row: Wanted) -> dict[str, Any]:
 
 def _text(facts: dict[str, Any], chosen: Options, offers_a_tester: bool) -> str:
     proof = _PROOFS[facts["will_prove"]].format(test=chosen.test)
+    are_several = len(facts["ids"]) > 1
+    if are_several:
+        proof = f"For each: {proof}"
     lines = [f"Added {listed(facts['ids'], 40)}. {proof}"]
     if offers_a_tester:
-        command = f"looptk retry --tester {argument(facts['id'])}"
+        command = f"looptk retry --tester {'ID' if are_several else argument(facts['id'])}"
         lines.append(f"To have a tester write a test for it first, run: {command}")
     return "\n".join(lines)

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 from looptk.cli.console import Console
 from looptk.dashboard.view import View
-from looptk.errors import LooptkError
+from looptk.errors import LooptkError, to_get_extra
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -17,9 +17,7 @@ def run(options: Namespace, console: Console) -> int:
         console.result(asdict(View(console.project()).snapshot()), "")
         return 0
     if not find_spec("textual"):
-        raise LooptkError(
-            "The dashboard needs Textual. Install looptk with its extra: looptk[dashboard]"
-        )
+        raise LooptkError(f"The dashboard needs Textual. {to_get_extra('dashboard')}")
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise LooptkError(
             "The dashboard needs a terminal. "

@@ -9,6 +9,7 @@ from looptk.cli.console import Console
 from looptk.commands.init import own_trunk
 from looptk.commands.init.initialise import Done, Wishes, initialise
 from looptk.commands.opening import open_project
+from looptk.config import FILE
 from looptk.text import listed
 
 
@@ -59,12 +60,22 @@ def run(options: Namespace, console: Console) -> int:
     trunk = project.trunk.name
     lines = [*_what_was_done(done), "", "Next:"]
     lines += [f"  {step}" for step in _next_steps(done, project.repository.here)]
-    if done.written and options.trunk is None:
-        advice = "To keep it off that branch, first run: looptk init --trunk nightly"
+    if FILE in done.written and options.trunk is None:
+        advice = f"To keep it off that branch, commit nothing here, and run: {_elsewhere(wishes)}"
         lines += ["", f"Work lands on {trunk}. {advice}"]
     facts = {**dataclasses.asdict(done), "home": str(done.home), "trunk": trunk}
     console.result(facts, "\n".join(lines))
     return 0
+
+
+def _elsewhere(wishes: Wishes) -> str:
+    """Return the command that sets the same agent up on a trunk of looptk's own."""
+    words = ["looptk", "init", "--trunk", "nightly"]
+    if wishes.agent:
+        words += ["--agent", wishes.agent]
+    if wishes.command:
+        words += ["--command", wishes.command]
+    return shlex.join(words)
 
 
 def _what_was_done(done: Done) -> list[str]:

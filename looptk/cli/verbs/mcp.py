@@ -2,7 +2,7 @@ from argparse import ArgumentParser, Namespace
 
 from looptk.cli.console import Console
 from looptk.commands.steps import Caller
-from looptk.errors import LooptkError
+from looptk.errors import LooptkError, to_get_extra
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -16,7 +16,7 @@ def run(options: Namespace, console: Console) -> int:
     try:
         from looptk.mcp.server import ToolServer
     except ImportError as error:
-        advice = "Run: pip install 'looptk[mcp]'"
+        advice = to_get_extra("mcp")
         raise LooptkError(f"`looptk mcp` needs the MCP SDK ({error}). {advice}") from None
     ToolServer(console.cwd(), caller).serve()
     return 0

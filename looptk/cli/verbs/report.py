@@ -57,7 +57,7 @@ def _markdown(report: dict[str, Any]) -> str:
 
 
 def _need(entry: dict[str, Any]) -> str:
-    return f"{entry['id']}: {entry['what']}. Run: {entry['command']}"
+    return f"{entry['id']}: {entry['what'].rstrip('.')}. Run: {entry['command']}"
 
 
 def _table_of_tasks(every: list[dict[str, Any]]) -> str:

@@ -4,6 +4,7 @@ from typing import Any
 
 from looptk.cli.console import Console
 from looptk.commands.status import overview
+from looptk.state.claims import LOOP
 from looptk.text import counted, listed, one_line
 
 Facts = dict[str, Any]
@@ -36,7 +37,7 @@ def _progress(facts: Facts) -> list[str]:
 
 
 def _bar(milestone: Facts, open_milestone: str | None) -> str:
-    name = one_line(milestone["name"], 12) or "-"
+    name = one_line(milestone["name"], 12) or "rows"
     filled = "#" * (_BAR_WIDTH * milestone["complete"] // milestone["total"])
     bar = f"{name:<5} [{filled:.<{_BAR_WIDTH}}] {milestone['complete']}/{milestone['total']}"
     if milestone["name"] == open_milestone:
@@ -57,6 +58,9 @@ def _rows(facts: Facts) -> list[str]:
     waiting = {each["id"]: each["why"] for each in facts["waiting"]}
     ready = [name for name in facts["ready"] if name not in waiting]
     lines = _section("Claimed", claims)
+    has_the_loops = any(each["owner"].startswith(LOOP) for each in facts["claims"])
+    if has_the_loops and not facts["running"]:
+        lines.append("The loop's run has died. To take its work up again, run: looptk run")
     if ready:
         lines.append(f"Ready: {listed(ready, _MOST_ROWS)}")
     lines += _section("Waiting", [f"{name} {why}" for name, why in waiting.items()])

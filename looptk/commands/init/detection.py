@@ -45,9 +45,7 @@ def suites(root: Path, home: Path) -> list[list[Guess]]:
         return found
     if python_project.is_one(root) or _has_no_code(root):
         return [python_project.guesses(root, root, home)]
-    return [
-        [Guess(Suite("junit", "make test"), "nothing: looptk knows no runner for this project")]
-    ]
+    return [[Guess(Suite("junit", "make test"), "a guess, since looptk knows no runner here")]]
 
 
 def _in_folder(folder: Path, root: Path, home: Path) -> list[list[Guess]]:

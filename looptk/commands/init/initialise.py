@@ -61,7 +61,7 @@ class Done:
     notes: list[str] = field(default_factory=list)
     todo: list[str] = field(default_factory=list)
     uncommitted: list[str] = field(default_factory=list)
-    """The person's own tests and code, on which the results rest."""
+    """The person's own tests and code, on which the results rest, and their agent's script."""
     needs_a_row: bool = False
     subject: str = ""
     """For the person's commit."""
@@ -182,7 +182,11 @@ class _SetUp:
             self._config = replace(measured.config, commit=commit_forms.chosen(home))
         self._last_run = measuring, measured
         self._done.notes += measuring.notes
-        self._done.uncommitted = [each.path for each in measuring.uncommitted if _is_needed(each)]
+        agents_words = map(os.path.normpath, (self._wishes.command or "").split())
+        needed = {*agents_words, *(each.path for each in measuring.uncommitted if _is_needed(each))}
+        self._done.uncommitted = [
+            each.path for each in measuring.uncommitted if each.path in needed
+        ]
         return measured
 
     def _rows_for(self, failing: list[CaseResult]) -> list[dict[str, str]]:
