@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from statistics import median
+from statistics import mean, median
 
 from benchmarks.rig import HONEST, Figure, eventually, ratio, task, timed, workshop
 
@@ -16,30 +16,36 @@ def test_sum(n):
     assert sum(range(n)) >= 0
 """
 AGENT_SECONDS = 20
+PROJECTS = 4
 
 
 def against_the_suite(name, more_tests, most):
-    """Return the cost of one task in runs of the project's own tests."""
+    """Return the cost of one task in runs of the project's own tests.
+
+    It is a ratio of means. Where a machine's speed changes by the second, a short command's median
+    is that of one speed, and a long command's is not.
+    """
     suite_times = []
     cold_times = []
     cached_times = []
-    with workshop() as shop:
-        shop.write("tests/test_bulk.py", more_tests)
-        shop.project([task(n) for n in range(2, 9)])
-        for n in range(2, 9):
-            # The suite is timed before each task, since a test that still fails costs time.
-            suite_times.append(timed(shop.sh, *SUITE))
-            if n % 2 == 0:
-                shutil.rmtree(shop.root / ".git/looptk/baselines", ignore_errors=True)
-                cold_times.append(timed(shop.looptk, "run", f"W-{n}"))
-            else:
-                cached_times.append(timed(shop.looptk, "run", f"W-{n}"))
+    for _ in range(PROJECTS):
+        with workshop() as shop:
+            shop.write("tests/test_bulk.py", more_tests)
+            shop.project([task(n) for n in range(2, 9)])
+            for n in range(2, 9):
+                # The suite is timed before each task, since a test that still fails costs time.
+                suite_times += [timed(shop.sh, *SUITE) for _ in range(2)]
+                if n % 2 == 0:
+                    shutil.rmtree(shop.root / ".git/looptk/baselines", ignore_errors=True)
+                    cold_times.append(timed(shop.looptk, "run", f"W-{n}"))
+                else:
+                    cached_times.append(timed(shop.looptk, "run", f"W-{n}"))
 
-    suite = median(suite_times)
-    cold = median(cold_times)
+    suite = mean(suite_times)
+    cold = mean(cold_times)
     detail = (
         f"{cold:.2f} s against {suite:.2f} s; "
-        f"{median(cached_times) / suite:.2f} runs with trunk's results cached"
+        f"{mean(cached_times) / suite:.2f} runs with trunk's results cached"
     )
     what = f"one task, instant agent, {name}"
     return Figure(what, cold / suite, "runs of the suite", most, detail)
