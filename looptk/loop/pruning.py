@@ -64,8 +64,8 @@ def _unfinished(project: Project) -> set[str]:
     """Return the keys of the tasks that are open, or have a claim, a branch or a record."""
     names = [*project.files.backlog().open, *claims.held(project)]
     keys = set(map(slug, names))
-    for prefix in (RECORDS, HEADS + BRANCHES):
-        keys.update(ref.removeprefix(prefix) for ref in project.repository.refs(prefix))
+    for ref in project.repository.refs(RECORDS, HEADS + BRANCHES):
+        keys.add(ref.removeprefix(RECORDS).removeprefix(HEADS + BRANCHES))
     return keys
 
 

@@ -5,7 +5,7 @@ import enum
 import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from looptk import log
@@ -54,6 +54,18 @@ class Supervisor:
     """Where to record each command, for `end_abandoned`."""
     mask: Callable[[], Mask] = Mask
     """Gives the secrets to hide in each command's output."""
+    waiting: list[Reaper] = field(default_factory=list)
+    """A reaper that has been started for the next command, if there is one."""
+
+    @contextlib.contextmanager
+    def primed(self) -> Iterator["Supervisor"]:
+        """Yield a supervisor whose first reaper starts now, while its command is prepared."""
+        primed = replace(self, waiting=[Reaper()])
+        try:
+            yield primed
+        finally:
+            for unused in primed.waiting:
+                unused.close()
 
     def open_log(self) -> "contextlib.closing[Log]":
         return contextlib.closing(Log(self.log, self.mask()))
@@ -87,8 +99,9 @@ class Supervisor:
     @contextlib.contextmanager
     def _started(self, command: Command) -> Iterator[Reaper]:
         """Start the command under a reaper, and on the way out wait for that to end."""
+        parent = self.waiting.pop() if self.waiting else Reaper()
         # The record's stack is entered first, so that the record outlasts the reaper.
-        with contextlib.ExitStack() as record, contextlib.closing(Reaper()) as parent:
+        with contextlib.ExitStack() as record, contextlib.closing(parent):
             if self.marks:
                 record.enter_context(marks.recorded(self.marks, parent.mark))
             parent.start(command)

@@ -6,14 +6,11 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from looptk.agents.attempt import AgentResult, Site, attempt
+from looptk.agents.attempt import AgentResult, attempt
 from looptk.agents.protocol import AgentStatus, Brief
 from looptk.agents.usage import Usage
-from looptk.cluster import coordinator
-from looptk.cluster.errands import Attempt, Attempted, Work
 from looptk.config import FILE, Agent, Config
 from looptk.errors import Cancelled, FileError
-from looptk.git import bundles
 from looptk.git.checkouts import Checkout
 from looptk.project import costs, journal
 from looptk.project.costs import Spend
@@ -22,7 +19,6 @@ from looptk.task import stand_ins
 from looptk.task.agent_site import site_for
 from looptk.task.task import Task
 from looptk.text import one_line
-from looptk.trunk import bypass
 
 _MOST_TRIES = 12
 _MOST_DISCOVERIES = 5
@@ -148,7 +144,9 @@ def _watched_attempt(task: Task, agent: Agent, brief: Brief, checkout: Checkout)
     try:
         site = site_for(task, brief, checkout)
         if task.trunk().config.cluster:
-            result = _attempt_on_cluster(task, agent, brief, site)
+            from looptk.task import on_cluster  # late: few runs need it
+
+            result = on_cluster.attempt(task, agent, brief, site)
         else:
             result = attempt(agent, brief, site)
         result = task.supervisor.mask().within(result)
@@ -157,36 +155,6 @@ def _watched_attempt(task: Task, agent: Agent, brief: Brief, checkout: Checkout)
         return result
     finally:
         task.session.trunk.end(task.key)
-
-
-def _attempt_on_cluster(task: Task, agent: Agent, brief: Brief, site: Site) -> AgentResult:
-    """Run the agent on a worker. Its work appears in `site.cwd` as it grows, as it would here."""
-    config = task.trunk().config
-    checkout = Checkout(site.cwd)
-    # Any other checkout, such as the one for wiring, holds what must stay off the task's branch.
-    is_the_tasks = task.worktree.is_in(checkout)
-    start = task.worktree.save(checkout) if is_the_tasks else checkout.head()
-    assert start
-
-    def take(work: Work) -> None:
-        if work.commit == checkout.head():
-            return
-        bundles.unpack_to_scratch(task.project.repository, work.bundle)
-        if is_the_tasks:
-            task.worktree.reset(work.commit)
-        else:
-            checkout.switch(work.commit)
-        checkout.withhold(config.holdout)
-
-    # A conversation is on the disk of the worker that had it, so none can be resumed.
-    fresh_brief = dataclasses.replace(brief, resume="")
-    env = bypass.committer(task.key) | {"LOOPTK_LANE": str(task.lane)}
-    errand = Attempt(start, config, agent, fresh_brief, site.sandbox, env)
-    outcome = coordinator.send(task.project.trunk, errand, site.supervisor, task.say, take)
-    assert isinstance(outcome, Attempted)
-    if outcome.work:
-        take(outcome.work)
-    return outcome.result
 
 
 def _keep_discoveries(task: Task, result: AgentResult) -> None:

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 
-from looptk.cluster import coordinator
 from looptk.config import FILE
 from looptk.errors import FileError
 from looptk.masking import Mask
@@ -75,12 +74,15 @@ class SuiteRuns:
 
     def _run(self, request: SuiteRequest) -> SuiteRun:
         if request.config.cluster:
+            from looptk.cluster import coordinator  # late: few runs need it
+
             seen = coordinator.send(self._branch, request, self._supervisor, self._warn)
             assert isinstance(seen, SuiteRun)
             return seen
         most = request.config.limits.test_runs or _cores()
-        with self._slots.setdefault(most, threading.Semaphore(most)):
-            return self._executor.execute(request, self._supervisor)
+        slot = self._slots.setdefault(most, threading.Semaphore(most))
+        with slot, self._supervisor.primed() as supervisor:
+            return self._executor.execute(request, supervisor)
 
     def seen_so_far(self, trunk: Trunk) -> list[SuiteRun]:
         """Return what is known of which files trunk's tests are in and use. No test is run."""
