@@ -41,6 +41,11 @@ def render(name: str, overrides: dict[str, str] | None = None, /, **values: obje
         raise
 
 
+def compile_ahead(name: str) -> None:
+    """Have one of looptk's own templates ready for `render`."""
+    _environment(()).get_template(name)
+
+
 @lru_cache(maxsize=2)
 def _environment(overrides: tuple[tuple[str, str], ...]) -> "Environment":
     import jinja2

@@ -56,6 +56,8 @@ class Supervisor:
     """Gives the secrets to hide in each command's output."""
     waiting: list[Reaper] = field(default_factory=list)
     """A reaper that has been started for the next command, if there is one."""
+    meanwhile: Callable[[], None] = lambda: None
+    """Brief work to do once a command has started, when looptk would only wait."""
 
     @contextlib.contextmanager
     def primed(self) -> Iterator["Supervisor"]:
@@ -85,6 +87,7 @@ class Supervisor:
         logged_status: object = "did not finish"
         try:
             with self.open_log() as output, self._started(command) as parent:
+                self.meanwhile()
                 streams = Streams(parent.process, output, on_line)
                 ending = self._follow(command, parent, streams, start + command.timeout)
                 status = parent.process.wait()

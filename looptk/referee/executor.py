@@ -14,7 +14,6 @@ from looptk.git.checkouts import Checkout
 from looptk.process.command import Command, shell
 from looptk.process.supervisor import NOT_RUNNABLE, Ending, Finished, Supervisor
 from looptk.referee import links, preparation
-from looptk.referee.checks import sequence
 from looptk.referee.checks.work import Subject
 from looptk.referee.gates import registry as gates
 from looptk.referee.gates.protocol import GateRequest
@@ -183,6 +182,8 @@ class _Execution:
 
     def run_checks(self, subject: Subject, seen: SuiteRun) -> SuiteRun:
         """Return `seen` with what the checks say added."""
+        from looptk.referee.checks import sequence  # late: trunk is tested without them
+
         config = self.request.config
         answers = [links.answer(link, seen, config.tests) for link in self.request.only or ()]
         linked = [result for answer in answers for result in answer.results]
