@@ -74,6 +74,7 @@ class Probe:
         self.last = None
         self.is_through = False
         self.subtests = {}
+        self.unwritten = []
 
     def record(self, report, outcome):
         if self.is_worker:
@@ -88,9 +89,16 @@ class Probe:
             detail = base.shortened(report.longreprtext)
         if outcome == "XFAILED":
             detail = report.when + ": " + detail
-        emit(file=self.files[file], name=name, outcome=outcome, detail=detail)
+        case = {"file": self.files[file], "name": name, "outcome": outcome, "detail": detail}
+        self.unwritten.append(case)
+        if outcome != "PASSED":  # a pass can wait: it counts only in a run that gets to its end
+            self.write_cases()
         if outcome == "FAILED" and [self.files[file], name] in base.ORDERS["stop_at"]:
             self.session.shouldstop = "a test fails that passed before"
+
+    def write_cases(self):
+        base.emit_all(self.unwritten)
+        self.unwritten.clear()
 
     def pytest_sessionstart(self, session):
         self.session = session
@@ -119,11 +127,10 @@ class Probe:
             emit(foreign=base.foreign_modules(), spared=spared(self.last) if self.last else [])
             base.emit_what_was_read()
 
-    @pytest.hookimpl(hookwrapper=True)
+    @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item):
         if isinstance(item, pytest.Function):
             self.last = item
-        yield
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report):
@@ -143,6 +150,7 @@ class Probe:
         if exitstatus == NO_TESTS:  # as when no file can be imported yet
             session.exitstatus = 0
         if not self.is_worker:
+            self.write_cases()
             emit(finished=self.is_through and exitstatus in NORMAL_EXITS)
 
 

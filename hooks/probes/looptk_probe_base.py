@@ -36,8 +36,12 @@ _normpath = os.path.normpath
 
 def emit(**event):
     """Append one line to the report."""
+    emit_all([event])
+
+
+def emit_all(events):
     descriptor = _open(ORDERS["report"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-    _write(descriptor, _dumps(event).encode() + b"\n")
+    _write(descriptor, "".join(_dumps(event) + "\n" for event in events).encode())
     _close(descriptor)
 
 

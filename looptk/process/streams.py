@@ -3,12 +3,16 @@
 import os
 import select
 import subprocess
+import time
 from collections.abc import Callable
 
 from looptk.process.logs import Log
 
 _CHUNK = 1 << 16
 _LONGEST_LINE = 16 << 20
+_A_TRICKLE = 32
+_PAUSE = 0.01
+"""A runner prints a dot for each test, and is slowed by waking its reader for every one."""
 
 
 class Streams:
@@ -40,6 +44,8 @@ class Streams:
                 self._hand_over_lines(data)
             elif stream == self._stdout and self._partial_line:
                 self._hand_over_lines(b"\n")  # the end of the stream also ends its last line
+            if 0 < len(data) < _A_TRICKLE:
+                time.sleep(_PAUSE)
         return bool(ready)
 
     def _hand_over_lines(self, data: bytes) -> None:
