@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from looptk.errors import Cancelled, HomeNotReady, LooptkError, Unavailable
 from looptk.loop import stop_note
-from looptk.pipeline import iteration
 from looptk.project import claims, costs, journal
 from looptk.project.costs import Ledger
 from looptk.project.project import Project
@@ -54,6 +53,8 @@ def put_everything_down(session: Session, stop: Stop) -> None:
     with contextlib.suppress(HomeNotReady):
         for name, claim in claims.held(project).items():
             if claim.is_loops:  # left by a run that died, and not taken up by this one
+                from looptk.pipeline import iteration  # late, as in `lanes`
+
                 iteration.put_down(Task(session, name))
         if stop.noted:
             stop_note.write(project, stop)

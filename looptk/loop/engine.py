@@ -9,6 +9,7 @@ from looptk.loop import (
     backlog_view,
     ending,
     preflight,
+    preloading,
     pruning,
     recovery,
     selection,
@@ -55,6 +56,7 @@ class Loop:
         self._config_with_tools: Config | None = None
         self._pushes = Pushes(session)
         self._ended_at_last_fetch: int | None = None
+        session.suites.while_trunk_is_tested = preloading.load
 
     def run(self) -> Report:
         """Work until there is a reason to stop. The caller holds the run lock."""

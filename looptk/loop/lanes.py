@@ -1,19 +1,18 @@
-"""Tasks under way, each in a thread of its own, and what became of them."""
+"""Tasks under way, each in a thread of its own, and what became of them.
+
+The pipeline is imported late: many runs find nothing to do, and others test trunk first.
+"""
 
 import contextlib
 import itertools
 import queue
 import threading
 from collections.abc import Callable, Iterator
-from functools import partial
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from looptk.errors import Cancelled, LooptkError, explained
-from looptk.loop import repairs
 from looptk.loop.selection import Options
-from looptk.pipeline import iteration
-from looptk.pipeline.merge_queue import MergeQueue
-from looptk.pipeline.stages import land
 from looptk.project import claims
 from looptk.project.names import BASELINE
 from looptk.project.stops import Bypassed, Stuck
@@ -23,6 +22,9 @@ from looptk.state.followups import Followup
 from looptk.task.report import Outcome, TaskReport
 from looptk.task.session import Session
 from looptk.task.task import Task
+
+if TYPE_CHECKING:
+    from looptk.pipeline.stages.protocol import Land
 
 _LOOK_AGAIN = 5
 """Seconds after which a free lane looks for work that a person has added."""
@@ -44,7 +46,7 @@ class Lanes:
         self._lane_of: dict[str, int] = {}
         self._session = session
         self._options = options
-        self._merge_queue = MergeQueue(land.together)
+        self._while_open = contextlib.ExitStack()
         self._ended: queue.SimpleQueue[_Ended] = queue.SimpleQueue()
 
     @property
@@ -59,8 +61,8 @@ class Lanes:
 
     @contextlib.contextmanager
     def open(self) -> Iterator[None]:
-        """Serve the merge queue. An error in the block lets what is under way finish first."""
-        with self._merge_queue.serving():
+        """Tasks may be started in the block. An error in it lets those under way finish first."""
+        with self._while_open:
             try:
                 yield
             except BaseException as first:
@@ -69,22 +71,38 @@ class Lanes:
                     raise
                 raise gravest from first
 
+    @cached_property
+    def _land(self) -> "Land":
+        """Lands through the merge queue, which is served from the first task on."""
+        from looptk.pipeline.merge_queue import MergeQueue
+        from looptk.pipeline.stages import land
+
+        merge_queue = MergeQueue(land.together)
+        self._while_open.enter_context(merge_queue.serving())
+        return merge_queue.land
+
     def start_task(self, name: str) -> None:
         """Claim a row and start on it, unless somebody else claims it first."""
+        from looptk.pipeline import iteration
+
         task = Task(self._session, name)
         task.lane = self._free_lane()
         if iteration.claim(task, self._owner_for(name)):
-            work = partial(iteration.iterate, task, self._merge_queue.land, self._options.span)
+            work = partial(iteration.iterate, task, self._land, self._options.span)
             self._start(name, work, task.lane, task)
 
     def start_repair(self, objections: list[Objection]) -> None:
+        from looptk.loop import repairs
+
         lane = self._free_lane()
-        work = partial(repairs.repair, self._session, self._merge_queue.land, objections, lane)
+        work = partial(repairs.repair, self._session, self._land, objections, lane)
         self._start(BASELINE, work, lane)
 
     def start_followup(self, item: Followup) -> None:
+        from looptk.loop import repairs
+
         lane = self._free_lane()
-        work = partial(repairs.solve, self._session, self._merge_queue.land, item, lane)
+        work = partial(repairs.solve, self._session, self._land, item, lane)
         self._start(item.id, work, lane)
 
     def _free_lane(self) -> int:

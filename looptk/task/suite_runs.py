@@ -1,12 +1,10 @@
 """Runs the suite for a session: here or on the cluster, again for a flaky test, once for trunk."""
 
-import importlib
 import os
 import threading
 from collections.abc import Callable
 from dataclasses import replace
 
-from looptk import resources
 from looptk.config import FILE
 from looptk.errors import FileError
 from looptk.masking import Mask
@@ -23,9 +21,6 @@ from looptk.task.overlap import Overlap
 from looptk.trunk.view import Trunk
 
 IsRed = Callable[[SuiteRun], object]
-
-_SLOW_TO_IMPORT = ("looptk.referee.checks.sequence", "pathspec", "tree_sitter")
-_THE_CODERS_TEMPLATES = ("coder.md", "task", "failure", "reply", "blocked")
 
 # On trunk these are mistakes in the set-up. Each has the setting to look at, and advice.
 _SET_UP_FAULTS = {
@@ -52,6 +47,8 @@ class SuiteRuns:
         """Tests seen to fail and then pass, which the next landing records."""
         self.observed = Observed()
         """What the latest runs of linked tests have read."""
+        self.while_trunk_is_tested: Callable[[], None] = lambda: None
+        """Brief work for the time in which looptk would only wait."""
         self._branch = project.trunk
         self._warn = project.warn
         self._executor = SuiteExecutor(pool)
@@ -87,8 +84,8 @@ class SuiteRuns:
         most = request.config.limits.test_runs or _cores()
         slot = self._slots.setdefault(most, threading.Semaphore(most))
         with slot, self._supervisor.primed() as supervisor:
-            if request.runs_gates and not request.parent:  # trunk is tested before any task
-                supervisor = replace(supervisor, meanwhile=_load_what_a_task_needs)
+            if request.runs_gates and not request.parent:
+                supervisor = replace(supervisor, meanwhile=self.while_trunk_is_tested)
             return self._executor.execute(request, supervisor)
 
     def seen_so_far(self, trunk: Trunk) -> list[SuiteRun]:
@@ -152,14 +149,6 @@ class SuiteRuns:
             self._observe(Event("", "", ""))
         self.baselines.store(trunk.code, seen)
         return seen
-
-
-def _load_what_a_task_needs() -> None:
-    """Each is loaded on first use anyway. Together they take half as long as a tiny suite."""
-    for module in _SLOW_TO_IMPORT:
-        importlib.import_module(module)
-    for name in _THE_CODERS_TEMPLATES:
-        resources.compile_ahead(f"prompts/{name}.j2")
 
 
 def _masked(seen: SuiteRun, mask: Mask) -> SuiteRun:

@@ -5,7 +5,7 @@ from looptk.cli import notify, progress, reports
 from looptk.cli.console import INTERRUPTED, Console
 from looptk.cli.interruption import Interruption
 from looptk.cli.options import add_looping, positive
-from looptk.loop import dry_run, once
+from looptk.loop import once
 from looptk.loop.engine import Loop
 from looptk.loop.selection import Options
 from looptk.pipeline.span import STEPS, Span
@@ -58,6 +58,8 @@ def run(options: Namespace, console: Console) -> int:
         once=options.once,
     )
     if options.dry_run:
+        from looptk.loop import dry_run  # late: it needs the whole pipeline
+
         plan = dry_run.plan(project, wanted)
         console.result(plan, reports.of_dry_run(plan))
         return 0
