@@ -30,5 +30,5 @@ def test_the_rules_are_told_and_a_held_out_test_is_not(shop):
     shop.looptk("run", "W-1")
     for prompt in shop.prompts() + shop.prompts("reviewer"):
         assert "hidden" not in prompt and "test_secret" not in prompt
-    for words in ("tests/test_w1.py -k test_repeat", "other rows fail", "golden/", "dependency"):
+    for words in ("tests/test_w1.py::test_repeat", "other rows fail", "golden/", "dependency"):
         assert words in shop.prompts()[0]
