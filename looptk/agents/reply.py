@@ -16,8 +16,8 @@ _LONGEST_REPLY_IN_A_MESSAGE = 200_000
 _MOST_STARTS_TO_TRY = 500
 _LINES_OF_A_QUESTION = 12
 _LINES_OF_A_FORM = 5
-_FOOTER = r"(?i)(?:\n\s*(?:tokens|cost|total cost|usage)\b[^\n{}]*\d[^\n{}]*)+\Z"
-"""What some programs print after the model's last words."""
+_FOOTER = r"(?i)\s*(?:$|(?:tokens|cost|total cost|usage)\b[^\d{}]*\d[^{}]*$)"
+"""A line that is blank, or that some programs print after the model's last words."""
 _FENCED_CODE = r"(?s)```.*?(?:```|\Z)"
 _ASKS = r"[^\s(]\?[*_)\"']*(?:\s|$)|\s\?$|[\uff1f\u061f]"
 _OFFERS_MORE = r"""(?ix)
@@ -128,8 +128,10 @@ def at_end_of(message: str) -> Reply:
 
     One that the message only quotes further up is none.
     """
-    text = re.sub(_FOOTER, "", message.rstrip()[-_LONGEST_REPLY_IN_A_MESSAGE:])
-    text = text.rstrip().removesuffix("```").rstrip()
+    lines = message.rstrip()[-_LONGEST_REPLY_IN_A_MESSAGE:].split("\n")
+    while lines and re.match(_FOOTER, lines[-1]):
+        lines.pop()
+    text = "\n".join(lines).rstrip().removesuffix("```").rstrip()
     if not text.endswith("}"):
         return Reply()
     starts = [found.start() for found in re.finditer(r'\{\s*"', text)]
