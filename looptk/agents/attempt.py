@@ -63,22 +63,23 @@ def attempt(agent: Agent, brief: Brief, site: Site) -> AgentResult:
         scratch.mkdir()
         env = _environment(agent, brief, site, reply_file)
         conversation = adapter.start(agent, brief, site.cwd, scratch, env)
-        argv = conversation.launch.argv
-        env = {**env, **conversation.launch.env}
+        launch = conversation.launch
+        argv = launch.argv
+        env = {**env, **launch.env}
         if site.sandbox:
             writable = [Path(folder), *_own_paths(adapter, agent, env)]
             argv = site.sandbox.wrap(argv, site.cwd, writable)
             env["TMPDIR"] = folder
         command = Command(
-            argv,
+            (*launch.client, *argv),
             site.cwd,
             env,
             agent.timeout,
-            to_bytes(conversation.launch.prompt or brief.prompt),
+            to_bytes(launch.prompt or brief.prompt),
             agent.idle_timeout,
             site.changed,
             has_answered=partial(getattr, conversation, "has_answered", False),
-            winds_down=conversation.launch.winds_down,
+            winds_down=bool(launch.client),
         )
         finished = site.supervisor.watch(command, conversation.hear)
         if finished.ending in _HUNG:

@@ -63,8 +63,11 @@ class Launch:
     """Added to the environment."""
     prompt: str | None = None
     """What goes on stdin, if the program needs the brief's prompt spelled in its own way."""
-    winds_down: bool = False
-    """To be stopped, it gets SIGTERM half a second before the processes that it started do."""
+    client: tuple[str, ...] = ()
+    """A command that starts the program, which it gets as its last arguments, and talks to it.
+
+    It runs outside the sandbox. To be stopped, it gets SIGTERM half a second before the program.
+    """
 
 
 class Conversation(Protocol):

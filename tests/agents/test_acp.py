@@ -8,6 +8,7 @@ import pytest
 
 from looptk.agents.attempt import Site, attempt
 from looptk.agents.protocol import AgentStatus, Brief
+from looptk.agents.sandbox import Sandbox, unavailable
 from looptk.config import Agent
 from looptk.process.supervisor import Supervisor
 
@@ -80,9 +81,9 @@ def supervisor():
 
 @pytest.fixture
 def ask(shop, supervisor):
-    def ask(prompt="Do it.", settings=None, **brief):
+    def ask(prompt="Do it.", settings=None, sandbox=None, **brief):
         agent = Agent(use="acp", program=sys.executable, args=("-c", AGENT), **(settings or {}))
-        site = Site(shop.root, shop.env, supervisor)
+        site = Site(shop.root, shop.env, supervisor, sandbox)
         return attempt(agent, Brief("W-1", "coder", "code", 1, prompt, **brief), site).account
 
     return ask
@@ -103,9 +104,20 @@ def test_a_usage_limit_is_known_by_its_words(ask):
     assert account.retry_at
 
 
-def test_a_stop_cancels_the_turn_before_the_agent_is_ended(ask, shop, supervisor):
+@pytest.fixture(params=["unconfined", "sandboxed"])
+def sandbox(request, shop, monkeypatch):
+    if request.param == "unconfined":
+        return None
+    monkeypatch.setenv("PATH", shop.env["PATH"])
+    why_not = unavailable()
+    if why_not:
+        pytest.skip(why_not)
+    return Sandbox(protected=())
+
+
+def test_a_stop_cancels_the_turn_before_the_agent_is_ended(ask, shop, supervisor, sandbox):
     with ThreadPoolExecutor() as pool:
-        turn = pool.submit(ask, "Go on for ever.")
+        turn = pool.submit(ask, "Go on for ever.", sandbox=sandbox)
         try:
             eventually((shop.root / "started").exists)
         finally:

@@ -38,8 +38,11 @@ class Acp(Adapter):
         orders = {"resume": resumed.id, "model": agent.model, "read_only": brief.read_only}
         # -E and -P: the project's own modules must not take the place of looptk's.
         bridge = (sys.executable, "-E", "-P", "-m", "looptk.agents.adapters.acp_bridge")
-        argv = (*bridge, json.dumps(orders), str(agent.program), *agent.args)
-        launch = Launch(argv, _MUST_ASK if brief.read_only else {}, winds_down=True)
+        launch = Launch(
+            argv=(str(agent.program), *agent.args),
+            env=_MUST_ASK if brief.read_only else {},
+            client=(*bridge, json.dumps(orders)),
+        )
         return _Run(launch, resumed)
 
 

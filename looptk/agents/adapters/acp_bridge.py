@@ -1,7 +1,7 @@
 """A program that takes an ACP agent through one turn, and prints one JSON event a line.
 
-So the agent is supervised and sandboxed like any other. The arguments are the orders, as JSON, and
-the agent's command line. The prompt is on stdin.
+So the agent is supervised like any other. The arguments are the orders, as JSON, and the agent's
+command line, with any sandbox. The prompt is on stdin.
 """
 
 import asyncio
