@@ -51,7 +51,7 @@ def dispatch(task: Task, stage: Stage) -> Attempt:
     prompt = stage.prompt(task, view, role)
     brief = Brief(task.id, role, stage.name, before.attempts + 1, prompt, resume=conversation)
 
-    task.say(f"the {role}'s attempt {brief.attempt} of {_most_attempts(task)}", stage.name)
+    task.say(f"the {role}'s attempt {brief.attempt} of {task.most_attempts}", stage.name)
     kind = _journal_kind(stage, decision)
     result = agent_calls.call(task, brief, checkout, kind, _one_attempt(task))
 
@@ -100,7 +100,7 @@ def _summary_of(result: AgentResult) -> str:
 def decide_next(task: Task, stage: Stage) -> NextAttempt:
     """Return how the next attempt is to be made. Raises Stuck if none is left."""
     record = task.record
-    if record.attempts >= _most_attempts(task):
+    if record.attempts >= task.most_attempts:
         raise _out_of_attempts(task, stage)
     if record.refused and min(record.idle_attempts, record.attempts) >= _MOST_IDLE_ATTEMPTS:
         raise _out_of_attempts(task, stage, "two attempts in a row changed nothing")
@@ -112,12 +112,6 @@ def decide_next(task: Task, stage: Stage) -> NextAttempt:
     if not record.attempts or not record.refused:
         return NextAttempt.RESUME
     return escalate(task, stage)
-
-
-def _most_attempts(task: Task) -> int:
-    if task.is_repair:
-        return 1
-    return 1 + task.trunk().config.limits.assists
 
 
 def _out_of_attempts(task: Task, stage: Stage, cause: str = "") -> Stuck:

@@ -214,6 +214,11 @@ def regressions(harmed: list[CaseResult], config: Config) -> list[Objection]:
     return _failures("regression", harmed, advice, config)
 
 
+def regressions_when_alone(harmed: list[CaseResult], config: Config) -> list[Objection]:
+    advice = " When run alone, it passes on trunk and fails with your change: fix the code."
+    return _failures("regression", harmed, advice, config)
+
+
 def _failures(rule: str, results: list[CaseResult], advice: str, config: Config) -> list[Objection]:
     """Describe failed tests: the first few in full, the rest by name, held-out ones not at all."""
     held_out = Patterns(config.holdout)

@@ -75,6 +75,13 @@ class Task:
         return not self.is_row and self.id == BASELINE
 
     @property
+    def most_attempts(self) -> int:
+        """At one stage."""
+        if self.is_repair:
+            return 1
+        return 1 + self.trunk().config.limits.assists
+
+    @property
     def spec_path(self) -> str:
         return f"docs/specs/{self.key}.md"
 

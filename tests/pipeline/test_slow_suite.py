@@ -22,11 +22,11 @@ def make_the_suite_look_slow(shop):
         cached.write_text(json.dumps(json.loads(cached.read_text()) | {"seconds": 600}))
 
 
-def slow_project(shop, coder):
+def slow_project(shop, coder, **settings):
     """Land W-1, so that trunk's results are cached. Returns the file that counts whole runs."""
     whole_runs = shop.spare / "whole"
     shop.write("tests/test_zz.py", COUNTS.format(file=str(whole_runs)))
-    shop.project([task(1), task(2)])
+    shop.project([task(1), task(2)], **settings)
     shop.looptk("run", "W-1")
     shop.agent("coder", coder)
     make_the_suite_look_slow(shop)
@@ -61,6 +61,30 @@ def test_a_test_that_fails_once_stops_nothing_for_good(shop):
     assert shop.json("run")["tasks"][0]["attempts"] == 1
     assert whole_runs.read_text() == "x"
     assert "test_flaky" in shop.on_trunk("followups.md")
+
+
+# With this, test_shout passes only where another test file has imported `xml.dom`.
+NEEDS_ANOTHER_TEST = writes(
+    "words/__init__.py",
+    "import xml\n\n\ndef shout(text):\n    return xml.dom.Node and text.upper()\n",
+)
+
+
+@pytest.mark.parametrize(("assists", "attempts"), [(0, 1), (3, 2)])
+def test_work_is_never_parked_for_a_test_that_fails_only_alone(shop, assists, attempts):
+    shop.write("tests/test_dom.py", "import xml.dom\n\n\ndef test_dom():\n    assert xml.dom\n")
+    slow_project(shop, HONEST + NEEDS_ANOTHER_TEST, limits={"assists": assists})
+    assert shop.json("run")["tasks"][0]["attempts"] == attempts
+    assert shop.done() == ["W-1", "W-2"]
+
+
+def test_by_hand_a_second_verify_lets_the_whole_suite_decide(shop):
+    shop.write("tests/test_dom.py", "import xml.dom\n\n\ndef test_dom():\n    assert xml.dom\n")
+    slow_project(shop, HONEST + NEEDS_ANOTHER_TEST)
+    shop.looptk("dispatch", "W-2")
+    assert "run alone" in shop.looptk("verify", "W-2", status=1).stdout
+    shop.looptk("verify", "W-2")
+    assert shop.done() == ["W-1", "W-2"]
 
 
 CLASHES_ONCE = """

@@ -61,7 +61,7 @@ class Candidate:
     def objections(self) -> list[Objection]:
         """With none, the candidate is proved and may be published."""
         if self.broken:
-            return verify.regressions(list(self.broken), self.trunk.config)
+            return verify.regressions_when_alone(list(self.broken), self.trunk.config)
         if self.why_unproved:
             return self.why_unproved
         config = self.trunk.config
@@ -216,10 +216,11 @@ def _run_to_the_first_regression(
     part: Part, early: EarlyFailure, run: Callable[[SuiteRequest], SuiteRun]
 ) -> tuple[SuiteRun, list[CaseResult]]:
     """Return either the tests that the work has broken, or a run of the whole suite."""
-    part.task.say("running the tests nearest to the change", "land")
-    broken = early.in_the_area_of(list(part.code), part.task.suspects)
-    if broken:
-        return SuiteRun(), broken
+    if not _needs_the_last_word(part.task):
+        part.task.say("running the tests nearest to the change", "land")
+        broken = early.in_the_area_of(list(part.code), part.task.suspects)
+        if broken:
+            return SuiteRun(), broken
     _announce([part])
     seen = run(early.stopping_request)
     broken = early.confirmed_in(seen)
@@ -230,6 +231,17 @@ def _run_to_the_first_regression(
         flaky = {each.id: each for each in stopped_at if each.key in passed}
         part.task.session.suites.flaky.update(flaky)
     return seen, broken
+
+
+def _needs_the_last_word(task: Task) -> bool:
+    """Return whether a refusal may end the task, or refused work is offered again.
+
+    A test that fails among a few may pass in the whole suite, which is the bar.
+    """
+    record = task.record
+    if task.is_by_hand and record.feedback:
+        return True
+    return record.idle_attempts > 0 or record.attempts >= task.most_attempts
 
 
 def _account_for_red_exits(session: Session, candidate: Candidate) -> None:
