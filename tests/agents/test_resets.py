@@ -28,6 +28,7 @@ def far_from_utc():
         ("Try again in 1 hour 30 minutes.", 5400),
         ("Please retry in 250ms", 0),
         ("Your quota will reset after 14h22m3s.", 51723),
+        ("Try again in an hour.", 3600),
         ("try again in 1 week", 7 * 86400),
         ("resets in 1 month", 30 * 86400),
         ("429 Too Many Requests. Retry-After: 3600", 3600),
@@ -73,9 +74,23 @@ def test_a_day(form, days):
     assert stated_reset(reset.strftime(form)) == reset.timestamp()
 
 
-def test_tomorrow():
+@pytest.mark.parametrize("form", ["resets tomorrow at %H:%M UTC", "resets at %H:%M UTC tomorrow"])
+def test_tomorrow(form):
     reset = hours_from_now(24)
-    assert stated_reset(reset.strftime("resets tomorrow at %H:%M UTC")) == reset.timestamp()
+    assert stated_reset(reset.strftime(form)) == reset.timestamp()
+
+
+@pytest.mark.parametrize(("word", "time"), [("midnight", "12am"), ("noon", "12pm")])
+def test_a_time_in_a_word(word, time):
+    assert stated_reset(f"resets at {word} UTC") == stated_reset(f"resets {time} UTC") > 0
+
+
+@pytest.mark.parametrize("form", ["%-I:%M %p", "%-I%p", "%Y-%m-%d %H:%M:%S", "%b. %-d, %H:%M"])
+@pytest.mark.parametrize("after", ['."}', ".]", "'}}", '","id":"x"}', ". 5 requests left", "|x"])
+def test_what_follows_a_time_is_no_part_of_it(form, after):
+    reset = hours_from_now(5)
+    message = f"resets at {reset.astimezone().strftime(form)}{after}"
+    assert stated_reset(message) == reset.timestamp()
 
 
 def test_a_date_with_its_year():

@@ -8,7 +8,8 @@ from looptk.agents.protocol import Account, AgentStatus
 from looptk.agents.usage import amount
 from looptk.text import clip
 
-_HTTP_STATUS = r"(?i)(?:status(?: ?code)?|API Error|rejected|HTTP|\"code\")\W{1,4}([45]\d\d)\b"
+_BEFORE_A_STATUS = r"(?:status|error) ?code|status|API Error|rejected|HTTP|\"code\""
+_HTTP_STATUS = rf"(?i)(?:{_BEFORE_A_STATUS})\W{{1,4}}([45]\d\d)\b"
 _USAGE_LIMIT = (
     r"(?:hit|reached|exceeded) your (?:[\w-]+ ){0,3}limit",
     r"exhausted your (?:capacity|(?:daily )?quota)",
@@ -16,7 +17,7 @@ _USAGE_LIMIT = (
     r"(?:usage|session|daily|weekly|monthly|\d+-hour|opus|sonnet) limit reached",
 )
 _NEEDS_A_PERSON = (
-    r"credit balance is too low|out of credits|insufficient[ _](?:credits|quota|balance)",
+    r"credit balance is too low|out of credits|insufficient[ _](?:credits|quota)",
     r"organi[sz]ation (?:has been|is) disabled|belongs to a disabled organi[sz]ation",
     r"spend(?:ing)? (?:cap|limit)|(?:to use codex.*)?upgrade to plus",
     r"quota exceeded\. check your plan",
@@ -27,6 +28,7 @@ _BROKEN_OFF = (
 )
 NOT_THE_TASKS_FAULT = (*_USAGE_LIMIT, *_NEEDS_A_PERSON, *_BROKEN_OFF)
 """Agent programs' own words, which say so without an HTTP status."""
+_OUT_OF_MONEY = (*_NEEDS_A_PERSON, r"insufficient[ _]balance")
 _LIMIT = (*_USAGE_LIMIT, r"usage limit", r"rate.?limit", r"(?<!disk )quota", r"too many requests")
 _TOO_LARGE = (r"request too large", r"prompt is too long")
 """These may come as a rate limit, and no wait helps."""
@@ -44,7 +46,7 @@ _REFUSED = (
     r"(?:invalid|incorrect|missing).{0,12}api.?key",
     r"api.?key (?:is )?(?:not valid|missing)",
     r"unauthori[sz]ed",
-    r"not logged in|(?:log|sign) in again",
+    r"not logged in|(?:log|sign) in again|please run /login",
     r"authentication.?(?:failed|error)|(?:failed|not able) to authenticate",
     r"set an auth method",
     r"model.?not.?found",
@@ -67,7 +69,7 @@ def account_of(message: str, http: object = None) -> Account:
     status = amount(http) or _status_in(message)
     text = shortened(message)
     reset = stated_reset(message)
-    is_out_of_money = _tells_of(_NEEDS_A_PERSON, message)
+    is_out_of_money = _tells_of(_OUT_OF_MONEY, message)
     if is_out_of_money and not reset:
         return Account(AgentStatus.HARD_FAIL, text, misconfigured=True)
     if _tells_of(_TOO_LARGE, message):

@@ -8,18 +8,23 @@ import re
 from looptk.agents.adapters import failures
 from looptk.agents.adapters.resets import stated_reset
 from looptk.agents.protocol import Account
+from looptk.text import printable
 
 _LAST_LINES = 3
 _LABEL = r"""(?x:
     \{ .* " (?: result | message | error ) " : \s* "              # a field of a JSON event
-  | (?: [^\w\s*-] \s? )? (?: \[ [^\]]* \] \s )?                   # a symbol, a time
+  | (?: [^\w\s*-] \s? )?                                          # a symbol
+    (?: \[ [^\]]* \] \s+ | \d [\d:.,/TZ+-]{7,} \s+ ){0,3}         # a date, a time
+    (?: (?: error | fatal | warn (?: ing )? ) \s+ )?              # a log's level
     (?: (?! \S+ (?: error | exception ) : ) [\w-]+ : \s ){0,2}    # a name, but no exception's
 )"""
 _API_ERROR = r"API Error: .{0,20}|(?:litellm|openai|anthropic)\.[\w.]*Error|The API provider\b"
 _REFUSALS = (
     _API_ERROR,
+    r"\w+: API Error: \d{3}",
     r"exceeded retry limit|unexpected status \d|stream error",
-    r"invalid api key|not logged in|failed to authenticate",
+    r"invalid api key|failed to authenticate",
+    r"not logged in\W*(?:$|please|run)|.{0,80}please run /login",
 )
 _A_FEW_WORDS = r"(?:[\w'\u2019,.!]+ ){0,4}?"
 
@@ -30,7 +35,8 @@ _A_COMPLAINT = f"{_LABEL}{_A_FEW_WORDS}({'|'.join(failures.NOT_THE_TASKS_FAULT)}
 
 def turned_away(output: str, prompt: str, has_failed: bool) -> Account | None:
     """Return the account of a limit, an outage or a refused key; None if there was none."""
-    lines = [line for line in output.splitlines() if line.strip()][-_LAST_LINES:]
+    lines = [line.strip() for line in printable(output).splitlines() if line.strip()]
+    lines = lines[-_LAST_LINES:]
     for position, line in enumerate(lines):
         message = "\n".join(lines[position:])
         for start in _starts_to_believe(message, has_failed):

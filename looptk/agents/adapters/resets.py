@@ -27,6 +27,8 @@ _EPOCH = r"limit reached\|(\d{10})\b"
 _MOMENT = r"(?i)\b(?:again|resets?|regain access|limited until)\s+(?=(.{1,60}))"
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _CLOCK_OR_DATE = rf"(?i)\d:\d\d|\d\s?[ap]\.?m|\d{{4}}-\d\d|(?:{_MONTH})\w* \d|\d (?:{_MONTH})"
+_END_OF_A_MOMENT = rf"""(?i)["'\]}}|;]|(?<!\.m)(?<!{_MONTH})\.\s"""
+_IN_FIGURES = {r"\ban? (?=minute|hour|day|week)": "1 ", r"\bmidnight": "0:00", r"\bnoon": "12:00"}
 _ZONE_IN_BRACKETS = r"\(([A-Za-z_]+(?:/[\w+-]+)+)\)"
 # Each is taken as the place whose clocks it names, since people write PST in summer too.
 _ZONES = {
@@ -49,6 +51,8 @@ _HALF_A_YEAR = timedelta(days=183)
 def stated_reset(message: str) -> float | None:
     """Return the time in seconds since the epoch, or None if none is stated."""
     message = message[:_LONGEST_MESSAGE]
+    for words, figures in _IN_FIGURES.items():
+        message = re.sub(words, figures, message, flags=re.IGNORECASE)
     if delay := re.search(_DELAY, message):
         parts = re.findall(_PART_OF_A_DELAY, delay[1].lower())
         return time.time() + sum(float(number) * _SECONDS[unit] for number, unit in parts)
@@ -57,25 +61,25 @@ def stated_reset(message: str) -> float | None:
     if epoch := re.search(_EPOCH, message):
         return float(epoch[1])
     for phrase in re.findall(_MOMENT, message):
-        moment = _moment_that_starts(phrase)
+        moment = _moment_that_starts(re.split(_END_OF_A_MOMENT, phrase)[0])
         if moment:
-            return moment.timestamp()
+            return moment
     return None
 
 
-def _moment_that_starts(phrase: str) -> datetime | None:
+def _moment_that_starts(phrase: str) -> float | None:
     """Read as many of the first words as make a time. The sentence may go on after them."""
     named_zone = re.search(_ZONE_IN_BRACKETS, phrase)
     try:
         zone = ZoneInfo(named_zone[1]) if named_zone else None
     except (KeyError, ValueError, OSError):
         return None
-    is_tomorrow = phrase.lower().startswith("tomorrow")
+    is_tomorrow = bool(re.match(r"(?i)[^,]*tomorrow", phrase))
     # dateutil would read UTC+2 as POSIX does, as two hours behind.
-    words = re.sub(r"(?i)^to(?:day|morrow)|(?:UTC|GMT)(?=[+-])|[()]", " ", phrase).split()
+    words = re.sub(r"(?i)\bto(?:day|morrow)|(?:UTC|GMT)(?=[+-])|[()]", " ", phrase).split()
     while re.search(_CLOCK_OR_DATE, " ".join(words)):
-        with contextlib.suppress(ValueError, OverflowError, KeyError):
-            return _next(" ".join(words), zone, is_tomorrow)
+        with contextlib.suppress(ValueError, ArithmeticError, KeyError):
+            return _next(" ".join(words), zone, is_tomorrow).timestamp()
         words.pop()
     return None
 
