@@ -33,11 +33,16 @@ class Call:
         return self.arguments.get("id")
 
     @property
-    def caller(self) -> Caller:
+    def onlooker(self) -> Caller:
+        """The caller of a call that is about no claim of its own, and so takes no name."""
         if "owner" in self.arguments:
             return Caller.named(self.arguments["owner"])
-        if self.default_caller.is_stated:
-            return self.default_caller
+        return self.default_caller
+
+    @property
+    def caller(self) -> Caller:
+        if "owner" in self.arguments or self.default_caller.is_stated:
+            return self.onlooker
         return Caller(self.server_name.for_task(self.project, self.id), is_stated=False)
 
     def flag(self, name: str) -> bool:
@@ -93,11 +98,13 @@ def _claim(call: Call) -> Facts:
 
 
 def _check(call: Call) -> Facts:
-    return steps.take(steps.CHECK, call.session(), call.id, call.caller)
+    caller = call.onlooker if call.id else call.caller
+    return steps.take(steps.CHECK, call.session(), call.id, caller)
 
 
 def _verify(call: Call) -> Facts:
-    return steps.verify(call.session(), call.id, call.caller, call.flag("all"))
+    caller = call.onlooker if call.flag("all") else call.caller
+    return steps.verify(call.session(), call.id, caller, call.flag("all"))
 
 
 def _release(call: Call) -> Facts:

@@ -215,7 +215,9 @@ def test_a_restarted_server_reattaches_to_its_claim(shop, serve):
     shop.project([task(n) for n in (1, 2, 3)])
     serve()("claim")
     claim_and_die(serve, "W-2")
-    serve()("status")  # a server that only looks takes nobody's name
+    onlooker = serve()  # a server that only looks takes nobody's name
+    onlooker("status")
+    assert onlooker("check", id="W-2").facts["passed"] is False
     again = serve()("claim").facts
     assert (again["id"], again["reattached"]) == ("W-2", True)
 
@@ -226,6 +228,7 @@ def test_after_two_have_died_each_must_say_which_task_was_its_own(shop, serve):
     claim_and_die(serve, "W-1")
     claim_and_die(serve, "W-2")
     second = serve()
+    assert "rows" in second("verify", all=True).facts
     assert "W-1, W-2" in second("release").facts["error"]
     assert second("claim", id="W-2").facts["reattached"]
     assert second("release").facts["id"] == "W-2"
