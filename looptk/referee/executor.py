@@ -238,7 +238,11 @@ class _Execution:
         for each in configured:
             result = each.gate.judge(dataclasses.replace(request, options=each.options))
             if result.objections:
-                failed.append(GateFailure(each.name, each.command, tuple(result.objections)))
+                objections = tuple(
+                    dataclasses.replace(objection, detail=self._said(objection.detail))
+                    for objection in result.objections
+                )
+                failed.append(GateFailure(each.name, each.command, objections))
             doubts += result.doubts
         return dataclasses.replace(seen, failed_gates=tuple(failed), doubts=tuple(doubts))
 

@@ -34,14 +34,16 @@ def test_its_own_command_runs_its_test_and_no_other(shop):
     assert " 1 passed in " in shop.sh("sh", "-c", own).stdout
 
 
-def test_neither_a_gate_nor_the_test_command_gives_a_held_out_test_away(shop):
+@pytest.mark.parametrize("folder", ["tests/held", '"$PWD"/tests/held'])
+def test_neither_a_gate_nor_the_test_command_gives_a_held_out_test_away(shop, folder):
     shop.write("tests/held/test_more.py", HELD_OUT)
     shop.pose(1)
+    held = "--ignore tests/held/slow --deselect=tests/held/test_b.py::a tests/held/test_more.py"
     shop.project(
         [task(1, test_module="tests/held/test_more.py|tests/test_w1.py", test_function="")],
         holdout=["tests/held/"],
-        tests={"command": "python -m pytest tests/test_w1.py tests/held/test_more.py"},
-        gates={"style": "grep -q raise words/w1.py || ! grep -rn assert tests/held"},
+        tests={"command": f"python -m pytest {held} tests/test_w1.py"},
+        gates={"style": f"grep -q raise words/w1.py || ! grep -rn assert {folder}"},
         limits={"assists": 1},
     )
     shop.looptk("run", status=3)
@@ -49,6 +51,7 @@ def test_neither_a_gate_nor_the_test_command_gives_a_held_out_test_away(shop):
     assert "The style gate failed" in told
     assert "zz" not in told
     assert "tests run with: python -m pytest tests/test_w1.py\n" in told
+    assert "Run your test with: python -m pytest tests/test_w1.py\n" in told
 
 
 def test_its_summary_can_neither_close_an_issue_nor_skip_ci(shop):

@@ -19,6 +19,7 @@ from looptk.trunk.view import Trunk
 
 _ONLY_PYTEST = r"(?P<start>[^&|;]*\bpytest)(?P<arguments>(?: [^&|;]*)?)"
 _TAKES_A_PATH = r"-[cp]|--(?:cov|cov-config|rootdir|confcutdir|ignore|deselect)"
+_ARGUMENT = rf" (?:(?:{_TAKES_A_PATH}) |--[\w-]+=)?(?P<path>\S+)"
 
 
 def whole_suite(view: Trunk, link: Link | None) -> str:
@@ -32,7 +33,7 @@ def linked_tests(task: Task, view: Trunk, link: Link | None) -> str | None:
     if not visible:
         return None
     suite = _suite_of(view, visible)
-    command = command_of(suite)
+    command = _without_held_out_paths(command_of(suite), view)
     if suite.runner in ("pytest", "unittest"):
         narrowed = _for_pytest(view, visible, suite, command)
     else:
@@ -73,13 +74,16 @@ def _node_ids(view: Trunk, path: str, names: tuple[str, ...]) -> list[str]:
 
 
 def _without_held_out_paths(command: str, view: Trunk) -> str:
-    """They are not in the coder's checkout."""
+    """They are not in the coder's checkout. An option goes with its path."""
     held_out = Patterns(view.config.holdout)
 
-    def is_held_out(word: str) -> bool:
-        return held_out.match_file(word) or held_out.match_file(f"{word}/")
+    def unless_held_out(argument: re.Match[str]) -> str:
+        path = argument["path"].strip("'\"").partition("::")[0]
+        if held_out.match_file(path) or held_out.match_file(f"{path}/"):
+            return ""
+        return argument[0]
 
-    return " ".join(word for word in command.split(" ") if not is_held_out(word))
+    return re.sub(_ARGUMENT, unless_held_out, command)
 
 
 def _suite_of(view: Trunk, link: Link | None) -> Suite:
