@@ -215,7 +215,10 @@ def regressions(harmed: list[CaseResult], config: Config) -> list[Objection]:
 
 
 def regressions_when_alone(harmed: list[CaseResult], config: Config) -> list[Objection]:
-    advice = " When run alone, it passes on trunk and fails with your change: fix the code."
+    advice = (
+        " When run alone, it passes on trunk and fails with this change: fix the code."
+        " If it needs other tests to run too, change nothing, and the whole suite will decide."
+    )
     return _failures("regression", harmed, advice, config)
 
 

@@ -8,7 +8,7 @@ import pytest
 from looptk.task.countdown import words_for
 
 from toolchains import needs, write_all
-from workshop import CSV, HONEST, in_attempts, table, task, until, writes
+from workshop import CSV, HONEST, answer, in_attempts, table, task, until, writes
 
 pytestmark = pytest.mark.slow
 
@@ -63,6 +63,7 @@ def test_a_test_that_fails_once_stops_nothing_for_good(shop):
     assert "test_flaky" in shop.on_trunk("followups.md")
 
 
+IMPORTS_DOM = "import xml.dom\n\n\ndef test_dom():\n    assert xml.dom\n"
 # With this, test_shout passes only where another test file has imported `xml.dom`.
 NEEDS_ANOTHER_TEST = writes(
     "words/__init__.py",
@@ -72,14 +73,25 @@ NEEDS_ANOTHER_TEST = writes(
 
 @pytest.mark.parametrize(("assists", "attempts"), [(0, 1), (3, 2)])
 def test_work_is_never_parked_for_a_test_that_fails_only_alone(shop, assists, attempts):
-    shop.write("tests/test_dom.py", "import xml.dom\n\n\ndef test_dom():\n    assert xml.dom\n")
+    shop.write("tests/test_dom.py", IMPORTS_DOM)
     slow_project(shop, HONEST + NEEDS_ANOTHER_TEST, limits={"assists": assists})
     assert shop.json("run")["tasks"][0]["attempts"] == attempts
     assert shop.done() == ["W-1", "W-2"]
 
 
+def test_after_a_retry_the_whole_suite_decides(shop):
+    shop.write("tests/test_dom.py", IMPORTS_DOM)
+    gives_up = answer(status="blocked", summary="It depends on the order of the tests.")
+    slow_project(shop, in_attempts(HONEST + NEEDS_ANOTHER_TEST, gives_up))
+    shop.looptk("run", status=3)
+    shop.looptk("retry", "W-2")
+    make_the_suite_look_slow(shop)
+    assert "refused" not in shop.looptk("run").stderr
+    assert shop.done() == ["W-1", "W-2"]
+
+
 def test_by_hand_a_second_verify_lets_the_whole_suite_decide(shop):
-    shop.write("tests/test_dom.py", "import xml.dom\n\n\ndef test_dom():\n    assert xml.dom\n")
+    shop.write("tests/test_dom.py", IMPORTS_DOM)
     slow_project(shop, HONEST + NEEDS_ANOTHER_TEST)
     shop.looptk("dispatch", "W-2")
     assert "run alone" in shop.looptk("verify", "W-2", status=1).stdout

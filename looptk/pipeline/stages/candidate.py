@@ -239,7 +239,8 @@ def _needs_the_last_word(task: Task) -> bool:
     A test that fails among a few may pass in the whole suite, which is the bar.
     """
     record = task.record
-    if task.is_by_hand and record.feedback:
+    is_from_no_attempt = task.is_by_hand or not record.attempts
+    if is_from_no_attempt and record.feedback:
         return True
     return record.idle_attempts > 0 or record.attempts >= task.most_attempts
 
