@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from looptk.agents import questions
 from looptk.agents import reply as replies
 from looptk.agents.adapters.failures import is_turned_away
 from looptk.agents.adapters.registry import adapter_for
-from looptk.agents.protocol import Account, Adapter, AgentStatus, Brief, Conversation
+from looptk.agents.protocol import Account, Adapter, AgentStatus, Brief
 from looptk.agents.reply import Reply
 from looptk.agents.sandbox import Sandbox
 from looptk.config import Agent
@@ -85,12 +86,14 @@ def attempt(agent: Agent, brief: Brief, site: Site) -> AgentResult:
         if finished.ending in _HUNG:
             as_if_exited = replace(finished, ending=Ending.EXITED, status=0)
             gave_a_reply = not agent.use and _is_whole(
-                reply_file, conversation, as_if_exited, brief
+                _reply(reply_file, conversation.account(as_if_exited), brief)
             )
             if command.has_answered() or gave_a_reply:
                 finished = as_if_exited
         account = conversation.account(finished)
         reply = _reply(reply_file, account, brief)
+    if not agent.use and finished.succeeded and _is_whole(reply) and is_turned_away(account):
+        account = Account(AgentStatus.COMPLETE)  # its own reply outweighs a guess from its output
     question = _question(account, reply)
     if not agent.use:
         account = _of_a_command(account, reply)
@@ -100,11 +103,10 @@ def attempt(agent: Agent, brief: Brief, site: Site) -> AgentResult:
 def _question(account: Account, reply: Reply) -> str:
     if account.status is not AgentStatus.COMPLETE:
         return ""
-    return replies.question_in(reply.summary) or replies.question_in(account.text)
+    return questions.at_end_of(reply.summary) or questions.at_end_of(account.text)
 
 
-def _is_whole(file: Path, conversation: Conversation, finished: Finished, brief: Brief) -> bool:
-    reply = _reply(file, conversation.account(finished), brief)
+def _is_whole(reply: Reply) -> bool:
     return not reply.problem and (bool(reply.status) or reply.findings is not None)
 
 

@@ -14,16 +14,9 @@ _KEYS_OF_A_REPLY = {"status", "findings", "followups", "decision", "done", "rows
 _LONGEST_FIELD = 4000
 _LONGEST_REPLY_IN_A_MESSAGE = 200_000
 _MOST_STARTS_TO_TRY = 500
-_LINES_OF_A_QUESTION = 12
 _LINES_OF_A_FORM = 5
 _FOOTER = r"(?i)\s*(?:$|(?:tokens|cost|total cost|usage)\b[^\d{}]*\d[^{}]*$)"
 """A line that is blank, or that some programs print after the model's last words."""
-_FENCED_CODE = r"(?s)```.*?(?:```|\Z)"
-_ASKS = r"[^\s(]\?[*_)\"']*(?:\s|$)|\s\?$|[\uff1f\u061f]"
-_OFFERS_MORE = r"""(?ix)
-    \b (?: would [ ] you [ ] like | (?: do [ ] you [ ] )? want ) [ ] me [ ] to \b
-  | \b anything [ ] else \b | \b shall [ ] I [ ] also \b
-"""
 
 
 @dataclass(frozen=True)
@@ -140,23 +133,6 @@ def at_end_of(message: str) -> Reply:
             if json.loads(text[start:]).keys() & _KEYS_OF_A_REPLY:
                 return parse(text[start:])
     return Reply()
-
-
-def question_in(message: str) -> str:
-    """Return the end of a message from the first of its last lines that asks something."""
-    prose = re.sub(_FENCED_CODE, "", message)[-_LONGEST_FIELD:]
-    lines = [line.strip() for line in prose.splitlines() if line.strip()]
-    last = [line for line in lines[-_LINES_OF_A_QUESTION:] if not line.startswith("{")]
-    for position, line in enumerate(last):
-        if re.search(_ASKS, line):
-            return "\n".join(last[position:])
-    return ""
-
-
-def only_offers_more(question: str) -> bool:
-    """Return whether a question is the courtesy with which models end finished work."""
-    asking = [line for line in question.splitlines() if re.search(_ASKS, line)]
-    return all(re.search(_OFFERS_MORE, line) for line in asking)
 
 
 def without_examples(reply: Reply, prompt: str) -> Reply:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from looptk.agents import questions
 from looptk.agents.attempt import AgentResult
 from looptk.agents.protocol import AgentStatus, Brief
 from looptk.pipeline.stages import challenge, review
@@ -60,7 +61,7 @@ def dispatch(task: Task, stage: Stage) -> Attempt:
         redo=False,
         # A conversation that ended in failure may be what failed, so it is not resumed.
         conversation="" if result.status is AgentStatus.HARD_FAIL else result.account.conversation,
-        question=result.question or before.question,
+        question=questions.still_open(before.question, result.question),
         idle_attempts=before.idle_attempts + 1 if task.objects.tree(work) == given else 0,
     )
     if stage.name == "code" and result.status is AgentStatus.COMPLETE:

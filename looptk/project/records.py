@@ -26,7 +26,7 @@ class Record:
     idle_attempts: int = 0
     """The latest in a row that changed nothing."""
     question: str = ""
-    """What an agent last asked in plain words, until a person has been shown it."""
+    """What its agents have asked in plain words, until a person has been shown it."""
     coder: str = ""
     """Which agents of a list have changed the code."""
     refused: bool = False

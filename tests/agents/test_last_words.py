@@ -2,7 +2,7 @@
 
 import pytest
 
-from looptk.agents import reply
+from looptk.agents import questions, reply
 from looptk.agents.adapters.last_words import turned_away
 from looptk.agents.protocol import AgentStatus
 
@@ -24,6 +24,12 @@ PROMPT = "Show 'Daily limit reached' when a player has had ten games."
         "my-agent: weekly limit reached",
         '{"type": "result", "is_error": true, "result": "You\'ve hit your session limit"}',
         "anthropic.RateLimitError: Error code: 429",
+        "openai.InternalServerError: Error code: 503 - {'error': 'upstream'}",
+        "2031-01-02 03:04:05 ERROR API Error: 529 Overloaded",
+        "2031-01-02T03:04:05Z ERROR You've hit your usage limit",
+        "  API Error: 529 overloaded",
+        "\x1b[31mERROR:\x1b[0m You've hit your usage limit.",
+        "RuntimeError: API Error: 529 Overloaded",
     ],
 )
 def test_a_limit_or_an_outage_is_waited_for(line):
@@ -35,6 +41,10 @@ def test_a_limit_or_an_outage_is_waited_for(line):
     [
         "Invalid API key · Fix external API key",
         "Credit balance is too low",
+        "Not logged in · Please run /login",
+        "OAuth token has expired · Please run /login",
+        "litellm.BadRequestError: DeepseekException - Insufficient Balance",
+        "openai.PermissionDeniedError: Error code: 403 - {}",
         "Your ANTHROPIC_API_KEY belongs to a disabled organization · Update it",
         "ERROR: To use Codex with your plan, upgrade to Plus.",
     ],
@@ -51,6 +61,8 @@ def test_a_refusal_needs_a_person(line):
         "ValueError: Insufficient balance",
         "    bank_test.go:12: out of credits",
         "Daily limit reached",
+        "panic: insufficient balance",
+        "Not logged in: redirecting to /login",
     ],
 )
 def test_a_projects_own_words_are_no_refusal(line):
@@ -83,14 +95,50 @@ def test_with_exit_status_0_it_takes_more(line, is_turned_away):
     ],
 )
 def test_a_question(question):
-    assert reply.question_in(f"I read the test.\n\n{question}\n") == question
+    assert questions.at_end_of(f"I read the test.\n\n{question}\n") == question
 
 
 @pytest.mark.parametrize(
-    "message", ["I wrote `a ? b : c` and `foo?.bar`.", "Done:\n```rust\nlet y = f(x)?\n```"]
+    "message",
+    [
+        "I wrote `a ? b : c` and `foo?.bar`.",
+        "Done:\n```rust\nlet y = f(x)?\n```",
+        "?? words/new.py",
+        "It is now `limit? : 10`, or limit ?? 10",
+        "Replaced unwrap() with parse()? in main",
+        "SELECT * FROM t WHERE id = ?",
+        "Add a.py to the chat? (Y)es/(N)o [Yes]: y",
+    ],
 )
-def test_code_is_no_question(message):
-    assert reply.question_in(message) == ""
+def test_code_and_a_tools_output_are_no_question(message):
+    assert questions.at_end_of(message) == ""
+
+
+@pytest.mark.parametrize(
+    ("question", "is_an_offer"),
+    [
+        ("Done. Would you like me to add docs?", True),
+        ("Do you want me to raise an error, or return it unchanged?", False),
+        ("Should I use UTC? Anything else?", False),
+    ],
+)
+def test_an_offer(question, is_an_offer):
+    assert questions.only_offers_more(question) is is_an_offer
+
+
+@pytest.mark.parametrize(
+    ("earlier", "latest", "kept"),
+    [
+        ("In UTC?", "", "In UTC?"),
+        ("In UTC?", "Anything else?", "In UTC?"),
+        ("In UTC?", "In UTC?", "In UTC?"),
+        ("In UTC?", "Rounded?", "In UTC?\nRounded?"),
+        ("Anything else?", "", ""),
+        ("", "Do you want me to go on?", "Do you want me to go on?"),
+    ],
+)
+def test_a_question_outlasts_its_attempt_and_an_offer_does_not(earlier, latest, kept):
+    assert questions.still_open(earlier, latest) == kept
 
 
 def test_a_reply_may_be_followed_by_its_cost_but_not_by_second_thoughts():

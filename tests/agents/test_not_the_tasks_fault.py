@@ -67,6 +67,13 @@ def test_a_command_with_an_empty_account_stops_the_run_and_parks_nothing(shop):
     assert shop.json("run")["tasks"][0]["attempts"] == 1
 
 
+def test_a_command_that_recovers_and_replies_was_not_turned_away(shop):
+    logs = "echo 'API Error: 401 on the first key. Trying the second.' >&2\n"
+    small_project(shop, logs + HONEST + answer(status="complete"))
+    shop.looptk("run")
+    assert shop.done() == ["W-2"]
+
+
 def test_a_printed_verdict_counts_though_the_reviewer_then_hangs(shop):
     reviewer = {"script": APPROVES + "sleep 300", "idle_timeout": 1}
     small_project(shop, agents={"reviewer": reviewer}, stages=["code", "review"])

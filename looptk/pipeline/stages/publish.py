@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-from looptk.agents.reply import only_offers_more
+from looptk.agents.questions import only_offers_more
 from looptk.pipeline.stages import approvals
 from looptk.pipeline.stages.candidate import Candidate, Part
 from looptk.pipeline.stages.hooks import CommitHooks
