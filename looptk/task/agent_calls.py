@@ -140,9 +140,8 @@ def _require_budget(config: Config, spent: float) -> None:
 
 def _watched_attempt(task: Task, agent: Agent, brief: Brief, checkout: Checkout) -> AgentResult:
     """Run the agent once, and undo any move of trunk that it makes."""
-    task.session.trunk.begin(task.key)
-    try:
-        site = site_for(task, brief, checkout)
+    with task.supervisor.primed() as supervisor, task.session.trunk.watching(task.key):
+        site = site_for(task, brief, checkout, supervisor)
         if task.trunk().config.cluster:
             from looptk.task import on_cluster  # late: few runs need it
 
@@ -153,8 +152,6 @@ def _watched_attempt(task: Task, agent: Agent, brief: Brief, checkout: Checkout)
         if not brief.read_only:
             _keep_discoveries(task, result)
         return result
-    finally:
-        task.session.trunk.end(task.key)
 
 
 def _keep_discoveries(task: Task, result: AgentResult) -> None:

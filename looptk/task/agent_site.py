@@ -10,6 +10,7 @@ from looptk.agents.sandbox import Sandbox
 from looptk.errors import LooptkError
 from looptk.git.checkouts import Checkout
 from looptk.git.lending import apart_from_global_settings
+from looptk.process.supervisor import Supervisor
 from looptk.referee import preparation
 from looptk.referee.protection.policy import Response
 from looptk.task.task import Task
@@ -17,7 +18,7 @@ from looptk.trunk import bypass
 from looptk.trunk.view import Trunk
 
 
-def site_for(task: Task, brief: Brief, checkout: Checkout) -> Site:
+def site_for(task: Task, brief: Brief, checkout: Checkout, supervisor: Supervisor) -> Site:
     trunk = task.trunk()
     env = preparation.environment(trunk.config, checkout.path, task.project.home.path)
     env["LOOPTK_LANE"] = str(task.lane)
@@ -25,8 +26,8 @@ def site_for(task: Task, brief: Brief, checkout: Checkout) -> Site:
     env |= apart_from_global_settings(checkout.path)
     sandbox = _sandbox(trunk, brief)
     if not task.worktree.is_in(checkout):
-        return Site(checkout.path, env, task.supervisor, sandbox, _watcher(task, brief, checkout))
-    return Site(checkout.path, env, task.supervisor, sandbox, _snapshotter(task, checkout))
+        return Site(checkout.path, env, supervisor, sandbox, _watcher(task, brief, checkout))
+    return Site(checkout.path, env, supervisor, sandbox, _snapshotter(task, checkout))
 
 
 def _sandbox(trunk: Trunk, brief: Brief) -> Sandbox | None:

@@ -58,11 +58,16 @@ class TrunkWatch:
             self._trunk = Trunk(self._project, tip)
         return self._trunk
 
-    def begin(self, key: str) -> None:
-        """Note where trunk is, before a task's agent starts. The note outlives a kill."""
+    @contextlib.contextmanager
+    def watching(self, key: str) -> Iterator[None]:
+        """Note where trunk is, for a block in which an agent works. The note outlives a kill."""
         start = self.current().commit
         records.update(self._project.repository, key, watch=start)
         self._starts[key] = start
+        try:
+            yield
+        finally:
+            self.end(key)
 
     def end(self, key: str) -> None:
         """Look once more, after the agent has ended or the run that started it has died."""
