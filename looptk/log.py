@@ -105,8 +105,10 @@ def command(argv: Sequence[str | Path], cwd: Path | None, seconds: float, status
     )
 
 
-def run(argv: Sequence[str | Path], **options: Any) -> subprocess.CompletedProcess[Any]:
-    """Call `subprocess.run`, and log the command."""
+def run(
+    argv: Sequence[str | Path], shown: Sequence[str | Path] = (), **options: Any
+) -> subprocess.CompletedProcess[Any]:
+    """Call `subprocess.run`, and log the command, or `shown` in its place."""
     began = time.monotonic()
     status: object = "did not finish"
     try:
@@ -114,4 +116,4 @@ def run(argv: Sequence[str | Path], **options: Any) -> subprocess.CompletedProce
         status = done.returncode
         return done
     finally:
-        command(argv, options.get("cwd"), time.monotonic() - began, status)
+        command(shown or argv, options.get("cwd"), time.monotonic() - began, status)

@@ -92,6 +92,7 @@ def git_bytes(
     try:
         done: subprocess.CompletedProcess[bytes] = log.run(
             argv,
+            shown=["git", *arguments],
             cwd=cwd,
             env=environment,
             input=stdin,

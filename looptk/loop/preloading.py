@@ -12,6 +12,7 @@ _MODULES = (
     "looptk.pipeline.merge_queue",
     "looptk.pipeline.stages.land",
     "looptk.referee.checks.sequence",
+    "looptk.referee.runners.compiled",
     "pathspec",
     "tree_sitter",
 )

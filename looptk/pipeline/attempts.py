@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from looptk.agents import questions
 from looptk.agents.attempt import AgentResult
 from looptk.agents.protocol import AgentStatus, Brief
+from looptk.git.checkouts import Checkout
 from looptk.pipeline.stages import challenge, review
 from looptk.pipeline.stages.check import CONFLICT_WORDS
 from looptk.pipeline.stages.escalate import NextAttempt, escalate
@@ -41,8 +42,7 @@ def dispatch(task: Task, stage: Stage) -> Attempt:
     """Count an attempt, and have the agent make it. Raises Stuck if none is left."""
     decision = decide_next(task, stage)
     role = "architect" if decision is NextAttempt.TAKEOVER else stage.role
-    checkout = task.worktree.open(task.supervisor)
-    given = _bring_up_to_date(task, stage)
+    checkout, given = _checkout_for(task, stage)
     view = task.view()
     checkout.withhold(view.config.holdout)
 
@@ -134,6 +134,17 @@ def _journal_kind(stage: Stage, decision: NextAttempt) -> str:
     if decision is NextAttempt.TAKEOVER:
         return "takeover"
     return "dispatch" if stage.name == "code" else "draft"
+
+
+def _checkout_for(task: Task, stage: Stage) -> tuple[Checkout, str]:
+    """Return the checkout, ready for an attempt, and the tree that it holds."""
+    record = task.record
+    has_a_past = task.refs.tip() or record.artefacts or record.supplied
+    checkout = task.worktree.open(task.supervisor)
+    trunk = task.trunk()
+    if has_a_past or trunk.config.setup or task.refs.tip() != trunk.commit:
+        return checkout, _bring_up_to_date(task, stage)
+    return checkout, task.objects.tree(trunk.commit)
 
 
 def _bring_up_to_date(task: Task, stage: Stage) -> str:

@@ -13,8 +13,8 @@ import select
 import signal
 import sys
 import time
-from typing import TYPE_CHECKING
 
+TYPE_CHECKING = False  # `typing` would add a quarter to each start
 if TYPE_CHECKING:
     import psutil
 

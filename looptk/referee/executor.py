@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from looptk.config import Config, Suite
 from looptk.git import changes
@@ -14,7 +15,6 @@ from looptk.git.checkouts import Checkout
 from looptk.process.command import Command, shell
 from looptk.process.supervisor import NOT_RUNNABLE, Ending, Finished, Supervisor
 from looptk.referee import links, preparation
-from looptk.referee.checks.work import Subject
 from looptk.referee.gates import registry as gates
 from looptk.referee.gates.protocol import GateRequest
 from looptk.referee.gates.registry import ConfiguredGate
@@ -36,6 +36,9 @@ from looptk.referee.runners.faults import Unusable
 from looptk.referee.runners.protocol import Selection, Trial
 from looptk.referee.runners.registry import RUNNERS, command_of
 from looptk.text import clip, to_bytes
+
+if TYPE_CHECKING:
+    from looptk.referee.checks.work import Subject
 
 _SHORTEST_GATE_TIMEOUT = 600
 _SHORTEST_MUTANT_TIMEOUT = 20
@@ -59,7 +62,7 @@ class SuiteRequest:
     borrowed: tuple[str, ...] = ()
     """Ignored files of home to copy in for this run alone, to learn what the tests need."""
 
-    subject: Subject | None = None
+    subject: "Subject | None" = None
     """With `only` and `parent`: if those tests do not fail, put the change before the checks."""
 
     cases: tuple[CaseResult, ...] = ()
@@ -180,7 +183,7 @@ class _Execution:
             except Unusable as unusable:
                 return SuiteResult(fault=unusable.fault)
 
-    def run_checks(self, subject: Subject, seen: SuiteRun) -> SuiteRun:
+    def run_checks(self, subject: "Subject", seen: SuiteRun) -> SuiteRun:
         """Return `seen` with what the checks say added."""
         from looptk.referee.checks import sequence  # late: trunk is tested without them
 
