@@ -80,6 +80,12 @@ def test_tomorrow(form):
     assert stated_reset(reset.strftime(form)) == reset.timestamp()
 
 
+def test_a_tomorrow_later_in_the_sentence_is_not_the_resets():
+    now = hours_from_now(0)
+    reset = now.replace(hour=23, minute=59)
+    assert stated_reset("resets 23:59 UTC or come back tomorrow") <= reset.timestamp()
+
+
 @pytest.mark.parametrize(("word", "time"), [("midnight", "12am"), ("noon", "12pm")])
 def test_a_time_in_a_word(word, time):
     assert stated_reset(f"resets at {word} UTC") == stated_reset(f"resets {time} UTC") > 0

@@ -28,6 +28,9 @@ _MOMENT = r"(?i)\b(?:again|resets?|regain access|limited until)\s+(?=(.{1,60}))"
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _CLOCK_OR_DATE = rf"(?i)\d:\d\d|\d\s?[ap]\.?m|\d{{4}}-\d\d|(?:{_MONTH})\w* \d|\d (?:{_MONTH})"
 _END_OF_A_MOMENT = rf"""(?i)["'\]}}|;]|(?<!\.m)(?<!{_MONTH})\.\s"""
+"""A quote, a bracket, or a full stop that is not that of "p.m." or "Jan."."""
+_TOMORROW = r"(?i:^tomorrow)|(?:\d|(?i:[ap]\.?m\.?)|[A-Z]{2}|\)) tomorrow"
+"""Before the time, or right after it or its zone."""
 _IN_FIGURES = {r"\ban? (?=minute|hour|day|week)": "1 ", r"\bmidnight": "0:00", r"\bnoon": "12:00"}
 _ZONE_IN_BRACKETS = r"\(([A-Za-z_]+(?:/[\w+-]+)+)\)"
 # Each is taken as the place whose clocks it names, since people write PST in summer too.
@@ -74,7 +77,7 @@ def _moment_that_starts(phrase: str) -> float | None:
         zone = ZoneInfo(named_zone[1]) if named_zone else None
     except (KeyError, ValueError, OSError):
         return None
-    is_tomorrow = bool(re.match(r"(?i)[^,]*tomorrow", phrase))
+    is_tomorrow = bool(re.search(_TOMORROW, phrase))
     # dateutil would read UTC+2 as POSIX does, as two hours behind.
     words = re.sub(r"(?i)\bto(?:day|morrow)|(?:UTC|GMT)(?=[+-])|[()]", " ", phrase).split()
     while re.search(_CLOCK_OR_DATE, " ".join(words)):
