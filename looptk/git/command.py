@@ -140,11 +140,11 @@ class Batch:
     """Plumbing that answers request after request. It ends by itself when this process does."""
 
     def __init__(self, cwd: Path, *arguments: str) -> None:
-        self._argv = ["git", *_PLUMBING_OPTIONS, *arguments]
+        self._shown = ["git", *arguments]
         self._cwd = cwd
         self._began = time.monotonic()
         self._process = subprocess.Popen(
-            self._argv,
+            ["git", *_PLUMBING_OPTIONS, *arguments],
             cwd=cwd,
             env=scrubbed_environment() | _PLUMBING_VARIABLES,
             stdin=subprocess.PIPE,
@@ -171,7 +171,7 @@ class Batch:
         self._process.communicate()
 
     def _log(self, status: object) -> None:
-        log.command(self._argv, self._cwd, time.monotonic() - self._began, status)
+        log.command(self._shown, self._cwd, time.monotonic() - self._began, status)
 
 
 def split(output: str) -> list[str]:

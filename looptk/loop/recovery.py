@@ -23,8 +23,8 @@ def recover(project: Project, watch: TrunkWatch) -> None:
     repository = project.repository
     supervisor.end_abandoned(project.runtime / "marks")
     relocation.reconnect(project)
-    left = repository.refs(PINS, f"{RECORDS}{SIDE_TASK}*")
-    old_pins = [ref for ref in left if ref.startswith(PINS)]
+    left_behind = repository.refs(PINS, f"{RECORDS}{SIDE_TASK}*")
+    old_pins = [ref for ref in left_behind if ref.startswith(PINS)]
     held = claims.held(project).values()
     abandoned = [slug(claim.id) for claim in held if claim.is_loops]
     peoples = [slug(claim.id) for claim in held if not claim.is_loops]
@@ -38,7 +38,7 @@ def recover(project: Project, watch: TrunkWatch) -> None:
     _remove_pools_of_format_1(project, worktrees)
 
     # A side task holds no claim, so it is found by its record.
-    side_tasks = [ref.removeprefix(RECORDS) for ref in left if ref.startswith(RECORDS)]
+    side_tasks = [ref.removeprefix(RECORDS) for ref in left_behind if ref.startswith(RECORDS)]
     for key in [*abandoned, *side_tasks]:
         watch.end(key)
     if old_pins:

@@ -137,12 +137,15 @@ def _journal_kind(stage: Stage, decision: NextAttempt) -> str:
 
 
 def _checkout_for(task: Task, stage: Stage) -> tuple[Checkout, str]:
-    """Return the checkout, ready for an attempt, and the tree that it holds."""
+    """Return the checkout, ready for an attempt, and the tree that it holds.
+
+    One that is made from trunk only now, with no `setup` to write in it, needs no looking at.
+    """
     record = task.record
-    has_a_past = task.refs.tip() or record.artefacts or record.supplied
+    has_earlier_work = task.refs.tip() or record.artefacts or record.supplied
     checkout = task.worktree.open(task.supervisor)
     trunk = task.trunk()
-    if has_a_past or trunk.config.setup or task.refs.tip() != trunk.commit:
+    if has_earlier_work or trunk.config.setup or task.refs.tip() != trunk.commit:
         return checkout, _bring_up_to_date(task, stage)
     return checkout, task.objects.tree(trunk.commit)
 

@@ -1,10 +1,15 @@
 """What is made of the end of any program's output."""
 
+import shlex
+
 import pytest
 
 from looptk.agents import questions, reply
 from looptk.agents.adapters.last_words import turned_away
-from looptk.agents.protocol import AgentStatus
+from looptk.agents.attempt import Site, attempt
+from looptk.agents.protocol import AgentStatus, Brief
+from looptk.config import Agent
+from looptk.process.supervisor import Supervisor
 
 PROMPT = "Show 'Daily limit reached' when a player has had ten games."
 
@@ -28,12 +33,19 @@ PROMPT = "Show 'Daily limit reached' when a player has had ten games."
         "2031-01-02 03:04:05 ERROR API Error: 529 Overloaded",
         "2031-01-02T03:04:05Z ERROR You've hit your usage limit",
         "  API Error: 529 overloaded",
-        "\x1b[31mERROR:\x1b[0m You've hit your usage limit.",
         "RuntimeError: API Error: 529 Overloaded",
     ],
 )
 def test_a_limit_or_an_outage_is_waited_for(line):
     assert turned_away(f"Working.\n{line}\n", PROMPT, True).status is AgentStatus.RATE_LIMITED
+
+
+def test_a_limit_in_colour_is_waited_for(tmp_path):
+    line = "\x1b[31mERROR:\x1b[0m You've hit your usage limit."
+    agent = Agent(command=f"echo {shlex.quote(line)}; exit 1")
+    site = Site(tmp_path, {}, Supervisor())
+    result = attempt(agent, Brief("W-1", "coder", "code", 1, PROMPT), site)
+    assert result.status is AgentStatus.RATE_LIMITED
 
 
 @pytest.mark.parametrize(

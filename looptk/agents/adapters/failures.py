@@ -29,6 +29,7 @@ _BROKEN_OFF = (
 NOT_THE_TASKS_FAULT = (*_USAGE_LIMIT, *_NEEDS_A_PERSON, *_BROKEN_OFF)
 """Agent programs' own words, which say so without an HTTP status."""
 _OUT_OF_MONEY = (*_NEEDS_A_PERSON, r"insufficient[ _]balance")
+"""A project may well print the last too, so it counts only in a program's own error."""
 _LIMIT = (*_USAGE_LIMIT, r"usage limit", r"rate.?limit", r"(?<!disk )quota", r"too many requests")
 _TOO_LARGE = (r"request too large", r"prompt is too long")
 """These may come as a rate limit, and no wait helps."""

@@ -8,7 +8,6 @@ import re
 from looptk.agents.adapters import failures
 from looptk.agents.adapters.resets import stated_reset
 from looptk.agents.protocol import Account
-from looptk.text import printable
 
 _LAST_LINES = 3
 _LABEL = r"""(?x:
@@ -35,8 +34,7 @@ _A_COMPLAINT = f"{_LABEL}{_A_FEW_WORDS}({'|'.join(failures.NOT_THE_TASKS_FAULT)}
 
 def turned_away(output: str, prompt: str, has_failed: bool) -> Account | None:
     """Return the account of a limit, an outage or a refused key; None if there was none."""
-    lines = [line.strip() for line in printable(output).splitlines() if line.strip()]
-    lines = lines[-_LAST_LINES:]
+    lines = [line.strip() for line in output.splitlines() if line.strip()][-_LAST_LINES:]
     for position, line in enumerate(lines):
         message = "\n".join(lines[position:])
         for start in _starts_to_believe(message, has_failed):

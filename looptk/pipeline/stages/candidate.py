@@ -216,7 +216,7 @@ def _run_to_the_first_regression(
     part: Part, early: EarlyFailure, run: Callable[[SuiteRequest], SuiteRun]
 ) -> tuple[SuiteRun, list[CaseResult]]:
     """Return either the tests that the work has broken, or a run of the whole suite."""
-    if not _needs_the_last_word(part.task):
+    if not _only_the_whole_suite_may_refuse(part.task):
         part.task.say("running the tests nearest to the change", "land")
         broken = early.in_the_area_of(list(part.code), part.task.suspects)
         if broken:
@@ -233,14 +233,14 @@ def _run_to_the_first_regression(
     return seen, broken
 
 
-def _needs_the_last_word(task: Task) -> bool:
+def _only_the_whole_suite_may_refuse(task: Task) -> bool:
     """Return whether a refusal may end the task, or refused work is offered again.
 
     A test that fails among a few may pass in the whole suite, which is the bar.
     """
     record = task.record
-    is_from_no_attempt = task.is_by_hand or not record.attempts
-    if is_from_no_attempt and record.feedback:
+    is_offered_by_a_person = task.is_by_hand or not record.attempts  # with `verify` or `retry`
+    if is_offered_by_a_person and record.feedback:
         return True
     return record.idle_attempts > 0 or record.attempts >= task.most_attempts
 
