@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from looptk.agents.adapters import resets
 from looptk.agents.adapters.resets import stated_reset
 
 
@@ -56,6 +57,21 @@ def test_a_time_of_day_is_the_next_such(form, zone, hours):
     reset = hours_from_now(hours)
     message = reset.astimezone(zone and ZoneInfo(zone)).strftime(form)
     assert stated_reset(message) == reset.timestamp()
+
+
+@pytest.mark.parametrize("hour", [0, 1, 12, 23])
+@pytest.mark.parametrize("minutes_away", [-30, 30, 600, 1320])
+def test_a_time_of_day_at_any_hour(monkeypatch, hour, minutes_away):
+    now = datetime(2031, 1, 1, hour, 15, tzinfo=UTC)
+
+    class Clock(datetime):
+        @classmethod
+        def now(cls, tz=None):
+            return now.astimezone(tz)
+
+    monkeypatch.setattr(resets, "datetime", Clock)
+    reset = now + timedelta(minutes=minutes_away)
+    assert stated_reset(reset.strftime("resets %H:%M UTC")) == reset.timestamp()
 
 
 @pytest.mark.parametrize("days", [1, 6])

@@ -100,7 +100,7 @@ def _next(text: str, zone: tzinfo | None, is_tomorrow: bool) -> datetime:
     tomorrow = now + timedelta(days=1)
     if is_tomorrow:
         return read_on(tomorrow)
-    for day in (now - _JUST_NOW, tomorrow, now + _HALF_A_YEAR):
+    for day in (now - _JUST_NOW, now, tomorrow, now + _HALF_A_YEAR):
         moment = read_on(day)
         if now - _JUST_NOW < moment < now + _HALF_A_YEAR:
             return moment
